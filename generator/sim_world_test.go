@@ -111,8 +111,8 @@ func (w *world) start(verb string, do command) *simRun {
 			return &accountsClient{run: r, spec: spec}, nil
 		}
 		client := &serviceClient{run: r, published: published, key: passwordRef}
-		if spec.Postgres != nil {
-			client.key = spec.Postgres.Password
+		if spec.Login != nil {
+			client.key = spec.Login.Password
 		}
 		return client, nil
 	}

@@ -8,14 +8,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Target is the service that must learn a new value. The field of its Kind is set.
+// Target is the service that must learn a new value. One of Login, HTTP and Exec is set.
 type Target struct {
-	Kind     TargetKind
-	Postgres *PostgresTarget
-	MySQL    *MySQLTarget
-	Valkey   *ValkeyTarget
-	HTTP     *HTTPTarget
-	Exec     *ExecTarget
+	Kind TargetKind
+	// Login is set for every kind of database.
+	Login *Login
+	HTTP  *HTTPTarget
+	Exec  *ExecTarget
 	// Keys names the Secret's own random keys that the service learns, directly
 	// or through a derived key. It is never empty.
 	Keys []string

@@ -23,11 +23,11 @@ func withExec(set, fields string) string {
 func TestEachKindOfTargetGetsItsDefaults(t *testing.T) {
 	p := Ref{"s", "p"}
 	for text, want := range map[string]Target{
-		withMySQL(""): {Kind: KindMySQL, MySQL: &MySQLTarget{Host: "db", Port: 3306, User: "app", UserHost: "%", Password: p, SSLMode: "verify-full"}},
-		withMySQL("database: d, userHost: LocalHost, admin: {user: root, passwordFrom: admin/p}"): {Kind: KindMySQL, HasAdmin: true, MySQL: &MySQLTarget{
-			Host: "db", Port: 3306, Database: "d", User: "app", UserHost: "localhost", Password: p, SSLMode: "verify-full", AdminUser: "root", AdminPassword: Ref{"admin", "p"},
+		withMySQL(""): {Kind: KindMySQL, Login: &Login{Hosts: []HostPort{{"db", 3306}}, User: "app", UserHost: "%", Password: p, SSLMode: "verify-full"}},
+		withMySQL("database: d, userHost: LocalHost, admin: {user: root, passwordFrom: admin/p}"): {Kind: KindMySQL, HasAdmin: true, Login: &Login{
+			Hosts: []HostPort{{"db", 3306}}, Database: "d", User: "app", UserHost: "localhost", Password: p, SSLMode: "verify-full", AdminUser: "root", AdminPassword: Ref{"admin", "p"},
 		}},
-		withValkey(`hosts: [DB, "db:1", "::1", "[::1]:2"]`): {Kind: KindValkey, Valkey: &ValkeyTarget{
+		withValkey(`hosts: [DB, "db:1", "::1", "[::1]:2"]`): {Kind: KindValkey, Login: &Login{
 			Hosts: []HostPort{{"db", 6379}, {"db", 1}, {"::1", 6379}, {"::1", 2}}, User: "default", Password: p, SSLMode: "verify-full",
 		}},
 	} {

@@ -1,26 +1,47 @@
 package specs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// login is the part of a database's target that says whose password changes, and who changes it.
-type login struct {
-	// user is empty if two accounts take turns. userKey then holds one of accounts.
-	user          string
-	userKey       Ref
-	accounts      []string
-	password      Ref
-	adminUser     string
-	adminPassword Ref
+// Login is an account of a database: where it is, whose password changes, and who changes it.
+type Login struct {
+	// Hosts is never empty. Only Valkey takes more than one, and there every address of each is a node.
+	Hosts []HostPort
+	// Database is empty to log in to none.
+	Database string
+
+	// User is empty if two accounts take turns. UserKey then holds one of Accounts.
+	User     string
+	UserKey  Ref
+	Accounts [2]string
+	// UserHost is the second half of a MySQL account's name, as in app@%.
+	UserHost string
+	Password Ref
+
+	SSLMode string
+	// CA is PEM text. CAFrom, unless it is zero, holds that text instead. With neither, the system's roots are trusted.
+	CA     string
+	CAFrom Ref
+
+	// AdminUser is empty when the account changes its own password.
+	AdminUser     string
+	AdminPassword Ref
 }
 
-// pair returns the two accounts, which are empty for a login with one.
-func (l login) pair() (names [2]string) {
-	copy(names[:], l.accounts)
-	return names
+// HostPort is a host name or an IP address, with a port.
+type HostPort struct {
+	Host string
+	Port int
 }
+
+// HasTwoAccounts reports whether two accounts take turns.
+func (l *Login) HasTwoAccounts() bool { return l.Accounts[0] != "" }
+
+// FirstUser returns the only account, or the first of two.
+func (l *Login) FirstUser() string { return cmp.Or(l.Accounts[0], l.User) }
 
 // nameRules are a product's rules for the names of its accounts and databases.
 type nameRules struct {
@@ -42,43 +63,55 @@ func (m mapping) requireUser(known []string) {
 }
 
 // fixedLogin reads a login that has one account.
-func (m mapping) fixedLogin(names nameRules, defaultUser string) login {
-	l := login{user: defaultUser, password: m.passwordKey(names)}
+func (m mapping) fixedLogin(names nameRules, defaultUser string) *Login {
+	l := &Login{User: defaultUser, Password: m.passwordKey(names)}
 	if m.has("user") {
-		l.user = m.name("user", names)
+		l.User = m.name("user", names)
 	}
 	if admin, ok := m.child("admin", adminFields); ok {
 		admin.require(adminFields, adminFields...)
-		l.adminUser, l.adminPassword = admin.name("user", names), admin.adminPassword(l.password)
+		l.AdminUser, l.AdminPassword = admin.name("user", names), admin.adminPassword(l.Password)
 	}
 	return l
 }
 
-// login reads a login that has "user", or "userKey" for two accounts. known are the target's fields.
-func (m mapping) login(names nameRules, known []string) login {
+// sqlLogin reads a login on one host, which has "user", or "userKey" for two accounts. known are the target's fields.
+func (m mapping) sqlLogin(names nameRules, known []string, defaultPort int) *Login {
 	before := m.errors
 	m.requireUser(known)
 	l := m.fixedLogin(names, "")
-	l.userKey, l.accounts = m.userKey(names)
+	l.UserKey, l.Accounts = m.userKey(names)
 	switch {
-	case m.errors > before || l.accounts == nil:
+	case m.errors > before || !l.HasTwoAccounts():
 	case !m.has("admin"):
 		m.errorf(m.get("userKey"), `two accounts need an admin, who sets the password of the idle one: add admin: {user: NAME, passwordFrom: SECRET/KEY}`)
-	case slices.Contains(l.accounts, l.adminUser):
+	case slices.Contains(l.Accounts[:], l.AdminUser):
 		m.errorf(m.get("admin"), "the admin is one of the two accounts, so it would lock itself out: use a third account")
 	}
+	l.Hosts = []HostPort{{m.host(), m.integer("port", defaultPort, bounds{1, maxPort})}}
+	l.Database = m.name("database", names)
+	m.readTLS(l, sslModes)
 	return l
 }
 
-// describe fills in what every kind of target says about itself.
-func (l login) describe(into *Target) {
-	into.Keys, into.Verified = []string{l.password.Key}, []string{l.password.Key}
-	into.AccountKey = l.userKey.Key
-	into.HasAdmin = l.adminUser != "" && l.adminUser != l.user
-	if l.userKey != (Ref{}) && l.accounts == nil {
+// readTLS takes the first of modes by default.
+func (m mapping) readTLS(l *Login, modes []string) {
+	l.SSLMode, l.CA, l.CAFrom = m.choice("sslmode", modes[0], modes), m.certificates(), m.caFrom()
+}
+
+// acceptLogin is for a login that was read without error. It fills in what
+// every kind of target says about itself, and makes the checks that need the whole login.
+func (m mapping) acceptLogin(into *Target, names nameRules) {
+	l := into.Login
+	into.Keys, into.Verified = []string{l.Password.Key}, []string{l.Password.Key}
+	into.AccountKey = l.UserKey.Key
+	into.HasAdmin = l.AdminUser != "" && l.AdminUser != l.User
+	if l.UserKey != (Ref{}) && !l.HasTwoAccounts() {
 		// The key is not declared, or has a problem of its own.
 		into.Keys = nil
 	}
+	m.checkTLS(l.SSLMode, namesOf(l.Hosts, func(at HostPort) string { return at.Host })...)
+	m.reserve(l, names)
 }
 
 func (m mapping) name(field string, names nameRules) string {
@@ -92,7 +125,7 @@ func (m mapping) name(field string, names nameRules) string {
 	return name
 }
 
-func (m mapping) userKey(names nameRules) (Ref, []string) {
+func (m mapping) userKey(names nameRules) (Ref, [2]string) {
 	ref, ok := m.reference("userKey")
 	key := m.ownKey(ref.Key)
 	switch n := m.get("userKey"); {
@@ -104,10 +137,10 @@ func (m mapping) userKey(names nameRules) (Ref, []string) {
 		m.errorf(n, `"userKey" must name a key of type account, and %s has type %s: for one account, write "user" with its name`, quote(key.Name), key.Type)
 	case slices.ContainsFunc(key.Accounts, func(name string) bool { return len(name) > names.maxBytes }):
 		m.errorf(n, "each account of %s must be a %s name: at most %d bytes", quote(key.Name), names.product, names.maxBytes)
-	default:
-		return ref, key.Accounts
+	case len(key.Accounts) == 2:
+		return ref, [2]string(key.Accounts)
 	}
-	return ref, nil
+	return ref, [2]string{}
 }
 
 func (m mapping) passwordKey(names nameRules) Ref {
@@ -137,29 +170,22 @@ func (m mapping) adminPassword(password Ref) Ref {
 	return ref
 }
 
-// place is where an account lives. It leaves out the database: an account has one password on its whole server.
-type place struct {
-	host string
-	port int
-	// userHost is the second half of a MySQL account's name.
-	userHost string
-}
-
+// account leaves out the database: an account has one password on its whole server.
 type account struct {
-	place
-	user string
+	server         HostPort
+	user, userHost string
 }
 
 // reserve reports an account whose password another Secret sets too.
-func (m mapping) reserve(l login, names nameRules, places ...place) {
-	for _, at := range places {
-		at.host = strings.ToLower(at.host)
-		for _, user := range append([]string{l.user}, l.accounts...) {
-			if first := m.accounts[account{at, user}]; first != nil && user != "" {
+func (m mapping) reserve(l *Login, names nameRules) {
+	for _, server := range l.Hosts {
+		server.Host = strings.ToLower(server.Host)
+		for _, user := range []string{l.User, l.Accounts[0], l.Accounts[1]} {
+			if first := m.accounts[account{server, user, l.UserHost}]; first != nil && user != "" {
 				m.errorf(m.node, "%s already sets the password of this %s, and each would lock the other out: keep one target, and read its key here with a template", first.Name, names.account)
 				return
 			}
-			m.accounts[account{at, user}] = m.secret
+			m.accounts[account{server, user, l.UserHost}] = m.secret
 		}
 	}
 }

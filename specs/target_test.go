@@ -43,8 +43,8 @@ func TestAPostgresTargetGetsItsDefaultsAndItsSources(t *testing.T) {
 	}
 	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 	spec := mustLoad(t, withPostgres(fmt.Sprintf(`host: "::1", user: 'a"b', ca: %q, admin: {user: root, passwordFrom: admin/p}`, ca)))
-	want := &Target{Kind: KindPostgres, HasAdmin: true, Keys: []string{"p"}, Verified: []string{"p"}, Postgres: &PostgresTarget{
-		Host: "::1", Port: 5432, Database: "app", User: `a"b`, Password: Ref{"s", "p"}, SSLMode: "verify-full",
+	want := &Target{Kind: KindPostgres, HasAdmin: true, Keys: []string{"p"}, Verified: []string{"p"}, Login: &Login{
+		Hosts: []HostPort{{"::1", 5432}}, Database: "app", User: `a"b`, Password: Ref{"s", "p"}, SSLMode: "verify-full",
 		CA: ca, AdminUser: "root", AdminPassword: Ref{"admin", "p"},
 	}}
 	if diff := cmp.Diff(want, spec.Secret("s").Rotation.Target); diff != "" {

@@ -8,27 +8,6 @@ import (
 	"unicode"
 )
 
-// ValkeyTarget is a user of a Valkey or Redis server and its replicas.
-type ValkeyTarget struct {
-	// Hosts is never empty. Every address of each one is a node.
-	Hosts    []HostPort
-	User     string
-	Password Ref
-	SSLMode  string
-	// CA is PEM text. CAFrom, unless it is zero, holds that text instead. With neither, the system's roots are trusted.
-	CA     string
-	CAFrom Ref
-	// AdminUser is empty when the user changes its own password.
-	AdminUser     string
-	AdminPassword Ref
-}
-
-// HostPort is a host name in lower case or an IP address, with a port.
-type HostPort struct {
-	Host string
-	Port int
-}
-
 var (
 	valkeyFields = []string{"hosts", "user", "passwordKey", "sslmode", "ca", "caFrom", "admin"}
 	// A Valkey port speaks TLS or does not, so there is nothing to prefer.
@@ -46,27 +25,13 @@ func (m mapping) readValkey(into *Target) {
 	}
 	v.require(valkeyFields, "hosts", "passwordKey")
 	login := v.fixedLogin(valkeyNames, "default")
-	target := &ValkeyTarget{
-		Hosts:         v.hosts(),
-		User:          login.user,
-		Password:      login.password,
-		SSLMode:       v.choice("sslmode", valkeySSLModes[0], valkeySSLModes),
-		CA:            v.certificates(),
-		CAFrom:        v.caFrom(),
-		AdminUser:     login.adminUser,
-		AdminPassword: login.adminPassword,
-	}
-	if m.errors == before && strings.ContainsFunc(login.user, unicode.IsSpace) {
+	login.Hosts = v.hosts()
+	v.readTLS(login, valkeySSLModes)
+	if m.errors == before && strings.ContainsFunc(login.User, unicode.IsSpace) {
 		v.errorf(v.get("user"), `"user" must be a Valkey name, which has no space`)
 	}
-	if into.Valkey = target; m.errors == before {
-		var places []place
-		for _, node := range target.Hosts {
-			places = append(places, place{host: node.Host, port: node.Port})
-		}
-		login.describe(into)
-		v.checkTLS(target.SSLMode, namesOf(places, func(at place) string { return at.host })...)
-		v.reserve(login, valkeyNames, places...)
+	if into.Login = login; m.errors == before {
+		v.acceptLogin(into, valkeyNames)
 	}
 }
 

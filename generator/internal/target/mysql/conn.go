@@ -11,7 +11,6 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/secretseed/secretseed/generator/internal/target"
-	"github.com/secretseed/secretseed/specs"
 )
 
 // conn is one session. It bypasses database/sql, whose pool would open another and send a statement again.
@@ -25,14 +24,15 @@ type session interface {
 
 // connectWith logs in as the target's account, and makes sure that the server picked that one.
 func (s *service) connectWith(ctx context.Context, values target.Values) (*conn, error) {
-	who, err := s.accountIn(values)
+	credentials, err := s.spec.As(values)
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.connect(ctx, who.user, s.spec.Password, values, s.spec.Database)
+	c, err := s.connect(ctx, credentials, s.spec.Database)
 	if err != nil {
 		return nil, err
 	}
+	who := account{credentials.User, s.spec.UserHost}
 	matched, err := c.queryOne(ctx, "SELECT CURRENT_USER()")
 	if err == nil && !strings.EqualFold(matched, who.user+"@"+who.host) {
 		err = fmt.Errorf("logins from here reach another account than %s (set userHost to the host that SELECT CURRENT_USER() shows)", who)
@@ -46,20 +46,21 @@ func (s *service) connectWith(ctx context.Context, values target.Values) (*conn,
 
 // connectToChange logs in as the admin, who needs no right to the database, or else with the published password.
 func (s *service) connectToChange(ctx context.Context) (*conn, error) {
-	if s.spec.AdminUser == "" {
-		return s.connectWith(ctx, s.published)
+	if !s.spec.HasAdmin() {
+		return s.connectWith(ctx, s.spec.Published)
 	}
-	return s.connect(ctx, s.spec.AdminUser, s.spec.AdminPassword, s.published, "")
+	admin, err := s.spec.Changer()
+	if err != nil {
+		return nil, err
+	}
+	return s.connect(ctx, admin, "")
 }
 
-func (s *service) connect(ctx context.Context, user string, key specs.Ref, values target.Values, database string) (*conn, error) {
-	if values(key).Empty() {
-		return nil, fmt.Errorf("%s has no value", key)
-	}
+func (s *service) connect(ctx context.Context, who target.Credentials, database string) (*conn, error) {
 	config := mysql.NewConfig()
-	config.Net, config.Addr = "tcp", target.Address(s.spec.Host, s.spec.Port)
-	config.User, config.Passwd, config.DBName = user, values(key).Reveal(), database
-	config.TLS = target.TLSConfig(s.spec.SSLMode, s.spec.Host, s.roots)
+	config.Net, config.Addr = "tcp", s.spec.Address()
+	config.User, config.Passwd, config.DBName = who.User, who.Password.Reveal(), database
+	config.TLS = s.spec.TLS(s.spec.Hosts[0].Host)
 	config.AllowFallbackToPlaintext = s.spec.SSLMode == "prefer" || s.spec.SSLMode == "allow"
 	config.ConnectionAttributes = "program_name:secretseed"
 	config.Logger = &mysql.NopLogger{}
@@ -69,7 +70,7 @@ func (s *service) connect(ctx context.Context, user string, key specs.Ref, value
 	}
 	opened, err := connector.Connect(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("logging in as %q: %w", user, mysqlError(ctx, err))
+		return nil, fmt.Errorf("logging in as %q: %w", who.User, mysqlError(ctx, err))
 	}
 	ready, ok := opened.(session)
 	if !ok {

@@ -16,24 +16,19 @@ type Driver struct{}
 
 // New returns the account's service.
 func (Driver) New(spec *specs.Target, published target.Values) (target.Service, error) {
-	roots, err := target.TrustedRoots(spec.MySQL.CA, spec.MySQL.CAFrom, published)
+	login, err := target.NewLogin(spec.Login, published)
 	if err != nil {
 		return nil, err
 	}
-	s := &service{spec: spec.MySQL, user: userOf(spec.MySQL), published: published, roots: roots}
-	if s.user.IsPair() {
-		return pair{s}, nil
+	if login.HasTwoAccounts() {
+		return pair{&service{login}}, nil
 	}
-	return s, nil
-}
-
-func userOf(spec *specs.MySQLTarget) target.User {
-	return target.User{Name: spec.User, Key: spec.UserKey, Accounts: spec.Accounts}
+	return &service{login}, nil
 }
 
 // Accepts refuses a password that could be set but not logged in with.
 func (Driver) Accepts(spec *specs.Target, key specs.Ref, v state.Value) error {
-	if spec.MySQL.Password != key {
+	if spec.Login.Password != key {
 		return nil
 	}
 	return checkPassword(key, v)
@@ -59,10 +54,8 @@ func checkPassword(key specs.Ref, v state.Value) error {
 // Account goes by the first of two accounts, so that adding a second one keeps the name.
 func (d Driver) Account(secret *specs.Secret) string {
 	spec := secret.Rotation.Target
-	return fmt.Sprintf("mysql %s@%s@%s", userOf(spec.MySQL).First(), spec.MySQL.UserHost, d.Server(spec))
+	return fmt.Sprintf("mysql %s@%s@%s", spec.Login.FirstUser(), spec.Login.UserHost, d.Server(spec))
 }
 
 // Server returns the host and the port.
-func (Driver) Server(spec *specs.Target) string {
-	return target.Address(strings.ToLower(spec.MySQL.Host), spec.MySQL.Port)
-}
+func (Driver) Server(spec *specs.Target) string { return target.ServerOf(spec.Login) }

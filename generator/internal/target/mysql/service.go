@@ -3,22 +3,15 @@ package mysql
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
-	"github.com/secretseed/secretseed/specs"
 )
 
-type service struct {
-	spec      *specs.MySQLTarget
-	user      target.User
-	published target.Values
-	roots     *x509.CertPool
-}
+type service struct{ spec target.Login }
 
 // account is a user and the hosts from which it logs in. Each such pair has passwords of its own.
 type account struct{ user, host string }
@@ -50,11 +43,11 @@ func (s *service) Set(ctx context.Context, change target.Change, confirm func(co
 
 // call bounds the time of work, and names the server in its error.
 func (s *service) call(ctx context.Context, work func(context.Context) error) error {
-	return target.Call(ctx, "MySQL at "+target.Address(s.spec.Host, s.spec.Port), work)
+	return target.Call(ctx, "MySQL at "+s.spec.Address(), work)
 }
 
 func (s *service) accountIn(values target.Values) (account, error) {
-	user, err := s.user.In(values)
+	user, err := s.spec.UserIn(values)
 	return account{user, s.spec.UserHost}, err
 }
 
@@ -101,7 +94,7 @@ func (s *service) set(ctx context.Context, change target.Change, confirm func(co
 
 func (s *service) passwordsOf(change target.Change) (passwords, error) {
 	key := s.spec.Password
-	p := passwords{next: change.Next(key), published: s.published(key)}
+	p := passwords{next: change.Next(key), published: s.spec.Published(key)}
 	if change.Drop != nil {
 		p.drop = change.Drop(key)
 	}
@@ -121,8 +114,8 @@ func (s *service) prepare(ctx context.Context, conn *conn, who account, wanted p
 	case err != nil:
 		return nil, err
 	case strings.Contains(version, "MariaDB"):
-		return prepareMariaDB(ctx, conn, who, wanted, s.spec.AdminUser != "")
-	case s.spec.AdminUser != "":
+		return prepareMariaDB(ctx, conn, who, wanted, s.spec.HasAdmin())
+	case s.spec.HasAdmin():
 		return func(ctx context.Context) error { return alterAsAdmin(ctx, conn, who, wanted) }, nil
 	}
 	return func(ctx context.Context) error {

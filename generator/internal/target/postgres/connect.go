@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/secretseed/secretseed/generator/internal/target"
-	"github.com/secretseed/secretseed/specs"
 )
 
 const (
@@ -31,27 +30,28 @@ const fixedSettings = `password=unused connect_timeout=0 target_session_attrs=an
 
 // connectWith logs in as the target's role.
 func (s *service) connectWith(ctx context.Context, values target.Values) (*pgconn.PgConn, error) {
-	role, err := s.user.In(values)
+	who, err := s.spec.As(values)
 	if err != nil {
 		return nil, err
 	}
-	return s.connect(ctx, role, s.spec.Password, values)
+	return s.connect(ctx, who)
 }
 
 // connectToChange logs in as the admin, or else with the published password.
 func (s *service) connectToChange(ctx context.Context) (*pgconn.PgConn, error) {
-	if s.spec.AdminUser == "" {
-		return s.connectWith(ctx, s.published)
-	}
-	return s.connect(ctx, s.spec.AdminUser, s.spec.AdminPassword, s.published)
-}
-
-func (s *service) connect(ctx context.Context, user string, key specs.Ref, values target.Values) (*pgconn.PgConn, error) {
-	password, err := scramPassword(key, values)
+	who, err := s.spec.Changer()
 	if err != nil {
 		return nil, err
 	}
-	config, err := s.config(user)
+	return s.connect(ctx, who)
+}
+
+func (s *service) connect(ctx context.Context, who target.Credentials) (*pgconn.PgConn, error) {
+	password, err := scramPassword(who.Key, who.Password)
+	if err != nil {
+		return nil, err
+	}
+	config, err := s.config(who.User)
 	if err != nil {
 		return nil, err
 	}
@@ -70,21 +70,21 @@ func (s *service) connect(ctx context.Context, user string, key specs.Ref, value
 	if verdict != nil {
 		err = verdict
 	}
-	return nil, fmt.Errorf("logging in as %q: %w", user, postgresError(ctx, err))
+	return nil, fmt.Errorf("logging in as %q: %w", who.User, postgresError(ctx, err))
 }
 
 func (s *service) config(user string) (*pgconn.Config, error) {
-	mode := s.spec.SSLMode
-	if mode == "require" && s.roots != nil {
+	server, mode := s.spec.Hosts[0], s.spec.SSLMode
+	if mode == "require" && s.spec.Roots != nil {
 		mode = "verify-ca" // as libpq does
 	}
-	config, err := parseConfig(fixedSettings + setting("host", s.spec.Host) + setting("port", strconv.Itoa(s.spec.Port)) +
+	config, err := parseConfig(fixedSettings + setting("host", server.Host) + setting("port", strconv.Itoa(server.Port)) +
 		setting("dbname", s.spec.Database) + setting("user", user) + setting("sslmode", mode))
 	if err != nil {
 		return nil, fmt.Errorf("connection settings: %w", err)
 	}
 	if config.TLSConfig != nil {
-		config.TLSConfig.RootCAs = s.roots
+		config.TLSConfig.RootCAs = s.spec.Roots
 	}
 	config.RuntimeParams = map[string]string{"application_name": applicationName, "client_encoding": "UTF8"}
 	config.MaxProtocolMessageBodyLen = maxMessageBytes

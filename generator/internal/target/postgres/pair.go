@@ -29,7 +29,7 @@ func (p pair) Interchangeable(ctx context.Context, a, b target.Values) error {
 		second, err := p.currentUser(ctx, b)
 		if err == nil && first != second {
 			return fmt.Errorf("%q and %q do not act as the same role, so tables made by one would be closed to the other "+
-				"(make each a member of the tables' owner, and run ALTER ROLE ... SET role = 'OWNER')", p.user.Accounts[0], p.user.Accounts[1])
+				"(make each a member of the tables' owner, and run ALTER ROLE ... SET role = 'OWNER')", p.spec.Accounts[0], p.spec.Accounts[1])
 		}
 		return err
 	})
@@ -69,7 +69,7 @@ func (p pair) EndSessions(ctx context.Context, account target.Values) error {
 
 // askAbout has the admin run a query about one of the two roles.
 func (p pair) askAbout(ctx context.Context, account target.Values, query func(role string) string) (string, error) {
-	role, err := p.user.In(account)
+	role, err := p.spec.UserIn(account)
 	if err != nil {
 		return "", err
 	}

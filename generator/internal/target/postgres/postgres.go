@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/x509"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,15 +11,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/secretseed/secretseed/generator/internal/target"
-	"github.com/secretseed/secretseed/specs"
 )
 
-type service struct {
-	spec      *specs.PostgresTarget
-	user      target.User
-	published target.Values
-	roots     *x509.CertPool
-}
+type service struct{ spec target.Login }
 
 func (s *service) Login(ctx context.Context, tried target.Values) error {
 	return s.call(ctx, func(ctx context.Context) error {
@@ -51,15 +44,15 @@ func (s *service) Set(ctx context.Context, change target.Change, confirm func(co
 
 // call bounds the time of work, and names the server in its error.
 func (s *service) call(ctx context.Context, work func(context.Context) error) error {
-	return target.Call(ctx, "PostgreSQL at "+target.Address(s.spec.Host, s.spec.Port), work)
+	return target.Call(ctx, "PostgreSQL at "+s.spec.Address(), work)
 }
 
 // set holds the role's lock from before confirm until the change lands or is
 // rolled back, so a stalled run cannot overwrite the work of a later one.
 // Nothing can land before COMMIT is sent.
 func (s *service) set(ctx context.Context, next target.Values, confirm func(context.Context) error) error {
-	role, roleErr := s.user.In(next)
-	password, passwordErr := scramPassword(s.spec.Password, next)
+	role, roleErr := s.spec.UserIn(next)
+	password, passwordErr := scramPassword(s.spec.Password, next(s.spec.Password))
 	if err := errors.Join(roleErr, passwordErr); err != nil {
 		return err
 	}
@@ -90,8 +83,8 @@ func (s *service) set(ctx context.Context, next target.Values, confirm func(cont
 
 // endsPublished is false for a change to the idle one of two roles, and for one that puts the published password back.
 func (s *service) endsPublished(role string, next target.Values) bool {
-	inUse, _ := s.user.In(s.published)
-	return role == inUse && !next(s.spec.Password).Equal(s.published(s.spec.Password))
+	inUse, _ := s.spec.UserIn(s.spec.Published)
+	return role == inUse && !next(s.spec.Password).Equal(s.spec.Published(s.spec.Password))
 }
 
 // begin opens the transaction and takes the role's lock. If the change ends the
@@ -108,11 +101,11 @@ func (s *service) begin(ctx context.Context, conn *pgconn.PgConn, role string, e
 		fmt.Sprintf("SELECT pg_catalog.pg_advisory_xact_lock(%d)", lockKey(role)),
 	}
 	// A role that changes its own password has just shown that it can log in.
-	asksForObstacle := s.spec.AdminUser != "" && endsPublished
+	asksForObstacle := s.spec.HasAdmin() && endsPublished
 	if asksForObstacle {
 		statements = append(statements, obstacleQuery(role))
 	}
-	if s.spec.AdminUser == "" {
+	if !s.spec.HasAdmin() {
 		// A role that starts its sessions as another role may change its password only as itself.
 		statements = append(statements, "SET LOCAL ROLE NONE")
 	}

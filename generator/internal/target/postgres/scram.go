@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
-	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -49,10 +48,10 @@ func keyFor(salted []byte, purpose string) []byte {
 	return mac.Sum(nil)
 }
 
-// scramPassword returns key's value as libpq feeds it to SCRAM. It refuses a
+// scramPassword returns v, the value of key, as libpq feeds it to SCRAM. It refuses a
 // password that could be set but not proved afterwards.
-func scramPassword(key specs.Ref, values target.Values) (state.Value, error) {
-	password := values(key).Reveal()
+func scramPassword(key specs.Ref, v state.Value) (state.Value, error) {
+	password := v.Reveal()
 	prepared := saslPrep(password)
 	switch {
 	case password == "":

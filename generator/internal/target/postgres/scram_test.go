@@ -46,7 +46,7 @@ func TestAPasswordThatCouldNotBeProvedIsRefused(t *testing.T) {
 		"hunter2e\u0301\u0627": "normalise",
 		"hunter2\u0301\xff":    "UTF-8",
 	} {
-		_, err := scramPassword(specs.Ref{Secret: "app", Key: "password"}, targettest.Password(given))
+		_, err := scramPassword(specs.Ref{Secret: "app", Key: "password"}, state.TextValue(given))
 		targettest.Expect(t, err, targettest.Failed, want)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/secretseed/secretseed/generator/internal/target"
-	"github.com/secretseed/secretseed/specs"
 )
 
 // conn is one session with one node.
@@ -22,12 +21,9 @@ type command []string
 
 func (c command) args() redis.Args { return redis.Args{}.AddFlat([]string(c[1:])) }
 
-func (s *service) connect(ctx context.Context, node node, user string, key specs.Ref, values target.Values) (*conn, error) {
-	if values(key).Empty() {
-		return nil, fmt.Errorf("%s has no value", key)
-	}
+func (s *service) connect(ctx context.Context, node node, who target.Credentials) (*conn, error) {
 	dial := (&net.Dialer{}).DialContext
-	if config := target.TLSConfig(s.spec.SSLMode, node.Host, s.roots); config != nil {
+	if config := s.spec.TLS(node.Host); config != nil {
 		dial = (&tls.Dialer{Config: config}).DialContext
 	}
 	socket, err := dial(ctx, "tcp", node.address())
@@ -40,9 +36,9 @@ func (s *service) connect(ctx context.Context, node node, user string, key specs
 		return nil, err
 	}
 	c := &conn{redis.NewConn(socket, 0, 0)}
-	if _, err := redis.DoContext(c.client, ctx, "AUTH", user, values(key).Reveal()); err != nil {
+	if _, err := redis.DoContext(c.client, ctx, "AUTH", who.User, who.Password.Reveal()); err != nil {
 		c.close()
-		return nil, fmt.Errorf("logging in as %q: %w", user, valkeyError(ctx, err))
+		return nil, fmt.Errorf("logging in as %q: %w", who.User, valkeyError(ctx, err))
 	}
 	return c, nil
 }

@@ -12,11 +12,11 @@ type Driver struct{}
 
 // New returns the user's service.
 func (Driver) New(spec *specs.Target, published target.Values) (target.Service, error) {
-	roots, err := target.TrustedRoots(spec.Valkey.CA, spec.Valkey.CAFrom, published)
+	login, err := target.NewLogin(spec.Login, published)
 	if err != nil {
 		return nil, err
 	}
-	return &service{spec: spec.Valkey, published: published, roots: roots}, nil
+	return &service{login}, nil
 }
 
 // Accepts takes any value: a password is any bytes.
@@ -25,11 +25,8 @@ func (Driver) Accepts(*specs.Target, specs.Ref, state.Value) error { return nil 
 // Account goes by the first host, so that adding a replica keeps the name.
 func (d Driver) Account(secret *specs.Secret) string {
 	spec := secret.Rotation.Target
-	return "valkey " + spec.Valkey.User + "@" + d.Server(spec)
+	return "valkey " + spec.Login.User + "@" + d.Server(spec)
 }
 
 // Server returns the first host and its port.
-func (Driver) Server(spec *specs.Target) string {
-	first := spec.Valkey.Hosts[0]
-	return target.Address(first.Host, first.Port)
-}
+func (Driver) Server(spec *specs.Target) string { return target.ServerOf(spec.Login) }

@@ -3,33 +3,35 @@ package valkey
 import (
 	"context"
 	"crypto/rand"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/target"
-	"github.com/secretseed/secretseed/specs"
 )
 
 // service deals with each node on its own, because a change to a user is not replicated.
-type service struct {
-	spec      *specs.ValkeyTarget
-	published target.Values
-	roots     *x509.CertPool
-}
+type service struct{ spec target.Login }
 
 // Login succeeds only if every node takes the password. It is refused if all answer, and any of them refuses.
 func (s *service) Login(ctx context.Context, tried target.Values) error {
-	return s.loginEverywhere(ctx, s.spec.User, s.spec.Password, tried)
+	who, err := s.spec.As(tried)
+	if err != nil {
+		return err
+	}
+	return s.loginEverywhere(ctx, who)
 }
 
 func (s *service) LoginAsAdmin(ctx context.Context) error {
-	return s.loginEverywhere(ctx, s.spec.AdminUser, s.spec.AdminPassword, s.published)
+	admin, err := s.spec.Changer()
+	if err != nil {
+		return err
+	}
+	return s.loginEverywhere(ctx, admin)
 }
 
-func (s *service) loginEverywhere(ctx context.Context, user string, password specs.Ref, tried target.Values) error {
+func (s *service) loginEverywhere(ctx context.Context, who target.Credentials) error {
 	return target.Call(ctx, "Valkey", func(ctx context.Context) error {
 		nodes, err := findNodes(ctx, net.DefaultResolver.LookupNetIP, s.spec.Hosts)
 		if err != nil {
@@ -37,7 +39,7 @@ func (s *service) loginEverywhere(ctx context.Context, user string, password spe
 		}
 		var refusal error
 		for _, node := range nodes {
-			switch conn, err := s.connect(ctx, node, user, password, tried); {
+			switch conn, err := s.connect(ctx, node, who); {
 			case err == nil:
 				conn.close()
 			case errors.Is(err, target.ErrRefused):
@@ -137,12 +139,14 @@ func (s *service) send(ctx context.Context, updates []update, wanted passwords) 
 // connectToChange logs in as the admin, or else as the user. An earlier attempt
 // may have reached only some nodes, and on those the new password is the one that works.
 func (s *service) connectToChange(ctx context.Context, node node, next target.Values) (*conn, error) {
-	if s.spec.AdminUser != "" {
-		return s.connect(ctx, node, s.spec.AdminUser, s.spec.AdminPassword, s.published)
+	who, err := s.spec.Changer()
+	if err != nil {
+		return nil, err
 	}
-	conn, err := s.connect(ctx, node, s.spec.User, s.spec.Password, s.published)
-	if errors.Is(err, target.ErrRefused) {
-		return s.connect(ctx, node, s.spec.User, s.spec.Password, next)
+	conn, err := s.connect(ctx, node, who)
+	if errors.Is(err, target.ErrRefused) && !s.spec.HasAdmin() {
+		who.Password = next(s.spec.Password)
+		return s.connect(ctx, node, who)
 	}
 	return conn, err
 }

@@ -29,7 +29,7 @@ type passwords struct {
 
 func (s *service) passwordsOf(change target.Change) (passwords, error) {
 	key := s.spec.Password
-	p := passwords{next: change.Next(key), known: []string{hashOf(s.published(key))}, revokes: change.Drop != nil}
+	p := passwords{next: change.Next(key), known: []string{hashOf(s.spec.Published(key))}, revokes: change.Drop != nil}
 	for _, values := range []target.Values{change.Next, change.Keep} {
 		if values == nil {
 			continue
