@@ -161,9 +161,9 @@ linters:
             - {pkg: github.com/secretseed/secretseed, desc: "kube imports only state and sleep"}
         eso:
           list-mode: lax
-          files: ["**/generator/internal/eso/**"]
+          files: ["**/generator/internal/delivery/eso/**"]
           allow:
-            - github.com/secretseed/secretseed/generator/internal/eso
+            - github.com/secretseed/secretseed/generator/internal/delivery/eso
             - github.com/secretseed/secretseed/specs
             - github.com/secretseed/secretseed/generator/internal/sleep
             - github.com/secretseed/secretseed/generator/internal/state
@@ -212,13 +212,11 @@ linters:
           files: ["**/generator/internal/reconcile/**"]
           allow:
             - github.com/secretseed/secretseed/generator/internal/reconcile
-            - github.com/secretseed/secretseed/generator/internal/consumers
-            - github.com/secretseed/secretseed/generator/internal/eso$
+            - github.com/secretseed/secretseed/generator/internal/delivery$
             - github.com/secretseed/secretseed/generator/internal/events
             - github.com/secretseed/secretseed/generator/internal/kube
             - github.com/secretseed/secretseed/generator/internal/observe
             - github.com/secretseed/secretseed/generator/internal/plan
-            - github.com/secretseed/secretseed/generator/internal/rollout
             - github.com/secretseed/secretseed/generator/internal/sleep
             - github.com/secretseed/secretseed/generator/internal/state
             - github.com/secretseed/secretseed/generator/internal/store
@@ -234,8 +232,7 @@ linters:
           files: ["**/generator/internal/restore/**"]
           allow:
             - github.com/secretseed/secretseed/generator/internal/restore
-            - github.com/secretseed/secretseed/generator/internal/consumers
-            - github.com/secretseed/secretseed/generator/internal/eso$
+            - github.com/secretseed/secretseed/generator/internal/delivery$
             - github.com/secretseed/secretseed/generator/internal/events
             - github.com/secretseed/secretseed/generator/internal/kube
             - github.com/secretseed/secretseed/generator/internal/observe
@@ -259,31 +256,18 @@ linters:
             - github.com/secretseed/secretseed/specs
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "the loop knows a pass only as a function"}
-        consumers:
+        delivery:
           list-mode: lax
-          files: ["**/generator/internal/consumers/**"]
+          files: ["**/generator/internal/delivery/*.go"]
           allow:
-            - github.com/secretseed/secretseed/generator/internal/consumers
-            - github.com/secretseed/secretseed/generator/internal/eso
+            - github.com/secretseed/secretseed/generator/internal/delivery
             - github.com/secretseed/secretseed/generator/internal/kube
-            - github.com/secretseed/secretseed/generator/internal/rollout
-            - github.com/secretseed/secretseed/generator/internal/state
-            - github.com/secretseed/secretseed/generator/report
-            - github.com/secretseed/secretseed/specs
-          deny:
-            - {pkg: github.com/secretseed/secretseed, desc: "consumers does not write our Secrets"}
-        rollout:
-          list-mode: lax
-          files: ["**/generator/internal/rollout/**"]
-          allow:
-            - github.com/secretseed/secretseed/generator/internal/rollout
-            - github.com/secretseed/secretseed/generator/internal/eso
             - github.com/secretseed/secretseed/generator/internal/sleep
             - github.com/secretseed/secretseed/generator/internal/state
             - github.com/secretseed/secretseed/generator/report
             - github.com/secretseed/secretseed/specs
           deny:
-            - {pkg: github.com/secretseed/secretseed, desc: "rollout writes no Secret, and knows nothing of a pass"}
+            - {pkg: github.com/secretseed/secretseed, desc: "delivery does not write our Secrets"}
         importer:
           list-mode: lax
           files: ["**/generator/internal/importer/**"]

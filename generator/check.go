@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
-	"github.com/secretseed/secretseed/generator/internal/eso"
-	"github.com/secretseed/secretseed/generator/internal/eso/manifest"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -57,9 +57,9 @@ func (g *Generator) CheckLive(ctx context.Context, spec *specs.Spec, options Che
 	if err != nil {
 		return nil, err
 	}
-	sources := make([]eso.Source, len(pairs))
+	sources := make([]delivery.Source, len(pairs))
 	for i, pair := range pairs {
-		sources[i] = consumers.Source(spec.Secrets[i], pair.Secret, nil)
+		sources[i] = delivery.NewSource(spec.Secrets[i], pair.Secret, nil)
 	}
 	return g.consumers.CheckLive(ctx, spec, sources, options.Stores)
 }

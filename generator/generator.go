@@ -13,7 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/reconcile"
@@ -35,7 +35,7 @@ type Options struct {
 // Generator works on one cluster. It is safe for concurrent use.
 type Generator struct {
 	secrets    *kube.Client
-	consumers  *consumers.Client
+	consumers  *delivery.Client
 	maker      *value.Maker
 	newService reconcile.Connect
 	log        logr.Logger
@@ -55,7 +55,7 @@ func New(config *rest.Config, options Options) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	readers, err := consumers.New(config, options.Logger)
+	readers, err := delivery.New(config, options.Logger)
 	if err != nil {
 		return nil, err
 	}

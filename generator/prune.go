@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -62,7 +61,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 
 // prunable returns the Secrets that have something to prune, each with what its consumers
 // would lose. A Secret that has left the spec comes back as one that declares no key.
-func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret, losses []eso.Source) {
+func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret, losses []delivery.Source) {
 	all := slices.Clone(spec.Secrets)
 	for _, name := range p.Undeclared() {
 		all = append(all, &specs.Secret{Name: name})
@@ -71,7 +70,7 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 		stored := p.Listing().Owned[secret.Name].Unpack()
 		keys := observe.UndeclaredKeys(store.NewPair(secret.Name, stored, nil), secret)
 		if (len(keys) > 0 || len(secret.Keys) == 0) && (len(only) == 0 || slices.Contains(only, secret.Name)) {
-			loss := consumers.Source(secret, stored, keys)
+			loss := delivery.NewSource(secret, stored, keys)
 			loss.Exists = len(keys) < len(stored.Values)
 			secrets, losses = append(secrets, secret), append(losses, loss)
 		}

@@ -8,8 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/restore"
 	"github.com/secretseed/secretseed/generator/internal/store"
@@ -48,11 +47,11 @@ func (g *Generator) Restore(ctx context.Context, manifests []corev1.Secret, opti
 		}
 		backups = restore.FollowRenames(backups, live)
 	}
-	var sources []eso.Source
+	var sources []delivery.Source
 	if r.Secrets, sources, err = restorer.Run(ctx, backups); options.DryRun {
 		return r, err
 	}
-	return r, cmp.Or(err, g.consumers.Begin(r.Namespace, nil, consumers.Options{}).Finish(ctx, sources, err != nil, r))
+	return r, cmp.Or(err, g.consumers.Begin(r.Namespace, nil, delivery.Options{}).Finish(ctx, sources, err != nil, r))
 }
 
 // RestoreFromConsumersOptions are for RestoreFromConsumers.

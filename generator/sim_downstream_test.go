@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 )
 
 // downstream is ESO and the applications, all in the namespace shop. Nothing in it

@@ -3,7 +3,7 @@ package generator
 import (
 	"context"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/reconcile"
@@ -40,12 +40,12 @@ func (g *Generator) store(namespace string, dryRun bool) store.Store {
 // pass is a pass, with its session with the consumers.
 type pass struct {
 	*reconcile.Pass
-	session *consumers.Session
+	session *delivery.Session
 }
 
 // startPass lists the Secrets. This is where a dry run gets its harmless parts.
 func (g *Generator) startPass(ctx context.Context, spec *specs.Spec, m mode) (pass, error) {
-	session := g.consumers.Begin(spec.Namespace, spec, consumers.Options{DryRun: m.dryRun, Tree: m.tree, Wait: m.wait})
+	session := g.consumers.Begin(spec.Namespace, spec, delivery.Options{DryRun: m.dryRun, Tree: m.tree, Wait: m.wait})
 	config := reconcile.Config{
 		Store:     g.store(spec.Namespace, m.dryRun),
 		Consumers: session,

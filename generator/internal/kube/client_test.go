@@ -30,7 +30,7 @@ type answer struct {
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	a := s.answers[min(len(s.requests), len(s.answers)-1)]
-	s.requests = append(s.requests, r.Method+r.URL.Query().Get("continue"))
+	s.requests = append(s.requests, r.Method+r.URL.Query().Get("continue")+r.URL.Query().Get("fieldManager"))
 	if a.code == 0 {
 		return nil, errors.New("broken")
 	}
@@ -153,6 +153,19 @@ func TestAListStartsAgainWhenItsTokenExpires(t *testing.T) {
 		}
 	})
 	if requests != "GET GET1 GET GET2 GET2" {
+		t.Errorf("made %s", requests)
+	}
+}
+
+func TestAWriteOfMetadataHasAFieldManagerOfItsOwn(t *testing.T) {
+	requests, _ := against(t, []answer{stored("hunter2")}, func(ctx context.Context, c *Client) {
+		for _, only := range []bool{true, false} {
+			if got, err := c.Write(ctx, "ns", &Secret{Name: "a", ResourceVersion: "1", OnlyMetadata: only}); err != nil || got.OnlyMetadata {
+				t.Errorf("got %v, %v", got, err)
+			}
+		}
+	})
+	if requests != "PUTsecretseed-metadata PUT" {
 		t.Errorf("made %s", requests)
 	}
 }

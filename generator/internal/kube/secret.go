@@ -26,6 +26,9 @@ type Secret struct {
 	// ChangedAt is the last write by anyone who wrote to its data, on the server's clock.
 	ChangedAt time.Time
 	CreatedAt time.Time
+	// OnlyMetadata is for a write that changes no value. It leaves ChangedAt as it is,
+	// so that copies and pods do not seem out of date. It is not stored.
+	OnlyMetadata bool
 
 	uid        types.UID
 	owners     []metav1.OwnerReference

@@ -15,6 +15,10 @@ import (
 // and decide again. The write may have landed and been overtaken.
 var ErrConflict = errors.New("the Secret changed after it was read")
 
+// metadataManager is the field manager of the writes that change no value. The server
+// keeps one time for each manager, and this one never comes to own any data.
+const metadataManager = "secretseed-metadata"
+
 // Write creates s, or updates it if it has a ResourceVersion, and returns what was stored.
 func (c *Client) Write(ctx context.Context, namespace string, s *Secret) (*Secret, error) {
 	verb := "update"
@@ -28,6 +32,9 @@ func (c *Client) Write(ctx context.Context, namespace string, s *Secret) (*Secre
 		r := secrets(c.rest.Post(), namespace)
 		if s.ResourceVersion != "" {
 			r = secrets(c.rest.Put(), namespace).Name(s.Name)
+		}
+		if s.OnlyMetadata {
+			r.Param("fieldManager", metadataManager)
 		}
 		return r.Body(s.toStored(namespace)).Do(ctx).Into(&stored)
 	})

@@ -12,14 +12,14 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/target"
 )
 
-// delivery is one attempt to have the target learn the pending values, under one claim.
-type delivery struct {
+// handover is one attempt to have the target learn the pending values, under one claim.
+type handover struct {
 	*caller
 	found plan.Delivery
 }
 
 // run sets the outcome, unless it returns an error.
-func (d *delivery) run(ctx context.Context) error {
+func (d *handover) run(ctx context.Context) error {
 	after, snag, err := d.seen.Rehearse(ctx, d.seen.Pair.Pending().Values, state.BySet)
 	if err != nil {
 		return err
@@ -50,20 +50,20 @@ func (d *delivery) run(ctx context.Context) error {
 }
 
 // change keeps the published password beside the new one, if the two are to overlap on one account.
-func (d *delivery) change(next target.Values) target.Change {
+func (d *handover) change(next target.Values) target.Change {
 	if o := d.seen.Pair.Pending().Overlap; o != nil && o.AccountKey == "" {
 		return target.Change{Next: next, Keep: d.seen.Value}
 	}
 	return target.Change{Next: next}
 }
 
-func (d *delivery) switchesAccount() bool {
+func (d *handover) switchesAccount() bool {
 	return d.seen.Pair.Pending().Values.Has(plan.TargetOf(d.secret).AccountKey)
 }
 
 // checkInterchangeable keeps an account from being published that could not use what the other has made.
 // A rollback during an overlap is spared that: its account is still in use, and the other may be what is broken.
-func (d *delivery) checkInterchangeable(ctx context.Context, next target.Values) error {
+func (d *handover) checkInterchangeable(ctx context.Context, next target.Values) error {
 	if d.seen.Pair.Pending().Overlap == nil || !d.switchesAccount() || d.seen.Pair.Companion.Overlap != nil {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (d *delivery) checkInterchangeable(ctx context.Context, next target.Values)
 }
 
 // checkTheRestCanFollow finds out, while nothing has changed, what would keep the new value from being proved or published.
-func (d *delivery) checkTheRestCanFollow(ctx context.Context, desired *kube.Secret) error {
+func (d *handover) checkTheRestCanFollow(ctx context.Context, desired *kube.Secret) error {
 	// With no admin, the change itself logs in as the account. With one, a wrong password is no obstacle.
 	if plan.TargetOf(d.secret).HasAdmin {
 		if err := d.login(ctx, d.seen.Value); err != nil && !errors.Is(err, target.ErrRefused) {
@@ -92,7 +92,7 @@ func (d *delivery) checkTheRestCanFollow(ctx context.Context, desired *kube.Secr
 }
 
 // confirmTaken is for pending values that log in before this attempt has set them.
-func (d *delivery) confirmTaken(ctx context.Context, next target.Values, desired *kube.Secret) error {
+func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired *kube.Secret) error {
 	pending, spec := d.seen.Pair.Pending(), plan.TargetOf(d.secret)
 	if !slices.ContainsFunc(spec.Keys, pending.Values.Has) && !d.switchesAccount() {
 		d.found.Outcome = plan.ReadsOtherKeys

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/store"
@@ -21,7 +21,7 @@ type witness struct {
 	listing   *store.Listing
 
 	once     sync.Once
-	bySecret map[string][]eso.Copy
+	bySecret map[string][]delivery.Copy
 	err      error
 	// wiped is [plan.Evidence.Wiped], which is settled before any task starts.
 	wiped string
@@ -29,9 +29,9 @@ type witness struct {
 
 func (w *witness) ask(ctx context.Context) {
 	w.once.Do(func() {
-		var copies []eso.Copy
+		var copies []delivery.Copy
 		copies, w.err = w.consumers.Copies(ctx)
-		w.bySecret = map[string][]eso.Copy{}
+		w.bySecret = map[string][]delivery.Copy{}
 		for _, c := range copies {
 			w.bySecret[c.Secret] = append(w.bySecret[c.Secret], c)
 			w.addSources(c)
@@ -40,7 +40,7 @@ func (w *witness) ask(ctx context.Context) {
 }
 
 // addSources counts a copy of a key that is missing as evidence for the keys of other Secrets that it derives from.
-func (w *witness) addSources(c eso.Copy) {
+func (w *witness) addSources(c delivery.Copy) {
 	secret := w.spec.Secret(c.Secret)
 	if secret == nil {
 		return
@@ -66,7 +66,7 @@ func (w *witness) addSources(c eso.Copy) {
 func (w *witness) evidence(ctx context.Context, secret *specs.Secret) plan.Evidence {
 	w.ask(ctx)
 	e := plan.Evidence{Looked: true, Copies: w.copiesOf(secret), Wiped: w.wiped}
-	if w.err != nil && !eso.Denied(w.err) {
+	if w.err != nil && !delivery.Denied(w.err) {
 		e.Unknown = w.err.Error()
 	}
 	return e
@@ -81,7 +81,7 @@ func (w *witness) judgeNamespace(ctx context.Context, tasks []*task) (warnings [
 	}
 	w.ask(ctx)
 	w.wiped = w.findWiped(ctx, lacking)
-	if eso.Denied(w.err) && slices.ContainsFunc(lacking, w.wouldSeedProtected) {
+	if delivery.Denied(w.err) && slices.ContainsFunc(lacking, w.wouldSeedProtected) {
 		return []string{"an irreplaceable or targeted key that is missing is taken for new, since its copies cannot be looked for: " + w.err.Error()}
 	}
 	return nil
@@ -125,13 +125,13 @@ func (w *witness) copiesOf(secret *specs.Secret) []plan.Copy {
 	return copies
 }
 
-func whereIs(c eso.Copy) string { return c.Namespace + "/" + c.Name }
+func whereIs(c delivery.Copy) string { return c.Namespace + "/" + c.Name }
 
 // findWiped names a copy of a Secret that is gone, made before any Secret that the
 // owner has now was created. That stays true after a partial restore, with nothing
 // stored. A spec with one Secret has no others to tell a deletion from a disaster by.
 func (w *witness) findWiped(ctx context.Context, lacking []*task) string {
-	var copies []eso.Copy
+	var copies []delivery.Copy
 	for _, t := range lacking {
 		if !t.request.AllowNew && w.gone(t.secret.Name) && !slices.ContainsFunc(t.secret.Keys, w.canBeMoved) {
 			copies = append(copies, w.bySecret[t.secret.Name]...)
@@ -140,7 +140,7 @@ func (w *witness) findWiped(ctx context.Context, lacking []*task) string {
 	if copies == nil || len(w.spec.Secrets) < 2 {
 		return ""
 	}
-	first := slices.MinFunc(copies, func(a, b eso.Copy) int { return a.LastSync.Compare(b.LastSync) })
+	first := slices.MinFunc(copies, func(a, b delivery.Copy) int { return a.LastSync.Compare(b.LastSync) })
 	if w.anySurvives(ctx, first.LastSync) {
 		return ""
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/plan"
-	"github.com/secretseed/secretseed/generator/internal/rollout"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
@@ -17,7 +17,7 @@ import (
 // two rounds of tasks, so every Secret that can be published has been.
 type follower struct {
 	*Pass
-	changes []rollout.Change
+	changes []delivery.Change
 	// owners has the task of each change, and lagging the Secrets of ours that still have its old values.
 	owners  []*task
 	lagging [][]report.Holder
@@ -61,7 +61,7 @@ func (f *follower) addChanges(t *task) {
 		}
 		reached := c.reach(f.derived(), name)
 		if at, lagging := f.published(reached); len(reached) > 0 && lagging == nil {
-			f.add(t, rollout.Change{Seq: c.seq, Keys: reached, At: at}, nil)
+			f.add(t, delivery.Change{Seq: c.seq, Keys: reached, At: at}, nil)
 		}
 	}
 	if overlap == nil || t.request.Verb == plan.Follow {
@@ -75,14 +75,14 @@ func (f *follower) addChanges(t *task) {
 	if !overlap.Published.IsZero() {
 		at = overlap.Published
 	}
-	change := rollout.Change{Seq: overlap.Seq, Keys: reached, At: at, Overlap: true, Copies: overlap.Copies}
+	change := delivery.Change{Seq: overlap.Seq, Keys: reached, At: at, Overlap: true, Copies: overlap.Copies}
 	if lagging != nil {
 		change.Lagging = lagging[0].Name
 	}
 	f.add(t, change, append(lagging, f.formerNames(t, overlap)...))
 }
 
-func (f *follower) add(t *task, change rollout.Change, lagging []report.Holder) {
+func (f *follower) add(t *task, change delivery.Change, lagging []report.Holder) {
 	change.Secret, change.LatestSeq, change.Fresh = t.secret.Name, t.result.seq, change.Seq > t.result.foundSeq
 	if f.DryRun && change.Fresh {
 		// It has only been pretended.

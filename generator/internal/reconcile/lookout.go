@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/plan"
-	"github.com/secretseed/secretseed/generator/internal/rollout"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -20,7 +19,7 @@ type lookout struct {
 	derived   func() derivedKeys
 	// expected are the Secrets that the pass may rotate, and sources the Secrets as it found them.
 	expected []*specs.Secret
-	sources  []eso.Source
+	sources  []delivery.Source
 
 	mutex sync.Mutex
 	seen  map[string]*plan.Outlook
@@ -37,14 +36,14 @@ func (l *lookout) look(ctx context.Context, secret *specs.Secret, keys []string)
 		return outlook
 	}
 	var ids []string
-	var changes []rollout.Change
+	var changes []delivery.Change
 	ask := func(secret *specs.Secret, keys []string) {
 		ids = append(ids, id(secret, keys))
 		var wait state.Wait
 		if plan.Roots(secret, keys) != nil {
 			wait = state.ForBundles
 		}
-		changes = append(changes, rollout.Change{Secret: secret.Name, Keys: l.derived().awaited(secret.Name, keys, wait), Overlap: true})
+		changes = append(changes, delivery.Change{Secret: secret.Name, Keys: l.derived().awaited(secret.Name, keys, wait), Overlap: true})
 	}
 	ask(secret, keys)
 	if l.seen == nil {

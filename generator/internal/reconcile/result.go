@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -20,7 +19,7 @@ type result struct {
 	report   report.Secret
 	warnings []string
 	// source has no name if the Secret could not be read.
-	source                          eso.Source
+	source                          delivery.Source
 	secretVersion, companionVersion string
 	wake                            time.Time
 	// readable and underived are as in the journal.
@@ -50,7 +49,7 @@ func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result 
 		return r
 	}
 	shown := j.shown(last)
-	r.source = consumers.Source(j.secret, shown.Secret, j.changed)
+	r.source = delivery.NewSource(j.secret, shown.Secret, j.changed)
 	r.source.Lost = j.lost
 	r.secretVersion, r.companionVersion = store.Version(last.Secret), store.Version(last.CompanionObject)
 	r.foundSeq, r.seq = j.found.Seq(), last.Seq()
@@ -122,8 +121,8 @@ func (p *Pass) undeclaredReports() []report.Secret {
 
 // sources describes each Secret that the pass has read. It includes those that a
 // command did not name, since a consumer may read them beside one that it did.
-func (p *Pass) sources() []eso.Source {
-	sources := make([]eso.Source, 0, len(p.spec.Secrets))
+func (p *Pass) sources() []delivery.Source {
+	sources := make([]delivery.Source, 0, len(p.spec.Secrets))
 	for _, t := range p.tasks {
 		if t.result.source.Name != "" {
 			sources = append(sources, t.result.source)
@@ -133,14 +132,14 @@ func (p *Pass) sources() []eso.Source {
 }
 
 // untouchedSources describes the declared Secrets that have no task, as far as the list shows them.
-func (p *Pass) untouchedSources() []eso.Source {
-	var sources []eso.Source
+func (p *Pass) untouchedSources() []delivery.Source {
+	var sources []delivery.Source
 	for _, secret := range p.spec.Secrets {
 		if p.byName[secret.Name] != nil {
 			continue
 		}
 		if stored, known := p.listing.Known(secret.Name); known {
-			sources = append(sources, consumers.Source(secret, stored, nil))
+			sources = append(sources, delivery.NewSource(secret, stored, nil))
 		}
 	}
 	return sources

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/store"
@@ -123,7 +123,7 @@ func (p *Pass) prepareLookout() {
 	}
 	for _, secret := range p.spec.Secrets {
 		stored, _ := p.listing.Known(secret.Name)
-		p.lookout.sources = append(p.lookout.sources, consumers.Source(secret, stored, nil))
+		p.lookout.sources = append(p.lookout.sources, delivery.NewSource(secret, stored, nil))
 	}
 }
 

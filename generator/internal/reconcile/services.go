@@ -70,7 +70,7 @@ func (s *realServices) call(ctx context.Context, step plan.Kind, v *visit, findi
 	var err error
 	switch step {
 	case plan.Deliver:
-		d := delivery{caller: c}
+		d := handover{caller: c}
 		if err = d.run(limited); err != nil {
 			d.found.Attempt = attempt(err)
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -16,7 +16,7 @@ import (
 // CopyReader reads values back from the Secrets that ESO made, with the caller's own rights.
 type CopyReader struct {
 	Client *kube.Client
-	Copies []eso.Copy
+	Copies []delivery.Copy
 }
 
 // Missing returns a value for each random and external key that the pair lacks and

@@ -12,8 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/secretseed/secretseed/generator/internal/consumers"
-	"github.com/secretseed/secretseed/generator/internal/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/events"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/plan"
@@ -53,8 +52,8 @@ type Restorer struct {
 }
 
 // Run returns a report for each Secret that it got to, and the Secrets as their consumers now find them.
-func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secret, []eso.Source, error) {
-	reports, sources := make([]report.Secret, len(backups)), make([]eso.Source, len(backups))
+func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secret, []delivery.Source, error) {
+	reports, sources := make([]report.Secret, len(backups)), make([]delivery.Source, len(backups))
 	announcer := &events.Announcer{Store: r.Store, Log: r.Log}
 	err := workers.Each(ctx, len(backups), r.Progress, func(ctx context.Context, i int, _ *workers.Place) error {
 		name := backups[i].Name
@@ -70,12 +69,12 @@ func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secr
 			if m.secret != nil {
 				announcer.Announce(ctx, m.live, m.entries)
 			}
-			reports[i], sources[i] = m.report(), consumers.Source(&specs.Secret{Name: name}, m.live.Secret, m.changed)
+			reports[i], sources[i] = m.report(), delivery.NewSource(&specs.Secret{Name: name}, m.live.Secret, m.changed)
 		}
 		return nil
 	})
 	reports = slices.DeleteFunc(reports, func(s report.Secret) bool { return s.Name == "" })
-	return reports, slices.DeleteFunc(sources, func(s eso.Source) bool { return s.Name == "" }), err
+	return reports, slices.DeleteFunc(sources, func(s delivery.Source) bool { return s.Name == "" }), err
 }
 
 // restore puts back one Secret, and starts again after a conflict.

@@ -1,0 +1,131 @@
+package delivery
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/report"
+)
+
+// trackedCopy is a Secret from which pods may have taken the old value.
+type trackedCopy struct {
+	state.Copy
+	// delivery is nil if no consumer fills the copy from the changed keys any more.
+	delivery *eso.Delivery
+	// recorded is true if it is to be stored with the change.
+	recorded bool
+}
+
+func (c *trackedCopy) synced() bool { return !c.Synced.IsZero() }
+
+// owed reports whether a consumer has yet to bring the new value.
+func (c *trackedCopy) owed() bool { return c.delivery != nil && !c.synced() }
+
+// syncsSoon reports whether the copy is owed the value, and nothing is known to keep its consumer from syncing.
+func (c *trackedCopy) syncsSoon() bool {
+	return c.owed() && (c.delivery.State == report.ConsumerRefreshing || c.delivery.State == report.ConsumerStale)
+}
+
+// affects reports whether the change affects a key of the copy. An empty key stands for all.
+func (c *trackedCopy) affects(key string) bool {
+	return key == "" || len(c.Keys) == 0 || slices.Contains(c.Keys, key)
+}
+
+// trackCopies brings the recorded copies of a change up to date with what the consumers
+// say now. It adds our own Secrets, in the namespace, which pods there can read directly.
+// rewritten says when a copy that has lost its consumer was filled from something else.
+func trackCopies(change *Change, namespace string, deliveries []eso.Delivery, rewritten func(state.Copy) time.Time) []*trackedCopy {
+	var copies []*trackedCopy
+	byName := map[secretName][]*trackedCopy{}
+	add := func(c *trackedCopy) {
+		copies, byName[nameOf(c.Copy)] = append(copies, c), append(byName[nameOf(c.Copy)], c)
+	}
+	for _, c := range change.Copies {
+		add(&trackedCopy{Copy: c, recorded: true})
+	}
+	for i := range deliveries {
+		d := &deliveries[i]
+		known := byName[nameOf(d.Copy)]
+		if at := slices.IndexFunc(known, func(c *trackedCopy) bool { return c.Consumer == d.Consumer }); at >= 0 {
+			known[at].follow(change, d)
+		} else {
+			add(newCopy(change, d, len(known) > 0))
+		}
+	}
+	for _, c := range copies {
+		// While another consumer still owes this Secret the value, nothing has rewritten it.
+		if change.made() && c.delivery == nil && !c.synced() && !slices.ContainsFunc(byName[nameOf(c.Copy)], (*trackedCopy).owed) {
+			c.Synced = rewritten(c.Copy)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(change.Keys)) {
+		own := state.Copy{Namespace: namespace, Name: name, Keys: slices.Sorted(slices.Values(change.Keys[name]))}
+		if change.made() {
+			own.Synced = change.At.Truncate(time.Second)
+		}
+		known := byName[nameOf(own)]
+		switch at := slices.IndexFunc(known, func(c *trackedCopy) bool { return c.Consumer == "" }); {
+		case at >= 0 && own.Synced.After(known[at].Synced):
+			known[at].Synced = own.Synced
+		case at < 0 && len(own.Keys) > 0:
+			// One that derives from the changed Secret is recorded, since it may leave the spec.
+			add(&trackedCopy{Copy: own, recorded: change.Overlap && change.made() && name != change.Secret})
+		}
+	}
+	return copies
+}
+
+// newCopy starts to track a consumer's copy. shared says that its Secret is tracked already, for another consumer.
+func newCopy(change *Change, d *eso.Delivery, shared bool) *trackedCopy {
+	c := &trackedCopy{Copy: d.Copy, delivery: d, recorded: true}
+	switch {
+	case !change.made():
+		c.Synced = time.Time{}
+	case d.CreatedLater && !shared:
+		// It never copied the old value, so the pods of a new application do not hold it,
+		// even if they were made before its first sync. Until that sync, decide nothing.
+		if c.recorded = c.synced(); c.recorded {
+			c.Synced = change.At.Truncate(time.Second)
+		}
+	}
+	return c
+}
+
+// follow keeps the first sync that was seen, since the consumer's own time moves with every refresh.
+func (c *trackedCopy) follow(change *Change, d *eso.Delivery) {
+	c.delivery = d
+	if c.synced() {
+		return
+	}
+	// The consumer may have been edited, and pods may have read the keys of either spec.
+	if len(c.Keys) == 0 || len(d.Keys) == 0 {
+		c.Keys = nil
+	} else {
+		c.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Keys, d.Keys))))
+	}
+	if change.made() {
+		c.Synced = d.Synced
+	}
+}
+
+// deliveredAt returns when the last copy got the new value, or zero while one is owed it.
+func deliveredAt(change *Change, copies []*trackedCopy) time.Time {
+	if !change.made() || slices.ContainsFunc(copies, (*trackedCopy).owed) {
+		return time.Time{}
+	}
+	last := change.At
+	for _, c := range copies {
+		if c.Synced.After(last) {
+			last = c.Synced
+		}
+	}
+	return last
+}
+
+// secretName names a Secret of any namespace.
+type secretName struct{ namespace, name string }
+
+func nameOf(c state.Copy) secretName { return secretName{c.Namespace, c.Name} }

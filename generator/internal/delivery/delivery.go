@@ -1,0 +1,71 @@
+// Package delivery follows a value from its Secret to those who use it: the copies
+// in other namespaces, and the pods. It says who has which value, asks for
+// refreshes, and restarts the workloads that ask for that.
+//
+// It keeps no state. The caller stores the copies that a [Finding] returns, and
+// passes them in with the next look at that [Change]. Secrets come first: trouble
+// here fails only a command that depends on delivery.
+package delivery
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// Client reaches the consumers of one cluster. It is safe for concurrent use.
+type Client struct {
+	api *api.Client
+	// syncWait is how long a fresh change waits for its copies.
+	syncWait time.Duration
+	log      logr.Logger
+	// warned is true once a lack of rights has been reported.
+	warned atomic.Bool
+}
+
+// New makes no request.
+func New(config *rest.Config, log logr.Logger) (*Client, error) {
+	client, err := api.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{api: client, syncWait: usualSyncTime, log: log}, nil
+}
+
+// Readers says, by Secret, what would happen to each consumer if the Changed
+// keys of the sources were removed, and the sources that do not Exist with them.
+func (c *Client) Readers(ctx context.Context, namespace string, sources []Source) (map[string][]string, error) {
+	readers, err := eso.Readers(ctx, c.api, namespace, sources)
+	return readers, unlessAbsent(err)
+}
+
+func (c *Client) warn(warnings *[]string, consequence string, err error) {
+	if err == nil || eso.Denied(err) && c.warned.Swap(true) {
+		return
+	}
+	*warnings = append(*warnings, consequence+": "+err.Error())
+}
+
+func unlessAbsent(err error) error {
+	if errors.Is(err, api.ErrNotInstalled) {
+		return nil
+	}
+	return err
+}
+
+// CheckLive holds the cluster's ExternalSecrets against the spec.
+func (c *Client) CheckLive(ctx context.Context, spec *specs.Spec, sources []Source, stores []string) (*report.Check, error) {
+	return eso.CheckLive(ctx, c.api, eso.Scope{Namespace: spec.Namespace, Spec: spec, Sources: sources, DryRun: true}, stores)
+}
+
+// Denied reports whether err is only a lack of rights, which another attempt would meet too.
+func Denied(err error) bool { return eso.Denied(err) }

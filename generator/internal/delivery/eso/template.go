@@ -1,0 +1,119 @@
+package eso
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template/parse"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/internal/nearest"
+)
+
+// keyName is what the operator accepts after a rewrite. It drops an empty name.
+var keyName = regexp.MustCompile(`^[-._\pL\pN]*$`)
+
+const maxKeyLength = 253
+
+// names returns what a dataFrom entry calls its values, after its rewrites.
+// complete is false if they cannot all be known.
+func (r *reference) names(got resolved) (names []string, complete bool, p *problem) {
+	names = slices.Sorted(maps.Keys(got.values))
+	for _, rewrite := range r.rewrites {
+		if rewrite.Merge != nil {
+			return nil, false, r.unmergeable(got)
+		}
+		if rewrite.Regexp == nil {
+			return nil, false, nil
+		}
+		pattern, err := regexp.Compile(rewrite.Regexp.Source)
+		if err != nil {
+			return nil, false, &problem{Reason: report.ReasonBadReference, Message: "the source of its rewrite is not a regular expression: " + err.Error()}
+		}
+		for i, name := range names {
+			// Truncate, so that a chain of rewrites cannot grow a name without bound. It stays too long to be valid.
+			name = pattern.ReplaceAllString(name, rewrite.Regexp.Target)
+			names[i] = name[:min(len(name), 4*maxKeyLength)]
+		}
+	}
+	for _, name := range names {
+		if len(name) > maxKeyLength || !keyName.MatchString(name) {
+			return nil, false, &problem{Reason: report.ReasonBadReference, Message: fmt.Sprintf("its rewrite gives %.80q, which cannot be a key of a Secret", name)}
+		}
+	}
+	return names, !got.partial, nil
+}
+
+// unmergeable finds a value that a merge cannot take.
+func (r *reference) unmergeable(got resolved) *problem {
+	for _, name := range slices.Sorted(maps.Keys(got.values)) {
+		if v := got.values[name]; v.known && r.extract && !isJSONObject(v.text) {
+			message := sourceName(r.remote.Key, name) + " holds no JSON object, which a merge needs of every value"
+			return &problem{Reason: report.ReasonBadValue, Secret: r.remote.Key, Key: name, Message: message}
+		}
+	}
+	return nil
+}
+
+// templateProblems tries the copy's templates. If complete, names are all
+// that they can read. A template may hold a secret, so none is quoted.
+// lacking has the fields that they read and that are not among the names.
+func templateProblems(templates map[string]string, names []string, complete bool) (problems []*problem, lacking []string) {
+	slices.Sort(names)
+	for _, key := range slices.Sorted(maps.Keys(templates)) {
+		tree := parse.New(key)
+		tree.Mode = parse.SkipFuncCheck
+		if _, err := tree.Parse(templates[key], "", "", map[string]*parse.Tree{}); err != nil {
+			problems = append(problems, &problem{Reason: report.ReasonBadTemplate, Message: fmt.Sprintf("the template for %q is not a valid Go template", key)})
+			continue
+		}
+		missing := slices.DeleteFunc(fieldsRead(tree.Root), func(name string) bool {
+			_, found := slices.BinarySearch(names, name)
+			return found || strings.Contains(name, manifest.Placeholder)
+		})
+		if lacking = append(lacking, missing...); complete && len(missing) > 0 {
+			p := &problem{Reason: report.ReasonBadTemplate, Key: missing[0]}
+			p.Message = fmt.Sprintf("the template for %q reads .%s, and there is only %s", key, p.Key, enumerate(names))
+			p.Nearest, _ = nearest.Match(p.Key, names)
+			problems = append(problems, p)
+		}
+	}
+	return problems, lacking
+}
+
+// fieldsRead names the fields that a template reads whatever their values are.
+func fieldsRead(nodes ...parse.Node) []string {
+	var names []string
+	for _, node := range nodes {
+		switch n := node.(type) {
+		case *parse.FieldNode:
+			names = append(names, n.Ident[0])
+		case *parse.ListNode:
+			names = append(names, fieldsRead(n.Nodes...)...)
+		case *parse.ActionNode:
+			names = append(names, fieldsRead(n.Pipe)...)
+		case *parse.IfNode:
+			names = append(names, fieldsRead(n.Pipe)...)
+		case *parse.WithNode:
+			names = append(names, fieldsRead(n.Pipe)...)
+		case *parse.RangeNode:
+			names = append(names, fieldsRead(n.Pipe)...)
+		case *parse.PipeNode:
+			for _, command := range n.Cmds {
+				names = append(names, fieldsRead(evaluated(command.Args)...)...)
+			}
+		}
+	}
+	return names
+}
+
+// evaluated leaves out the arguments that `and` and `or` may never look at.
+func evaluated(args []parse.Node) []parse.Node {
+	if function, ok := args[0].(*parse.IdentifierNode); ok && (function.Ident == "and" || function.Ident == "or") {
+		return args[:min(2, len(args))]
+	}
+	return args
+}

@@ -1,0 +1,130 @@
+package eso
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
+	"github.com/secretseed/secretseed/generator/report"
+)
+
+// This file accounts for what a check of manifests cannot judge until Helm or Flux has rendered it.
+
+// unjudged counts something that was not judged. It fails the check if it is known to use our store.
+func (k *checker) unjudged(object report.Object, place api.Place, ours bool, message string) {
+	k.result.Unjudged++
+	if p := (&problem{Reason: report.ReasonUnjudged, Message: message}); ours {
+		k.fail(object, place, p)
+	} else {
+		k.warn(object, place, p)
+	}
+}
+
+// noteUnreadFiles reports the files, and the consumers in them, of which nothing could be made.
+func (k *checker) noteUnreadFiles(manifests *manifest.Set) {
+	for _, unread := range manifests.Unread {
+		ours := slices.ContainsFunc(unread.Names, k.stores.oursByName)
+		k.unjudged(report.Object{}, unread.Place, ours, "an ExternalSecret here cannot be judged: "+unread.Why+"; "+manifest.HelmAdvice)
+	}
+	files := manifests.Skipped
+	if k.result.References == 0 {
+		files = slices.Concat(files, manifests.Barren)
+	}
+	for _, file := range files {
+		k.warn(report.Object{}, api.Place{File: file.File, Line: file.Line}, &problem{Reason: report.ReasonNothingChecked, Message: file.Message})
+	}
+}
+
+// noteUnknownEntries reports the entries of any consumer that are not there yet, or whose store is not known yet.
+func (k *checker) noteUnknownEntries(c *consumer) {
+	own := c.store(nil)
+	if gap := c.spec.Gap; gap != (api.Place{}) && (own.Name == "" || k.stores.ours(own) || manifest.Unrendered(own.Name) != "") {
+		k.unjudged(c.object, gap, k.stores.ours(own), "the entries that a template puts here cannot be judged; "+manifest.HelmAdvice)
+	}
+	var stores []report.Object
+	for _, entry := range c.spec.Data {
+		stores = append(stores, c.store(entry.SourceRef))
+	}
+	for _, entry := range c.spec.DataFrom {
+		stores = append(stores, c.store(entry.SourceRef))
+	}
+	for _, store := range stores {
+		if why := manifest.Unrendered(store.Name); why != "" {
+			k.unjudged(c.object, c.place, false, "its store may be ours, but the name cannot be judged: "+why)
+		}
+	}
+}
+
+// dropUnrendered reports the references that are not literal, and takes them out of the
+// consumer. It returns true if the names of all of the consumer's keys are literal.
+func (k *checker) dropUnrendered(c *consumer) bool {
+	if k.result.Live {
+		return true
+	}
+	literal := c.spec.Gap == api.Place{}
+	c.references = slices.DeleteFunc(c.references, func(ref reference) bool {
+		why := manifest.Unrendered(ref.texts()...)
+		if why != "" {
+			k.unjudged(c.object, ref.place, true, "this reference cannot be judged: "+why)
+			literal = false
+		}
+		return why != ""
+	})
+	for i := range c.references {
+		for j, rewrite := range c.references[i].rewrites {
+			if rewrite.Regexp != nil && unrenderedRewrite(rewrite.Regexp.Source, rewrite.Regexp.Target) {
+				// As with any other kind of rewrite, the names that it gives are unknown.
+				c.references[i].rewrites[j].Regexp = nil
+			}
+		}
+	}
+	return literal && !slices.ContainsFunc(c.spec.Data, func(entry api.Data) bool { return manifest.Unrendered(entry.SecretKey) != "" })
+}
+
+// unrenderedRewrite allows for ${name} in the replacement, which may be a group of the pattern.
+func unrenderedRewrite(pattern, replacement string) bool {
+	return manifest.Unrendered(pattern) != "" || manifest.Unrendered(replacement) != "" && !namedGroup.MatchString(pattern)
+}
+
+var namedGroup = regexp.MustCompile(`\(\?P?<`)
+
+// texts returns all that decides what the reference reads.
+func (r *reference) texts() []string {
+	if r.find == nil {
+		return []string{r.remote.Key, r.remote.Property, r.remote.DecodingStrategy, r.remote.MetadataPolicy, r.store.Kind}
+	}
+	texts := []string{r.store.Kind}
+	for _, key := range slices.Sorted(maps.Keys(r.find.Tags)) {
+		texts = append(texts, key, r.find.Tags[key])
+	}
+	if r.find.Name != nil {
+		texts = append(texts, r.find.Name.Regexp)
+	}
+	return texts
+}
+
+var templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+
+// renderableTemplates returns the copy's templates with a placeholder for each of Flux's
+// variables. A variable inside an action may name a key, so that gets a warning.
+func (k *checker) renderableTemplates(c *consumer) map[string]string {
+	template := c.spec.Copy.Template
+	if k.result.Live {
+		return template.Data
+	}
+	templates := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(template.Data)) {
+		templates[key] = manifest.WithoutVariables(template.Data[key])
+		why := ""
+		for _, action := range templateAction.FindAllString(template.Data[key], -1) {
+			why = cmp.Or(why, manifest.UsesVariable(action))
+		}
+		if why != "" {
+			k.unjudged(c.object, template.Place, false, "the keys that its template reads cannot all be judged: "+why)
+		}
+	}
+	return templates
+}

@@ -1,0 +1,110 @@
+package eso
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/sleep"
+	"github.com/secretseed/secretseed/generator/report"
+)
+
+const (
+	// watchLimit is how long a wait goes without looking at the stores again.
+	watchLimit = 5 * time.Second
+	retryDelay = time.Second
+)
+
+// await follows the consumers until none is left that could still sync.
+// roundErr is the result of the round that came before.
+func (p *prompter) await(ctx context.Context, roundErr error) error {
+	for !Denied(roundErr) {
+		if roundErr == nil && p.watch(ctx) {
+			return p.stragglers("cannot sync")
+		}
+		if ctx.Err() != nil || roundErr != nil && !sleep.For(ctx, retryDelay) {
+			return errors.Join(roundErr, p.stragglers("had not synced when the wait ended"))
+		}
+		// Keep the earlier error if this round was only cut short by the end of the wait.
+		if err := p.round(ctx); ctx.Err() == nil {
+			roundErr = err
+		}
+	}
+	return roundErr
+}
+
+// watch keeps the consumers up to date for a while, and reports whether the wait is over.
+func (p *prompter) watch(ctx context.Context) bool {
+	pending, limit := map[report.Object]int{}, watchLimit
+	for i, l := range p.consumers {
+		if p.lags(l) && !p.hopeless(l) {
+			pending[l.object] = i
+			if l.pushes() {
+				limit = retryDelay // The watch does not show PushSecrets.
+			}
+		}
+	}
+	if len(pending) == 0 {
+		return true
+	}
+	err := p.operator.Watch(ctx, p.version, limit, func(e *api.ExternalSecret) bool {
+		object := externalSecretName(e)
+		i, ok := pending[object]
+		if !ok {
+			return true
+		}
+		l := p.assess(e)
+		if l == nil { // It is gone, or reads something else now.
+			l = &liveConsumer{consumer: p.consumers[i].consumer}
+		}
+		if p.consumers[i] = l; !p.lags(l) || p.hopeless(l) {
+			delete(pending, object)
+		}
+		return len(pending) > 0
+	})
+	if err != nil {
+		// Without a watch, the next round's list finds the same changes.
+		sleep.For(ctx, retryDelay)
+	}
+	return len(pending) == 0
+}
+
+// lags reports whether a wait should fail for this consumer if it ended now.
+func (p *prompter) lags(l *liveConsumer) bool {
+	if !p.covers(l) {
+		return false
+	}
+	state, _ := l.state()
+	return state == report.ConsumerStale || state == report.ConsumerRefreshing || state == report.ConsumerFailing
+}
+
+// hopeless reports whether the consumer asks for something that its source is known to lack.
+func (p *prompter) hopeless(l *liveConsumer) bool { return l.cause != nil && p.certain(l.cause) }
+
+// stragglers names the consumers that lag, if any do.
+func (p *prompter) stragglers(predicate string) error {
+	var lines []string
+	noun := api.KindExternalSecret
+	for _, l := range p.consumers {
+		if p.lags(l) {
+			_, why := l.state()
+			if l.pushes() {
+				noun = "consumer"
+			}
+			lines = append(lines, fmt.Sprintf("%s/%s: %s", l.object.Namespace, l.object.Name, why))
+		}
+	}
+	subject := fmt.Sprintf("%d %ss", len(lines), noun)
+	switch {
+	case len(lines) == 0:
+		return nil
+	case len(lines) == 1:
+		subject = "1 " + noun
+	case len(lines) > maxListed:
+		lines = append(lines[:maxListed], fmt.Sprintf("and %d more, which status lists", len(lines)-maxListed))
+	}
+	return fmt.Errorf("%s %s:\n  %s", subject, predicate, strings.Join(lines, "\n  "))
+}
