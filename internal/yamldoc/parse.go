@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"reflect"
 	"regexp"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 const unquotedBraces = `"{{" outside quotes starts a YAML mapping: put the whole value in quotes, or render the file first if it is a Helm template`
 
 var (
-	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	libraryPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	quotedText    = regexp.MustCompile(`"(\\.|[^"\\])*"|'[^']*'`)
 )
 
@@ -47,7 +46,7 @@ func parse(text []byte) iter.Seq2[*yaml.Node, *Error] {
 			case errors.Is(err, io.EOF):
 				return
 			case err != nil:
-				yield(nil, syntaxError(text, decoder, err))
+				yield(nil, syntaxError(text, err))
 				return
 			case !yield(document.Content[0], nil):
 				return
@@ -65,15 +64,14 @@ func withoutVersion12(text []byte) []byte {
 }
 
 // syntaxError names the likely cause of a failure, at the place where the parser stopped.
-func syntaxError(text []byte, decoder *yaml.Decoder, err error) *Error {
+func syntaxError(text []byte, err error) *Error {
 	// The library's texts are fixed, but for the one that names an anchor.
 	problem := libraryPrefix.ReplaceAllString(err.Error(), "")
+	e, start := locate(text, err)
 	if strings.HasPrefix(problem, "unknown anchor") {
-		e := mark(decoder, "event", "start_mark")
 		e.Message = `"*" outside quotes names an anchor, and none has this name: put the value in quotes, or define the anchor earlier`
 		return e
 	}
-	e, start := mark(decoder, "parser", "problem_mark"), mark(decoder, "parser", "context_mark")
 	if strings.HasPrefix(problem, "found unexpected") || problem == "could not find expected ':'" {
 		e = start
 	}
@@ -130,28 +128,6 @@ func advice(problem string, startLine int) string {
 		return fmt.Sprintf(" (for the bracket opened on line %d)", startLine)
 	}
 	return ""
-}
-
-// mark reads a position from inside the decoder. The library's own message has
-// no column, and its line is that of the enclosing block, often far above the
-// mistake. If the library's fields change, the position is unknown and a test fails.
-func mark(decoder *yaml.Decoder, part, name string) *Error {
-	v := reflect.ValueOf(decoder)
-	for _, field := range []string{"parser", part, name} {
-		v = fieldOf(v, field)
-	}
-	line, column := fieldOf(v, "line"), fieldOf(v, "column")
-	if !line.CanInt() || !column.CanInt() {
-		return &Error{}
-	}
-	return &Error{Line: int(line.Int()) + 1, Column: int(column.Int()) + 1}
-}
-
-func fieldOf(v reflect.Value, name string) reflect.Value {
-	if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
-		return reflect.Value{}
-	}
-	return v.FieldByName(name)
 }
 
 func lineOf(text []byte, number int) string {

@@ -80,6 +80,7 @@ func TestEveryWayOfSavingAFileReadsTheSame(t *testing.T) {
 
 func TestAliasesAndMergeKeysAreResolved(t *testing.T) {
 	for text, want := range map[string]string{
+		"{a: -, b: [sh, -], c: d:}":                     "{a - b [sh -] c d:}",
 		"[&a x, *a]":                                    "[x x]",
 		"[&a {k: 1, l: 2}, {<<: *a, k: 3}]":             "[{k 1 l 2} {k 3 l 2}]",
 		"[&a {k: 1}, &b {k: 2, l: 2}, {<<: [*a, *b]}]":  "[{k 1} {k 2 l 2} {k 1 l 2}]",
@@ -113,6 +114,7 @@ func TestAnErrorNamesThePlaceAndTheCauseButNoContent(t *testing.T) {
 		{"a: 1\nb: *hunter2\n", `:2:4: "*" outside quotes`},
 		{"a: @hunter2\n", ":1:4: not valid YAML or JSON: found character that cannot start any token (put"},
 		{"a: 1\nb: \"hunter2\nc: 3\n", ":2:4: not valid YAML or JSON: found unexpected end of stream (this quote"},
+		{"a: [sh, -]\nb: 1\nc: @hunter2\n", ":3: not valid YAML or JSON: found character"},
 		{"a: hunter2: x\n", `:1:11: not valid YAML or JSON: mapping values`},
 		{"a: \"hunter2\\q\"\n", `write a backslash as \\`},
 		{"a:\n  b: 1\n  c: 2\n d: hunter2\n", ":4:2: not valid YAML or JSON: did not find expected key"},
