@@ -11,15 +11,18 @@ import (
 	"testing"
 )
 
-const readme = "README.md"
+const (
+	readme    = "README.md"
+	changelog = "CHANGELOG.md"
+)
 
 var checkout = os.DirFS("../..")
 
-// pages returns the text of the README and of every page under docs, by its path in the checkout.
+// pages returns the text of the README, the changelog and every page under docs, by its path in the checkout.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
 	texts := map[string]string{}
-	for _, pattern := range []string{readme, "docs/*.md", "docs/*/*.md"} {
+	for _, pattern := range []string{readme, changelog, "docs/*.md", "docs/*/*.md"} {
 		names, err := fs.Glob(checkout, pattern)
 		if len(names) == 0 {
 			t.Fatalf("no page matches %s: %v", pattern, err)
@@ -39,7 +42,7 @@ func TestThePagesOutsideTheReferenceStayShort(t *testing.T) {
 	const limit = 12000
 	words := 0
 	for name, text := range pages(t) {
-		if !strings.HasPrefix(name, "docs/reference/") {
+		if name != changelog && !strings.HasPrefix(name, "docs/reference/") {
 			words += len(strings.Fields(text))
 		}
 	}
