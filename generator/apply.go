@@ -25,26 +25,18 @@ type ApplyOptions struct {
 	// ArgoCDInstallationID goes with it, if Argo CD has an installationID.
 	ArgoCDInstallationID string
 	// AllowNew names Secrets that may get new values although there is evidence that theirs are lost.
-	// It is a pointer, which may be nil, so that options can still be compared.
-	AllowNew *[]string
+	AllowNew []string
 }
 
 func (o ApplyOptions) argoCD() observe.ArgoCD {
 	return observe.ArgoCD{TrackingID: o.ArgoCDTrackingID, InstallationID: o.ArgoCDInstallationID}
 }
 
-func (o ApplyOptions) allowNew() []string {
-	if o.AllowNew == nil {
-		return nil
-	}
-	return *o.AllowNew
-}
-
 func (o ApplyOptions) check(spec *specs.Spec) error {
 	if err := o.argoCD().Check(spec); err != nil {
 		return &UsageError{err.Error()}
 	}
-	if _, err := declaredSecrets(spec, o.allowNew()); err != nil {
+	if _, err := declaredSecrets(spec, o.AllowNew); err != nil {
 		return err
 	}
 	return nil
@@ -91,7 +83,7 @@ func (g *Generator) apply(ctx context.Context, spec *specs.Spec, options ApplyOp
 	}
 	request := plan.Request{Verb: plan.Apply, SkipScheduled: options.SkipScheduled, NoCreate: options.NoCreate, AdoptOnly: options.AdoptOnly}
 	for _, secret := range spec.Secrets {
-		request.AllowNew = slices.Contains(options.allowNew(), secret.Name)
+		request.AllowNew = slices.Contains(options.AllowNew, secret.Name)
 		p.Add(secret, request, nil)
 	}
 	r, err := p.Run(ctx)

@@ -56,7 +56,7 @@ func addApplyFlags(cmd *cobra.Command) *generator.ApplyOptions {
 }
 
 func addAllowNewFlag(cmd *cobra.Command, options *generator.ApplyOptions) {
-	options.AllowNew = cmd.Flags().StringArray("allow-new", nil, "make new values for the Secret `NAME` although its old ones are lost (repeatable)")
+	cmd.Flags().StringArrayVar(&options.AllowNew, "allow-new", nil, "make new values for the Secret `NAME` although its old ones are lost (repeatable)")
 }
 
 func addAdoptOnlyFlag(cmd *cobra.Command, options *generator.ApplyOptions) {

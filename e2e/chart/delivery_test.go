@@ -92,11 +92,11 @@ func TestAParentChartThatReadsTheSecretsInstallsAndUpgradesUnderWait(t *testing.
 
 func TestAnUpgradeFromTheReleasedChartChangesNoValue(t *testing.T) {
 	t.Parallel()
-	binary, err := releasedtree.Binary()
+	binary, err := releasedtree.Latest.Binary()
 	harness.Must(t, err)
 	d := newDeployment(t).withESO()
 	current := d.chart
-	d.chart, err = releasedtree.Chart()
+	d.chart, err = releasedtree.Latest.Chart()
 	harness.Must(t, err)
 	d.node.TagImage(t, d.node.LoadBinary(t, "released", binary), repository+":released")
 	spec := harness.ReadFile(t, "testdata/homelab.yaml") + keysOfEveryKind

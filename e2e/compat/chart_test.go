@@ -47,6 +47,28 @@ var samples = chartValues{
 	"podLabels":                 `{"sample":"pod"}`,
 	"nodeSelector":              `{"sample":"node"}`,
 	"tolerations":               `[{"key":"sample"}]`,
+	"argocd.installationID":     `"sample"`,
+	"argocd.runWave":            `77`,
+	"cronJob.monitoring.labels": `{"sample":"alerts"}`,
+	"backup.schedule":           `"7 7 * * *"`,
+	"backup.recipients":         `["age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p"]`,
+	"backup.volume.claimName":   `"sample"`,
+	"backup.volume.fsGroup":     `77`,
+	"podAnnotations":            `{"sample":"annotation"}`,
+	"affinity":                  `{"nodeAffinity":{}}`,
+	"priorityClassName":         `"sample"`,
+	"extraEnv":                  `[{"name":"SAMPLE","value":"sample"}]`,
+	"extraVolumes":              `[{"name":"sample","emptyDir":{}}]`,
+	"extraVolumeMounts":         `[{"name":"sample","mountPath":"/sample"}]`,
+}
+
+// toS3 sends the backups to S3, which excludes the volume of the samples.
+var toS3 = chartValues{
+	"backup.volume.claimName":     `""`,
+	"backup.s3.url":               `"s3://sample/"`,
+	"backup.s3.endpoint":          `"https://s3.example.com"`,
+	"backup.s3.region":            `"sample"`,
+	"backup.s3.credentialsSecret": `"sample"`,
 }
 
 func (v chartValues) add(path string, value json.RawMessage) {
@@ -113,13 +135,14 @@ func renderedKinds(manifest string) facts {
 func TestEveryReleasedChartValueStillHasAnEffect(t *testing.T) {
 	t.Parallel()
 	defaults := chartDefaults(t, release)
+	maps.DeleteFunc(defaults, func(path, _ string) bool { return isAnnounced(path) })
 	withLoop := defaults.with(samples)
 	for path, value := range defaults {
 		if value == "false" {
 			withLoop[path] = "true"
 		}
 	}
-	withCronJob := withLoop.with(chartValues{"loop.enabled": "false", "loop.monitoring.enabled": "false"})
+	withCronJob := withLoop.with(chartValues{"loop.enabled": "false", "loop.monitoring.enabled": "false"}).with(toS3)
 
 	withoutEffect := maps.Clone(defaults)
 	for _, values := range []chartValues{withLoop, withCronJob} {

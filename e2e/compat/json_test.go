@@ -21,7 +21,7 @@ var (
 func fieldFacts(t *testing.T, b build) facts {
 	t.Helper()
 	found := facts{}
-	for _, shape := range documentShape.FindAllStringSubmatch(b.referencePage(t, "commands.md"), -1) {
+	for _, shape := range documentShape.FindAllStringSubmatch(harness.ReadFile(t, b.path(t, "docs/reference/commands.md")), -1) {
 		path := []string{shape[1]}
 		for _, match := range fieldLine.FindAllStringSubmatch(shape[2], -1) {
 			depth, name, optional, kind := len(match[1])/2, match[2], match[3] != "", match[4]

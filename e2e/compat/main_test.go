@@ -1,12 +1,12 @@
 // Package compat_test holds this checkout to the promises in
-// docs/reference/compatibility.md, by comparing it with the released commit.
+// docs/reference/compatibility.md, by comparing it with the released commits.
 package compat_test
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -25,9 +25,11 @@ type build struct {
 }
 
 var (
-	release = build{released.Tree, released.Chart, released.Binary}
+	release = buildOf(released.Latest)
 	today   = build{harness.Root, todaysChart, harness.Binary}
 )
+
+func buildOf(r released.Release) build { return build{r.Tree, r.Chart, r.Binary} }
 
 func todaysChart() (string, error) {
 	root, err := harness.Root()
@@ -48,16 +50,6 @@ func (b build) path(t *testing.T, name string) string {
 	tree, err := b.tree()
 	harness.Must(t, err)
 	return filepath.Join(tree, name)
-}
-
-// referencePage returns a page of the build's reference, which the first release keeps directly in docs.
-func (b build) referencePage(t *testing.T, name string) string {
-	t.Helper()
-	folder := b.path(t, "docs/reference")
-	if _, err := os.Stat(folder); err != nil {
-		folder = b.path(t, "docs")
-	}
-	return harness.ReadFile(t, filepath.Join(folder, name))
 }
 
 // start starts a command with the build's binary.
@@ -86,7 +78,17 @@ type facts map[string]bool
 
 func (f facts) sorted() []string { return slices.Sorted(maps.Keys(f)) }
 
-// expectKept fails the test for each fact of the release that is not true today.
+// announced has a part of each fact that has ended on purpose. CHANGELOG.md must give its upgrade step.
+var announced = []string{
+	"workloads.enabled defaults to false",
+	"workloads.restartWithoutPolicy",
+}
+
+func isAnnounced(fact string) bool {
+	return slices.ContainsFunc(announced, func(part string) bool { return strings.Contains(fact, part) })
+}
+
+// expectKept fails the test for each fact of the release that is not true today, unless that is announced.
 // The release must have the example, which shows that its facts were read properly.
 func expectKept(t *testing.T, then, now facts, example string) {
 	t.Helper()
@@ -94,7 +96,7 @@ func expectKept(t *testing.T, then, now facts, example string) {
 		t.Fatalf("%q is not among the facts read from the release: %q", example, then.sorted())
 	}
 	for _, fact := range then.sorted() {
-		if !now[fact] {
+		if !now[fact] && !isAnnounced(fact) {
 			t.Errorf("true of the release, but not today: %s", fact)
 		}
 	}

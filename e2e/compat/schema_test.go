@@ -117,12 +117,7 @@ func expectFieldsKept(t *testing.T, then, now fields, example string) {
 func TestSpecFieldsAreKept(t *testing.T) {
 	t.Parallel()
 	read := func(b build) fields { return readFields(t, "spec", b.offline(t, "schema")) }
-	then := read(release)
-	// Leaving `irreplaceable` out keeps a stored mark, and only `false` lifts it, so the field has no default.
-	for _, secrets := range []string{"spec", "spec.secrets"} {
-		delete(then.allowed, secrets+"[].data[].irreplaceable defaults to false")
-	}
-	expectFieldsKept(t, then, read(today), `spec.secrets[].rotation.target.postgres.sslmode takes "require"`)
+	expectFieldsKept(t, read(release), read(today), `spec.secrets[].rotation.target.postgres.sslmode takes "require"`)
 }
 
 func TestReleasedExamplesAreStillValid(t *testing.T) {
@@ -142,7 +137,7 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 // The schema does not show what the program itself accepts, and the examples use only some fields.
 func TestSpecsInTheReleasedManualAreStillValid(t *testing.T) {
 	t.Parallel()
-	blocks := yamlBlock.FindAllStringSubmatch(release.referencePage(t, "spec.md"), -1)
+	blocks := yamlBlock.FindAllStringSubmatch(harness.ReadFile(t, release.path(t, "docs/reference/spec.md")), -1)
 	if len(blocks) == 0 {
 		t.Fatal("found no spec in the released manual")
 	}

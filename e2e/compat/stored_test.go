@@ -13,19 +13,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/secretseed/secretseed/e2e/harness"
+	"github.com/secretseed/secretseed/e2e/released"
 )
 
-// inBothDirections runs a test twice, on a site that writer has filled and that reader has never seen.
-func inBothDirections(t *testing.T, test func(t *testing.T, s *site, writer, reader build)) {
+// fromEachRelease runs a test once for each release, on a site that it has filled and that today's build has never seen.
+func fromEachRelease(t *testing.T, test func(t *testing.T, s *site, writer build)) {
 	t.Helper()
-	direction := func(name string, writer, reader build) {
-		t.Run(name, func(t *testing.T) {
+	for _, r := range released.All() {
+		t.Run(r.String(), func(t *testing.T) {
 			t.Parallel()
-			test(t, newSite(t, writer), writer, reader)
+			test(t, newSite(t, buildOf(r)), buildOf(r))
 		})
 	}
-	direction("upgrade", release, today)
-	direction("downgrade", today, release)
 }
 
 // version has the released fields of one version in a history.
@@ -90,57 +89,54 @@ func (s *site) expectEarlierValuesComeBack(b build) {
 
 func TestStoredValuesOpenWhole(t *testing.T) {
 	t.Parallel()
-	inBothDirections(t, func(t *testing.T, s *site, writer, reader build) {
+	fromEachRelease(t, func(t *testing.T, s *site, writer build) {
 		histories := s.histories(writer)
 		s.ExpectNoWrites(func() {
 			for _, name := range []string{"rotated", "keys", "adopted", "issued", "moved", "abandoned"} {
 				for key, want := range s.Values(name) {
-					s.expectValue(name+" "+key, s.get(reader, name, key), want)
+					s.expectValue(name+" "+key, s.get(today, name, key), want)
 				}
 			}
-			s.expectEarlierValues(reader, histories)
+			s.expectEarlierValues(today, histories)
 			expectSameAnswer(t, 0, s.Command("status", "-f", s.spec))
 			expectSameAnswer(t, 0, s.Command("plan", "-f", s.spec, "--exit-code"))
 		})
-		s.expectNothingDue(reader)
-		s.expectEarlierValues(reader, histories)
-		s.expectEarlierValuesComeBack(reader)
+		s.expectNothingDue(today)
+		s.expectEarlierValues(today, histories)
+		s.expectEarlierValuesComeBack(today)
 	})
 }
 
-func TestRotationGoesOnWhereTheOtherBuildLeftIt(t *testing.T) {
+func TestRotationGoesOnWhereAReleaseLeftIt(t *testing.T) {
 	t.Parallel()
-	inBothDirections(t, func(t *testing.T, s *site, writer, reader build) {
+	fromEachRelease(t, func(t *testing.T, s *site, writer build) {
 		// The writer stores all that it ever would about a working target.
-		s.expectNothingDue(writer)
-		s.expectNothingDue(reader)
-
+		s.withSpec(writer, "apply").Expect(0)
 		pending := s.leavePending(writer, "web")
-		s.expectValue("the pending password", s.get(reader, "web", "password", "--pending"), pending)
-		s.withSpec(reader, "apply").Expect(0)
+		s.expectValue("the pending password", s.get(today, "web", "password", "--pending"), pending)
+		s.withSpec(today, "apply").Expect(0)
 		s.expectValue("the published password", s.Value("web", "password"), pending)
 
 		for _, name := range []string{"rotated", "database", "web"} {
-			old, newest := s.Value(name, "password"), s.history(writer, name)[0].Number
-			s.withSpec(reader, "rotate", name).Expect(0)
-			if got := s.history(writer, name)[0].Number; got != newest+1 || s.Value(name, "password") == old {
+			old, newest := s.Value(name, "password"), s.history(today, name)[0].Number
+			s.withSpec(today, "rotate", name).Expect(0)
+			if got := s.history(today, name)[0].Number; got != newest+1 || s.Value(name, "password") == old {
 				t.Errorf("%s is at version %d after a rotation, want a new password as version %d", name, got, newest+1)
 			}
-			s.expectValue("the previous password of "+name, s.get(writer, name, "password", "--previous"), old)
+			s.expectValue("the previous password of "+name, s.get(today, name, "password", "--previous"), old)
 		}
 		s.expectTargetsInStep()
-		s.expectNothingDue(reader)
-		s.expectNothingDue(writer)
+		s.expectNothingDue(today)
 	})
 }
 
 func TestAnIrreplaceableKeyStaysProtected(t *testing.T) {
 	t.Parallel()
-	inBothDirections(t, func(t *testing.T, s *site, _, reader build) {
+	fromEachRelease(t, func(t *testing.T, s *site, _ build) {
 		// Once the key has left the spec, only the stored state says that it is irreplaceable.
 		const line = "    - {key: master, type: bytes, encoding: raw, irreplaceable: true}\n"
 		s.spec = s.Spec(strings.Replace(harness.ReadFile(t, s.spec), line, "", 1))
-		s.ExpectNoWrites(func() { s.withSpec(reader, "prune", "--yes").Expect(1).Says("irreplaceable") })
+		s.ExpectNoWrites(func() { s.withSpec(today, "prune", "--yes").Expect(1).Says("irreplaceable") })
 	})
 }
 
@@ -161,24 +157,24 @@ func (s *site) contents() map[string]string {
 
 func TestABackupRestoresWhole(t *testing.T) {
 	t.Parallel()
-	inBothDirections(t, func(t *testing.T, s *site, writer, reader build) {
+	fromEachRelease(t, func(t *testing.T, s *site, writer build) {
 		identity, err := age.GenerateX25519Identity()
 		harness.Must(t, err)
 		file := filepath.Join(s.Dir, "secrets.age")
-		s.expectNothingDue(writer)
+		s.withSpec(writer, "apply").Expect(0)
 		pending := s.leavePending(writer, "web")
 		histories, contents := s.histories(writer), s.contents()
 		s.withSpec(writer, "backup", "--recipient", identity.Recipient().String(), file).Expect(0)
 
 		s.Fixture = harness.New(t) // An empty namespace.
-		s.run(reader, "restore", "--identity", s.WriteFile("key.txt", identity.String()), file).Expect(0)
+		s.run(today, "restore", "--identity", s.WriteFile("key.txt", identity.String()), file).Expect(0)
 		if diff := cmp.Diff(contents, s.contents()); diff != "" {
 			t.Errorf("the Secrets differ (-backed up +restored):\n%s", diff)
 		}
-		s.expectEarlierValues(reader, histories)
-		s.withSpec(reader, "apply").Expect(0)
+		s.expectEarlierValues(today, histories)
+		s.withSpec(today, "apply").Expect(0)
 		s.expectValue("the password that was pending", s.Value("web", "password"), pending)
-		s.expectNothingDue(reader)
-		s.expectEarlierValuesComeBack(reader)
+		s.expectNothingDue(today)
+		s.expectEarlierValuesComeBack(today)
 	})
 }

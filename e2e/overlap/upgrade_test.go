@@ -13,7 +13,7 @@ import (
 
 func (s *scene) runReleased(args ...string) harness.Result {
 	s.t.Helper()
-	path, err := released.Binary()
+	path, err := released.First.Binary()
 	harness.Must(s.t, err)
 	command := s.command(args...)
 	command.Path = path
