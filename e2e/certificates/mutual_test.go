@@ -86,7 +86,7 @@ func newMesh(t *testing.T, spec string) *mesh {
 	m.sources, m.apps = n.Fixture(t), n.Fixture(t)
 	n.StartESO(t)
 	n.LoadProgram(t, "peer", "./testdata/peer")
-	n.InstallChart(t, m.sources.Namespace, spec, "--set=cronJob.suspend=true,workloads.enabled=true,store.enabled=true,store.namespaces={"+m.apps.Namespace+"}")
+	n.InstallChart(t, m.sources.Namespace, spec, "--set=cronJob.suspend=true,store.enabled=true,store.namespaces={"+m.apps.Namespace+"}")
 	var err error
 	m.sources.User, err = n.ServiceAccount(t.Context(), m.sources.Namespace, "secretseed")
 	harness.Must(t, err)

@@ -20,7 +20,7 @@ func forArgoCD(t *testing.T, check func(*testing.T, manifest)) {
 	t.Helper()
 	t.Run("CronJob", func(t *testing.T) { check(t, render(t, oneSecret, withStore)) })
 	t.Run("loop", func(t *testing.T) {
-		check(t, render(t, oneSecret, withStore, withLoop, withBackup, withJobAlerts, withWorkloads))
+		check(t, render(t, oneSecret, withStore, withLoop, withBackup, withJobAlerts))
 	})
 	t.Run("kustomize", func(t *testing.T) {
 		check(t, kustomize(t, overlay(t, oneSecret, "components: [manifests/argocd/hook]")))

@@ -119,8 +119,7 @@ func TestThePolicyLimitsTheAccountToTheRefreshAnnotation(t *testing.T) {
 	}
 	p := newPatcher(t, apps, user)
 	if harness.KubernetesVersion() == "1.29" {
-		// It has no policies, and the chart must install and give its rights all the same.
-		harness.Must(t, p.patch("v1", "bare", refresh))
+		wantForbidden(t, "a refresh that no policy limits", p.patch("v1", "bare", refresh))
 		return
 	}
 	wantOnlyRefreshes(t, p)
@@ -166,9 +165,9 @@ func TestThePolicyIsLeftOutWhereTheClusterHasNone(t *testing.T) {
 	}
 }
 
-func TestWithheldConsumerRightsLeaveNothingClusterWide(t *testing.T) {
+func TestWithheldRightsLeaveNothingClusterWide(t *testing.T) {
 	t.Parallel()
-	const withheld = "--set=consumers.enabled=false"
+	const withheld = "--set=consumers.enabled=false,workloads.enabled=false"
 	for id, object := range render(t, oneSecret, withheld) {
 		if object.GetNamespace() == "" {
 			t.Errorf("%s is cluster-wide", id)

@@ -54,7 +54,7 @@ func TestTheChartsAccountRestartsAWorkloadThatAsks(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t).withESO()
 	apps := d.node.Fixture(t)
-	d.upgrade(everySecond, withWorkloads, "--set=store.enabled=true,store.namespaces={"+apps.Namespace+"}").Expect(0)
+	d.upgrade(everySecond, "--set=store.enabled=true,store.namespaces={"+apps.Namespace+"}").Expect(0)
 	const podMetadata = "metadata: {labels: {reads: app}"
 	d.node.Apply(t, apps.Namespace, strings.Replace(d.application("app"), podMetadata, podMetadata+", annotations: {secretseed.dev/on-change: restart}", 1))
 	d.awaitRead(apps.Namespace, "app", "env")

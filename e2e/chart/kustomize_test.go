@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -31,16 +32,25 @@ func kustomize(t *testing.T, dir string) manifest {
 
 func TestTheBaseMatchesTheChart(t *testing.T) {
 	t.Parallel()
-	rendered := template(t, oneSecret, "--set=image.tag=v1.0.0").Expect(0).Stdout
+	wantBaseAsChart(t, "1.30.0", "components: [manifests/argocd/hook]")
+	wantBaseAsChart(t, "1.29.4", "components: [manifests/argocd/hook, manifests/without-policies]")
+}
+
+func wantBaseAsChart(t *testing.T, version, components string) {
+	t.Helper()
+	rendered := template(t, oneSecret, "--set=image.tag=v1.0.0", "--kube-version="+version).Expect(0).Stdout
 	chart := parse(t, strings.ReplaceAll(rendered, "secretseed.global-secrets", "secretseed"))
-	base := kustomize(t, overlay(t, oneSecret, "components: [manifests/argocd/hook]"))
-	// The base's policy matches the account in any namespace.
+	base := kustomize(t, overlay(t, oneSecret, components))
 	for _, m := range []manifest{chart, base} {
-		unstructured.RemoveNestedField(m["ValidatingAdmissionPolicy/secretseed"].Object, "spec", "matchConditions")
+		for id, object := range m {
+			if strings.HasPrefix(id, "ValidatingAdmissionPolicy") {
+				// The base's policies match the account in any namespace.
+				unstructured.RemoveNestedField(object.Object, "spec", "matchConditions")
+				// kustomize takes these two kinds for namespaced. The API server drops the field.
+				object.SetNamespace("")
+			}
+		}
 	}
-	// kustomize takes these two kinds for namespaced. The API server drops the field.
-	base["ValidatingAdmissionPolicy/secretseed"].SetNamespace("")
-	base["ValidatingAdmissionPolicyBinding/secretseed"].SetNamespace("")
 	ofHelm := cmpopts.IgnoreMapEntries(func(key string, _ any) bool {
 		return strings.HasPrefix(key, "helm.sh/") || key == "secretseed.dev/release" ||
 			key == "app.kubernetes.io/instance" || key == "app.kubernetes.io/managed-by"
@@ -55,7 +65,7 @@ func withoutPolicyBefore130() string {
 	if harness.KubernetesVersion() != "1.29" {
 		return ""
 	}
-	return "patches: [{target: {group: admissionregistration.k8s.io}, patch: '{kind: Any, metadata: {name: any}, $patch: delete}'}]"
+	return "components: [manifests/without-policies]"
 }
 
 // Not parallel: this policy would also cover the accounts of other tests, and hide a fault in theirs.
@@ -67,8 +77,17 @@ func TestThePolicyOfTheBaseFollowsItToAnotherNamespace(t *testing.T) {
 	user, err := f.Cluster.ServiceAccount(t.Context(), f.Namespace, "secretseed")
 	harness.Must(t, err)
 	p := newPatcher(t, f, user)
-	harness.Eventually(t, func() error { return p.patch("v1", "bare", refresh) })
-	if harness.KubernetesVersion() != "1.29" {
-		wantOnlyRefreshes(t, p)
+	harness.Must(t, f.Cluster.AwaitAllowed(t.Context(), user, "", harness.Rule("external-secrets.io", "externalsecrets", "list")))
+	if harness.KubernetesVersion() == "1.29" {
+		wantForbidden(t, "a refresh that no policy limits", p.patch("v1", "bare", refresh))
+		return
 	}
+	wantOnlyRefreshes(t, p)
+	w := newWorkloads(t, user)
+	harness.Eventually(t, func() error {
+		if err := w.patch("Deployment", "asks", "spec: {minReadySeconds: 60}"); !deniedByPolicy(err) {
+			return errors.New("the policy on workloads is not in force yet")
+		}
+		return w.patch("Deployment", "asks", restart)
+	})
 }

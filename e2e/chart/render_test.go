@@ -25,7 +25,6 @@ const (
 
 	recipient     = "age1wy4wtmrvkzahnqpur60dg7v82zesn47tq6le4asfakc5y8mdrpfsprjpkr"
 	withBackup    = "--set=backup.enabled=true,backup.recipients={" + recipient + "},backup.volume.claimName=backups"
-	withWorkloads = "--set=workloads.enabled=true"
 	withJobAlerts = "--set=cronJob.monitoring.enabled=true"
 )
 
@@ -106,7 +105,7 @@ func TestTheChartRendersTheSameBytesEveryTime(t *testing.T) {
 
 func TestTheChartPassesHelmLint(t *testing.T) {
 	t.Parallel()
-	args := []string{"lint", "--strict", inCheckout(t, "manifests/chart"), withStore, withLoop, withBackup, withJobAlerts, withWorkloads}
+	args := []string{"lint", "--strict", inCheckout(t, "manifests/chart"), withStore, withLoop, withBackup, withJobAlerts}
 	tool(t, "helm", append(args, required(t, oneSecret)...)...).Run().Expect(0)
 }
 

@@ -98,7 +98,7 @@ func TestAnyReleaseNameGivesValidAndDistinctNames(t *testing.T) {
 	for _, release := range []string{long + "1", long + "2", "secretseed" + long[:42], "1", "a.b", "a-b", long[:31] + "." + long[:20]} {
 		for _, loop := range []string{"false", "true"} {
 			out := template(t, "namespace: "+f.Namespace, "--name-template="+release, "--namespace="+f.Namespace,
-				"--kube-version="+harness.KubernetesVersion(), withStore, withBackup, withWorkloads, "--set=loop.enabled="+loop).Expect(0)
+				"--kube-version="+harness.KubernetesVersion(), withStore, withBackup, "--set=loop.enabled="+loop).Expect(0)
 			asAdmin(t, f, "kubectl", "create", "--dry-run=server", "-f", "-").Input(out.Stdout).Run().Expect(0)
 			for id := range parse(t, out.Stdout) {
 				if other, taken := owners[id]; taken && other != release && id != "ClusterSecretStore/global-secrets" {

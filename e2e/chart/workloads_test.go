@@ -58,7 +58,7 @@ func (w workloads) patch(kind, name, patch string) error {
 func TestThePolicyLimitsTheAccountToRestartingWorkloadsThatAsk(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, harness.New(t))
-	r.store(oneSecret, withWorkloads)
+	r.store(oneSecret)
 	user := r.account("secretseed")
 	harness.Must(t, r.Cluster.AwaitAllowed(t.Context(), user, "", harness.Rule("", "pods", "list")))
 	for _, resource := range []string{"replicasets", "deployments", "statefulsets", "daemonsets"} {
@@ -67,8 +67,6 @@ func TestThePolicyLimitsTheAccountToRestartingWorkloadsThatAsk(t *testing.T) {
 	w := newWorkloads(t, user)
 	if harness.KubernetesVersion() == "1.29" {
 		wantForbidden(t, "a restart that no policy limits", w.patch("Deployment", "asks", restart))
-		r.store(oneSecret, withWorkloads, "--set=workloads.restartWithoutPolicy=true")
-		harness.Eventually(t, func() error { return w.patch("Deployment", "asks", restart) })
 		return
 	}
 	const (
@@ -115,36 +113,39 @@ func TestThePolicyLimitsTheAccountToRestartingWorkloadsThatAsk(t *testing.T) {
 	harness.Must(t, w.patch("Deployment", "silent", otherImage))
 }
 
-func TestTheAccountHasNoRightsOverWorkloadsByDefault(t *testing.T) {
+func TestWithoutRightsOverWorkloadsTheAccountSeesOnlyThePodsOfItsNamespace(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, harness.New(t))
-	r.store(oneSecret)
+	r.store(oneSecret, "--set=workloads.enabled=false")
 	user := r.account("secretseed")
 	harness.Must(t, r.Cluster.AwaitAllowed(t.Context(), user, "", harness.Rule("external-secrets.io", "externalsecrets", "list")))
 	w := newWorkloads(t, user)
 	wantForbidden(t, "restart", w.patch("Deployment", "asks", restart))
 	_, err := w.client.CoreV1().Pods(w.namespace).List(t.Context(), metav1.ListOptions{})
 	wantForbidden(t, "list pods", err)
+	harness.Must(t, r.Cluster.AwaitAllowed(t.Context(), user, r.Namespace, harness.Rule("", "pods", "list")))
 }
 
-func TestWithNoPolicyTheRightToRestartTakesItsOwnValue(t *testing.T) {
+func TestWithNoPolicyTheChartGrantsNoClusterWideWrite(t *testing.T) {
 	t.Parallel()
-	const name = "/secretseed.global-secrets.workloads"
-	for _, c := range []struct {
-		version                      string
-		withoutPolicy, patch, policy bool
-	}{
-		{version: "1.29.4"},
-		{version: "1.29.4", withoutPolicy: true, patch: true},
-		{version: "1.30.0", patch: true, policy: true},
-		{version: "1.30.0", withoutPolicy: true, patch: true, policy: true},
-	} {
-		m := render(t, oneSecret, withWorkloads, "--kube-version="+c.version, fmt.Sprint("--set=workloads.restartWithoutPolicy=", c.withoutPolicy))
-		patch := slices.ContainsFunc(typed[rbacv1.ClusterRole](t, m, "ClusterRole"+name).Rules, func(r rbacv1.PolicyRule) bool {
-			return slices.Contains(r.Verbs, "patch")
-		})
-		if policy := m["ValidatingAdmissionPolicyBinding"+name] != nil; patch != c.patch || policy != c.policy {
-			t.Errorf("%+v: got patch %t and policy %t", c, patch, policy)
+	for version, want := range map[string][]string{"1.29.4": {"get", "list", "watch"}, "1.30.0": {"get", "list", "patch", "watch"}} {
+		m := render(t, oneSecret, withStore, withLoop, withBackup, "--kube-version="+version)
+		var verbs []string
+		for id, object := range m {
+			if object.GetKind() == "ClusterRole" {
+				for _, rule := range typed[rbacv1.ClusterRole](t, m, id).Rules {
+					verbs = append(verbs, rule.Verbs...)
+				}
+			}
+		}
+		if slices.Sort(verbs); !slices.Equal(slices.Compact(verbs), want) {
+			t.Errorf("on %s the chart grants %v, want %v", version, verbs, want)
 		}
 	}
+}
+
+func TestRestartWithoutPolicyIsRefusedUnlessItIsOff(t *testing.T) {
+	t.Parallel()
+	template(t, oneSecret, "--set=workloads.restartWithoutPolicy=true").Expect(1).Says("Remove workloads.restartWithoutPolicy")
+	template(t, oneSecret, "--set=workloads.restartWithoutPolicy=false").Expect(0)
 }

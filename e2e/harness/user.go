@@ -36,6 +36,7 @@ func Rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
 func DefaultRules() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		Rule("", "secrets", "get", "list", "watch", "create", "update"),
+		Rule("", "pods", "list"),
 		Rule("", "events", "create"),
 		Rule("events.k8s.io", "events", "create"),
 	}

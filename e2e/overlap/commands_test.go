@@ -195,7 +195,7 @@ func TestAHandEditReplacesThePublishedPasswordAndKeepsTheOldOne(t *testing.T) {
 
 func TestMaxOverlapEndsAnOverlapWhosePodsCannotBeSeen(t *testing.T) {
 	forEachService(t, func(_ *testing.T, s *scene) {
-		s.User, s.rotation = s.NewUser(harness.DefaultRules()...), "overlap: 1s, maxOverlap: 1h"
+		s.User, s.rotation = s.NewUser(secretsOnly), "overlap: 1s, maxOverlap: 1h"
 		old, next := s.rotate()
 		s.applyPastTheOverlap()
 		s.wantHolders("List/pods")

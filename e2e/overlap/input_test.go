@@ -72,7 +72,7 @@ func TestARevocationThatTheAdminMayNotMakeFailsAndIsFinishedLater(t *testing.T) 
 
 func TestARunThatMayNotListPodsStartsNoOverlapAndEndsNone(t *testing.T) {
 	forEachService(t, func(_ *testing.T, s *scene) {
-		sighted, blind := s.User, s.NewUser(harness.DefaultRules()...)
+		sighted, blind := s.User, s.NewUser(secretsOnly)
 		s.User = blind
 		s.ExpectNoWrites(func() { s.run("rotate", "app").Expect(1).Says("workloads.enabled") })
 

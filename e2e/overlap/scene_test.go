@@ -39,6 +39,9 @@ func newScene(t *testing.T, svc service) *scene {
 
 var listPods = harness.Rule("", "pods", "list")
 
+// secretsOnly is for an account that may not list pods.
+var secretsOnly = harness.Rule("", "secrets", "get", "list", "watch", "create", "update")
+
 func emptyScene(t *testing.T, f *harness.Fixture, svc service) *scene {
 	t.Helper()
 	s := &scene{

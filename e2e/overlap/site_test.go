@@ -68,7 +68,7 @@ func newSite(t *testing.T, svc podService) *site {
 func (s *site) install(flags ...string) {
 	s.t.Helper()
 	s.node.InstallChart(s.t, s.Namespace, s.spec(), append(flags,
-		"--set=workloads.enabled=true,cronJob.suspend=true,store.enabled=true,store.namespaces={"+s.apps+"}")...)
+		"--set=cronJob.suspend=true,store.enabled=true,store.namespaces={"+s.apps+"}")...)
 	var err error
 	s.User, err = s.node.ServiceAccount(s.t.Context(), s.Namespace, "secretseed")
 	harness.Must(s.t, err)

@@ -79,10 +79,7 @@ consumers:
 
 workloads:
   # Cluster-wide rights to see which pods hold an old value, and to restart those that ask for it.
-  enabled: false
-  # Before Kubernetes 1.30 no policy can limit the right to restart, so it is withheld. This grants
-  # it all the same: the account can then change anything in any Deployment, StatefulSet or DaemonSet.
-  restartWithoutPolicy: false
+  enabled: true
 
 store:
   # A ClusterSecretStore that serves the declared Secrets.

@@ -9,6 +9,7 @@ labels:
 resources:
   - account.yaml
   - consumers.yaml
+  - workloads.yaml
   - job.yaml
   - cronjob.yaml
 configMapGenerator:

@@ -7,13 +7,6 @@
   {{- end -}}
 {{- end -}}
 
-{{/* Gives "true" if the account gets the right to patch workloads, given workloads.enabled. */}}
-{{- define "secretseed.mayRestart" -}}
-  {{- if or (include "secretseed.hasPolicies" .) .Values.workloads.restartWithoutPolicy -}}
-    true
-  {{- end -}}
-{{- end -}}
-
 {{/* The name of the objects for workloads.enabled. A namespace has no dot, so no release has this one as its clusterName. */}}
 {{- define "secretseed.workloadsName" -}}
   {{- include "secretseed.clusterName" . }}.workloads

@@ -18,6 +18,9 @@ rules:
     resources: [secrets]
     verbs: [get, list, watch, create, update]
   - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create]
   {{- if .Values.consumers.enabled }}

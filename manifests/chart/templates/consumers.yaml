@@ -9,9 +9,11 @@ rules:
   - apiGroups: [external-secrets.io]
     resources: [externalsecrets, clusterexternalsecrets, secretstores, clustersecretstores]
     verbs: [get, list, watch]
+  {{- if include "secretseed.hasPolicies" . }}
   - apiGroups: [external-secrets.io]
     resources: [externalsecrets, clusterexternalsecrets]
     verbs: [patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

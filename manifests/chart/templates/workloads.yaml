@@ -1,3 +1,6 @@
+{{- if (.Values.workloads).restartWithoutPolicy -}}
+  {{- fail "Remove workloads.restartWithoutPolicy: the right to restart is granted only where an admission policy limits it, from Kubernetes 1.30." -}}
+{{- end -}}
 {{- if (.Values.workloads).enabled -}}
 {{- $name := include "secretseed.workloadsName" . -}}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -12,7 +15,7 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets, deployments, statefulsets, daemonsets]
     verbs: [get, list]
-  {{- if include "secretseed.mayRestart" . }}
+  {{- if include "secretseed.hasPolicies" . }}
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [patch]
