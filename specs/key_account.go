@@ -10,6 +10,7 @@ func accountRules() keyRules {
 		name: TypeAccount, class: classSupplied,
 		fields: []string{"accounts"},
 		read:   mapping.readAccounts,
+		sample: func(key *Key, _ *Samples) Sample { return sampleOf(key.Accounts[0]) },
 	}
 }
 

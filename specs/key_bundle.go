@@ -2,11 +2,13 @@ package specs
 
 func trustBundleRules() keyRules {
 	return keyRules{
-		name: TypeTrustBundle, class: classDerived,
+		name: TypeTrustBundle, class: classDerived, mayHoldCertificates: true,
 		fields:     []string{"from"},
 		read:       mapping.readFrom,
 		checkInput: scope.checkTrustBundleInput,
 		leastSize:  certificateSize,
+		sample:     always(certificateStart),
+		isPEM:      func(*Key) bool { return true },
 	}
 }
 

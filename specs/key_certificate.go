@@ -42,6 +42,8 @@ const (
 	// maxSubjectName is RFC 5280's limit on a common name and on an organization.
 	maxSubjectName = 64
 
+	certificateStart = "-----BEGIN CERTIFICATE-----\n"
+
 	usageServer = "server"
 	usageClient = "client"
 )
@@ -53,7 +55,7 @@ var (
 
 func certificateRules() keyRules {
 	return keyRules{
-		name: TypeCertificate, class: classDerived,
+		name: TypeCertificate, class: classDerived, mayHoldCertificates: true, readsPrivateKey: true, expires: true,
 		fields: []string{
 			"from", "issuer", "issuerKey", "isCA", "commonName", "organizations",
 			"dnsNames", "ipAddresses", "uris", "usages", "duration", "renewBefore",
@@ -61,6 +63,8 @@ func certificateRules() keyRules {
 		read:       mapping.readCertificate,
 		checkInput: scope.checkCertificateInput,
 		leastSize:  certificateSize,
+		sample:     always(certificateStart),
+		isPEM:      func(*Key) bool { return true },
 	}
 }
 

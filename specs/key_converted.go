@@ -12,6 +12,8 @@ func convertedKeyRules() keyRules {
 		read:       mapping.readConvertedKey,
 		checkInput: scope.checkConvertedInput,
 		leastSize:  keyPairSize,
+		sample:     keyPairSample,
+		isPEM:      keyPairIsPEM,
 	}
 }
 

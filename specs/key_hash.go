@@ -6,6 +6,7 @@ func hashRules() keyRules {
 		fields:    []string{"from", "algorithm", "cost"},
 		read:      mapping.readHash,
 		leastSize: hashSize,
+		sample:    hashSample,
 	}
 }
 
@@ -37,4 +38,11 @@ func hashSize(key *Key, _ sizes) int {
 		return bcryptBytes
 	}
 	return otherBytes
+}
+
+func hashSample(key *Key, _ *Samples) Sample {
+	if key.Algorithm == "rabbitmq" {
+		return Sample{} // It is the one hash that is valid base64.
+	}
+	return sampleOf("$hash$")
 }

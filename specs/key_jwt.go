@@ -25,11 +25,12 @@ const minHMACBytes = 32
 func jwtRules() keyRules {
 	const tokenBytes = 80
 	return keyRules{
-		name: TypeJWT, class: classDerived,
+		name: TypeJWT, class: classDerived, readsPrivateKey: true, expires: true,
 		fields:     []string{"from", "claims", "duration"},
 		read:       mapping.readJWT,
 		checkInput: scope.checkJWTInput,
 		leastSize:  func(*Key, sizes) int { return tokenBytes },
+		sample:     unknownSample,
 	}
 }
 

@@ -51,16 +51,20 @@ func privateKeyRules() keyRules {
 		fields:    []string{"algorithm", "size", "format", "from"},
 		read:      mapping.readPrivateKey,
 		leastSize: keyPairSize,
+		sample:    keyPairSample,
+		isPEM:     keyPairIsPEM,
 	}
 }
 
 func publicKeyRules() keyRules {
 	return keyRules{
-		name: TypePublicKey, class: classDerived,
+		name: TypePublicKey, class: classDerived, readsPrivateKey: true,
 		fields:     []string{"from", "format"},
 		read:       mapping.readPublicKey,
 		checkInput: scope.checkKeyPairInput,
 		leastSize:  keyPairSize,
+		sample:     keyPairSample,
+		isPEM:      keyPairIsPEM,
 	}
 }
 
@@ -74,6 +78,25 @@ func keyPairSize(key *Key, _ sizes) int {
 		return privateKeyBytes
 	}
 	return wireGuardBytes
+}
+
+// keyPairSample knows that a WireGuard key is base64, and that PEM and OpenSSH text is not.
+func keyPairSample(key *Key, samples *Samples) Sample {
+	format := key.Format
+	if format == "" && len(key.Inputs) > 0 {
+		format = samples.key(key.Inputs[0]).Format
+	}
+	switch format {
+	case "", formatAge, formatJWK, formatJWKS, formatVAPID:
+		return Sample{}
+	case formatWireGuard:
+		return bytesSample(&Key{Length: 32, Encoding: "base64", Padding: true}, samples)
+	}
+	return sampleOf("-----BEGIN KEY-----\n")
+}
+
+func keyPairIsPEM(key *Key) bool {
+	return slices.Contains([]string{formatPKCS8, formatPKCS1, formatSEC1}, key.Format) || key.Format == formatOpenSSH && key.Type != TypePublicKey
 }
 
 func (m mapping) readPublicKey() {

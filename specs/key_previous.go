@@ -2,11 +2,12 @@ package specs
 
 func previousRules() keyRules {
 	return keyRules{
-		name: TypePrevious, class: classDerived, mayBeJSON: true,
+		name: TypePrevious, class: classDerived, mayBeJSON: true, mayHoldCertificates: true,
 		fields:     []string{"from"},
 		read:       mapping.readFrom,
 		checkInput: scope.checkPreviousInput,
 		leastSize:  previousSize,
+		sample:     func(key *Key, samples *Samples) Sample { return samples.Of(key.Inputs[0]) },
 	}
 }
 

@@ -1,6 +1,10 @@
 package specs
 
 import (
+	"bytes"
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/hex"
 	"math"
 	"regexp"
 	"strings"
@@ -30,6 +34,7 @@ func passwordRules() keyRules {
 		fields:    []string{"length", "special", "symbols", "alphabet", "prefix"},
 		read:      mapping.readPassword,
 		leastSize: prefixedSize,
+		sample:    passwordSample,
 	}
 }
 
@@ -39,6 +44,7 @@ func bytesRules() keyRules {
 		fields:    []string{"length", "encoding", "padding", "prefix"},
 		read:      mapping.readBytes,
 		leastSize: prefixedSize,
+		sample:    bytesSample,
 	}
 }
 
@@ -48,6 +54,7 @@ func uuidRules() keyRules {
 		name: TypeUUID, class: classRandom,
 		read:      func(mapping) {},
 		leastSize: func(*Key, sizes) int { return uuidBytes },
+		sample:    always("00000000-0000-4000-8000-000000000000"),
 	}
 }
 
@@ -158,4 +165,41 @@ func (m mapping) readBytes() {
 		m.errorf(m.get("padding"), `the encoding %s has no padding: remove "padding"`, key.Encoding)
 	}
 	m.checkEntropy(8 * float64(key.Length))
+}
+
+func passwordSample(key *Key, _ *Samples) Sample {
+	characters := key.Alphabet
+	if characters == "" {
+		characters = "a" + key.Symbols + "A1"
+	}
+	// Symbols come first, so that a short password still has them.
+	symbols := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return -1
+		}
+		return r
+	}, characters)
+	text := []rune(characters[:1] + symbols + strings.Repeat(characters, key.Length/len(characters)+1))
+	return sampleOf(key.Prefix + string(text[:min(key.Length, len(text))]))
+}
+
+func bytesSample(key *Key, _ *Samples) Sample {
+	// In base64 these bytes give the two characters in which its alphabets differ.
+	raw := bytes.Repeat([]byte{0xfb, 0xff, 0xbf}, key.Length/3+1)[:key.Length]
+	// Bytes that are not encoded may have a NUL.
+	text := strings.Repeat("\x00", key.Length)
+	switch key.Encoding {
+	case "base64":
+		text = base64.StdEncoding.EncodeToString(raw)
+	case "base64url":
+		text = base64.URLEncoding.EncodeToString(raw)
+	case "base32":
+		text = base32.StdEncoding.EncodeToString(raw)
+	case encodingHex:
+		text = hex.EncodeToString(raw)
+	}
+	if !key.Padding {
+		text = strings.TrimRight(text, "=")
+	}
+	return sampleOf(key.Prefix + text)
 }

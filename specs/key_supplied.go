@@ -7,18 +7,20 @@ import (
 
 func literalRules() keyRules {
 	return keyRules{
-		name: TypeLiteral, class: classSupplied, mayBeJSON: true,
+		name: TypeLiteral, class: classSupplied, mayBeJSON: true, mayHoldCertificates: true,
 		fields:    []string{"value"},
 		read:      mapping.readLiteral,
 		leastSize: func(key *Key, _ sizes) int { return len(key.Value) },
+		sample:    func(key *Key, _ *Samples) Sample { return sampleOf(key.Value) },
 	}
 }
 
 func externalRules() keyRules {
 	return keyRules{
-		name: TypeExternal, class: classSupplied, mayBeJSON: true,
+		name: TypeExternal, class: classSupplied, mayBeJSON: true, mayHoldCertificates: true,
 		fields: []string{"hint", "maxAge"},
 		read:   func(m mapping) { m.key.Hint, m.key.MaxAge = m.optionalText("hint"), m.duration("maxAge", 0) },
+		sample: unknownSample,
 	}
 }
 

@@ -2,11 +2,12 @@ package specs
 
 func templateRules() keyRules {
 	return keyRules{
-		name: TypeTemplate, class: classDerived, mayBeJSON: true,
+		name: TypeTemplate, class: classDerived, mayBeJSON: true, mayHoldCertificates: true,
 		fields:     []string{"template"},
 		read:       mapping.readTemplate,
 		checkInput: scope.checkTemplateInput,
 		leastSize:  templateSize,
+		sample:     templateSample,
 	}
 }
 
@@ -22,4 +23,9 @@ func templateSize(key *Key, least sizes) int {
 		return 1
 	}
 	return least.ofAll(key.Template.parts)
+}
+
+func templateSample(key *Key, samples *Samples) Sample {
+	text, err := key.Template.Render(func(ref Ref) []byte { return []byte(samples.Of(ref).Text) }, nil)
+	return Sample{Text: string(text), Known: err == nil}
 }

@@ -46,7 +46,8 @@ func keyTypes() []keyRules {
 	}
 }
 
-// keyRules is all that the parser knows about one type of key.
+// keyRules is all that is known about one type of key without making a value. No other
+// place lists the types that have some trait: give this struct a field instead.
 type keyRules struct {
 	name  KeyType
 	class keyClass
@@ -58,8 +59,17 @@ type keyRules struct {
 	checkInput func(s scope, u use, input *Key)
 	// leastSize, if set, gives the fewest bytes that a value can have.
 	leastSize func(*Key, sizes) int
-	// mayBeJSON is true if a value of the type can be a JSON object.
-	mayBeJSON bool
+	// sample gives a value of the shape that the key's own will have. Every type has one, be it unknownSample.
+	sample func(*Key, *Samples) Sample
+	// isPEM, if set, reports whether the value is PEM, and so has many lines.
+	isPEM func(*Key) bool
+
+	// mayBeJSON and mayHoldCertificates say what a value of the type can be.
+	mayBeJSON, mayHoldCertificates bool
+	// readsPrivateKey is true if "from" may name a private key in any format, and so a converted one.
+	readsPrivateKey bool
+	// expires is true if a value is made anew from time to time, though its inputs stay the same.
+	expires bool
 }
 
 type keyClass int
@@ -105,6 +115,9 @@ func (t KeyType) Random() bool { return t.rules().class == classRandom }
 
 // Derived reports whether a value of this type follows other keys.
 func (t KeyType) Derived() bool { return t.rules().class == classDerived }
+
+// Expires reports whether a value of this type is renewed from time to time.
+func (t KeyType) Expires() bool { return t.rules().expires }
 
 func (t KeyType) takes(field string) bool {
 	return slices.Contains(t.rules().fields, field) || t.Random() && slices.Contains(randomFields, field)

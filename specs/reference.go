@@ -2,7 +2,6 @@ package specs
 
 import (
 	"cmp"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -141,7 +140,7 @@ func (l *loader) behindPrevious(u use, input *Key) *Key {
 
 // behindConversion lets a key that needs a private key read a converted one, and be checked against the original.
 func (l *loader) behindConversion(u use, input *Key) *Key {
-	needsKey := u.key != nil && u.purpose != asIssuer && slices.Contains([]KeyType{TypePublicKey, TypeCertificate, TypeJWT}, u.key.Type)
+	needsKey := u.key != nil && u.purpose != asIssuer && u.key.Type.rules().readsPrivateKey
 	if !needsKey || input.Type != TypeConvertedKey || len(input.Inputs) == 0 {
 		return input
 	}

@@ -38,7 +38,7 @@ func (m mapping) caFrom() Ref {
 }
 
 func (s scope) checkHoldsCertificates(u use, input *Key) {
-	if input.Type.Random() || slices.Contains([]KeyType{TypeHash, TypePublicKey, TypeAccount, TypeJWT}, input.Type) {
+	if input.Type != "" && !input.Type.rules().mayHoldCertificates {
 		s.errorAt(u.at, `"caFrom" must name a key that holds certificates, such as an external one, and %s has type %s`, u.ref, input.Type)
 	}
 }

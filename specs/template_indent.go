@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"text/template/parse"
 )
@@ -51,9 +50,7 @@ var endsInMargin = regexp.MustCompile(`\n( +)$`)
 
 // checkTemplateInput warns of PEM on an indented line, of which only the first line would be indented.
 func (s scope) checkTemplateInput(u use, input *Key) {
-	isPEM := input.Type == TypeCertificate || input.Type == TypeTrustBundle ||
-		slices.Contains([]string{formatPKCS8, formatPKCS1, formatSEC1}, input.Format) || input.Format == formatOpenSSH && input.Type != TypePublicKey
-	if !isPEM {
+	if isPEM := input.Type.rules().isPEM; isPEM == nil || !isPEM(input) {
 		return
 	}
 	parts := u.key.Template.parts

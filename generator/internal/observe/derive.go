@@ -16,7 +16,7 @@ import (
 // spec and the other keys. One that cannot be derived keeps what it has.
 func observeFollower(ctx context.Context, o *Observation, k *key) error {
 	spec := k.facts.Spec
-	have := value.Derived{Value: k.stored.Published, Proof: k.record.Proof}
+	have := value.Derived{Value: k.stored.Published, Fingerprint: k.record.Proof}
 	k.value = have.Value
 	for _, ref := range spec.Inputs {
 		if o.Value(ref).Empty() {
@@ -42,7 +42,7 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 		k.record.Changed = o.Now.Truncate(time.Second)
 	}
 	k.value, k.facts.RenewAt = want.Value, want.RenewAt
-	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, Proof: want.Proof, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
+	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, Proof: want.Fingerprint, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 
 // expires is true for a derived key that is made anew from time to time.
 func (k *Key) expires() bool {
-	return k.Spec != nil && (k.Spec.Type == specs.TypeCertificate || k.Spec.Type == specs.TypeJWT)
+	return k.Spec != nil && k.Spec.Type.Expires()
 }
 
 // Roots names the Secret's root certificates whose private keys are among those.

@@ -70,7 +70,7 @@ func (m *Maker) deriveHash(ctx context.Context, d derivation) (Derived, error) {
 	case err != nil:
 		return Derived{}, err
 	case follows:
-		return proved(have.Value, from), nil
+		return fingerprinted(have.Value, from), nil
 	case m.dryRun:
 		return derivedPlaceholder(d, hashStandIn(d.key)), nil
 	}
@@ -78,29 +78,29 @@ func (m *Maker) deriveHash(ctx context.Context, d derivation) (Derived, error) {
 	if err != nil {
 		return Derived{}, err
 	}
-	return proved(state.TextValue(hash), from), nil
+	return fingerprinted(state.TextValue(hash), from), nil
 }
 
 func hashFollows(ctx context.Context, h hasher, have Derived, from state.Value) (bool, error) {
 	if !h.recognizes(have.Value) {
 		return false, nil
 	}
-	if hmac.Equal([]byte(have.Proof), []byte(proved(have.Value, from).Proof)) {
+	if hmac.Equal([]byte(have.Fingerprint), []byte(fingerprinted(have.Value, from).Fingerprint)) {
 		return true, nil
 	}
 	return h.verify(ctx, have.Value, from)
 }
 
 const (
-	proofVersion = "1:"
-	proofSize    = 16
+	fingerprintVersion = "1:"
+	fingerprintSize    = 16
 )
 
-// proved records that hash was made from, or verified against, that input. The
-// proof is keyed by the salted hash, so without the hash it lets nobody test a
-// guess. It is a stored format: a proof of another version is just not believed.
-func proved(hash, from state.Value) Derived {
+// fingerprinted records that hash was made from, or verified against, that input. The
+// fingerprint is keyed by the salted hash, so without the hash it lets nobody test a
+// guess. It is a stored format: a fingerprint of another version is just not believed.
+func fingerprinted(hash, from state.Value) Derived {
 	mac := hmac.New(sha256.New, hash.Bytes())
 	mac.Write(from.Bytes())
-	return Derived{Value: hash, Proof: proofVersion + base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:proofSize])}
+	return Derived{Value: hash, Fingerprint: fingerprintVersion + base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:fingerprintSize])}
 }

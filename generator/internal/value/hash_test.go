@@ -36,33 +36,33 @@ func TestAHashIsKeptUntilItsInputChanges(t *testing.T) {
 		if !strings.HasPrefix(first.Value.Reveal(), prefix) {
 			t.Errorf("got %q, want %s…", first.Value.Reveal(), prefix)
 		}
-		for _, proof := range []string{first.Proof, "", "1:wrong", "2:" + first.Proof[2:]} {
-			got := derive(t, m, key, thePassword, value.Derived{Value: first.Value, Proof: proof})
-			if !got.Value.Equal(first.Value) || got.Proof != first.Proof {
-				t.Errorf("%s with proof %q: the hash or its proof changed", algorithm, proof)
+		for _, fingerprint := range []string{first.Fingerprint, "", "1:wrong", "2:" + first.Fingerprint[2:]} {
+			got := derive(t, m, key, thePassword, value.Derived{Value: first.Value, Fingerprint: fingerprint})
+			if !got.Value.Equal(first.Value) || got.Fingerprint != first.Fingerprint {
+				t.Errorf("%s with fingerprint %q: the hash or its fingerprint changed", algorithm, fingerprint)
 			}
 		}
 		if derive(t, m, key, reading(external, "another"), first).Value.Equal(first.Value) {
 			t.Errorf("%s: kept for another input", algorithm)
 		}
-		// Otherwise whoever sees only the proof could compute it for a guess.
-		if derive(t, m, key, thePassword, value.Derived{}).Proof == first.Proof {
-			t.Errorf("%s: the proof does not depend on the salt", algorithm)
+		// Otherwise whoever sees only the fingerprint could compute it for a guess.
+		if derive(t, m, key, thePassword, value.Derived{}).Fingerprint == first.Fingerprint {
+			t.Errorf("%s: the fingerprint does not depend on the salt", algorithm)
 		}
 	}
 }
 
-func TestAStoredProofSparesTheSlowCheck(t *testing.T) {
+func TestAStoredFingerprintSparesTheSlowCheck(t *testing.T) {
 	// printf password | openssl dgst -sha256 -hmac "$HASH" -binary | head -c 16 | basenc --base64url
 	have := holding(foreignBcrypt)
-	have.Proof = "1:2oTc-UBJN6MTywx2sESmYA"
+	have.Fingerprint = "1:2oTc-UBJN6MTywx2sESmYA"
 	got, err := value.NewMaker().Derive(ended(t), hashKey("bcrypt"), thePassword, have, now)
-	if err != nil || !got.Value.Equal(have.Value) || got.Proof != have.Proof {
-		t.Errorf("got proof %q, %v", got.Proof, err)
+	if err != nil || !got.Value.Equal(have.Value) || got.Fingerprint != have.Fingerprint {
+		t.Errorf("got fingerprint %q, %v", got.Fingerprint, err)
 	}
 	_, err = value.NewMaker().Derive(ended(t), hashKey("bcrypt"), thePassword, holding(foreignBcrypt), now)
 	if !errors.Is(err, context.Canceled) {
-		t.Errorf("without the proof: got %v, want the slow check to be refused", err)
+		t.Errorf("without the fingerprint: got %v, want the slow check to be refused", err)
 	}
 }
 
@@ -76,8 +76,8 @@ func TestAForeignHashIsKeptWhateverItsCost(t *testing.T) {
 		foreignArgon2 + "\n":       "argon2id",
 	} {
 		for _, m := range []*value.Maker{value.NewMaker(), value.NewDryRunMaker()} {
-			if got := derive(t, m, hashKey(algorithm), thePassword, holding(hash)); got.Value.Reveal() != hash || got.Proof == "" {
-				t.Errorf("%q: got %q with proof %q", hash, got.Value.Reveal(), got.Proof)
+			if got := derive(t, m, hashKey(algorithm), thePassword, holding(hash)); got.Value.Reveal() != hash || got.Fingerprint == "" {
+				t.Errorf("%q: got %q with fingerprint %q", hash, got.Value.Reveal(), got.Fingerprint)
 			}
 		}
 	}

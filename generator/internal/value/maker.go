@@ -54,9 +54,9 @@ type Input struct {
 // Derived is the value of a derived key.
 type Derived struct {
 	Value state.Value
-	// Proof is set for a hash only. Passed back with the same Value, it spares
-	// the slow verification. It may be stored where Value may not.
-	Proof string
+	// Fingerprint records which input a hash was checked against. Passed back with the
+	// same Value, it spares the slow verification. It may be stored where Value may not.
+	Fingerprint string
 	// RenewAt is when a certificate or a token is next due. It is zero if that is
 	// never, or if renewing would not extend it.
 	RenewAt time.Time
@@ -64,7 +64,7 @@ type Derived struct {
 
 // Derive returns what a derived key should hold at that time, given what it
 // holds now (zero if absent). A value that still follows its inputs and its spec,
-// and is not due, comes back unchanged, though perhaps with a new Proof. Every
+// and is not due, comes back unchanged, though perhaps with a new Fingerprint. Every
 // input must be present. The result is never empty.
 func (m *Maker) Derive(ctx context.Context, key *specs.Key, input func(specs.Ref) Input, have Derived, now time.Time) (Derived, error) {
 	derived, ok := derivedTypes[key.Type]

@@ -54,7 +54,7 @@ func TestADryRunChecksAHashButMakesNone(t *testing.T) {
 	if !value.IsPlaceholder(first.Value) {
 		t.Error("a stale hash was kept, or a real one made")
 	}
-	if again := derive(t, m, key, input, first); !again.Value.Equal(first.Value) || again.Proof != first.Proof {
+	if again := derive(t, m, key, input, first); !again.Value.Equal(first.Value) || again.Fingerprint != first.Fingerprint {
 		t.Error("a second look found more to do")
 	}
 }

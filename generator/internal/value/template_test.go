@@ -21,8 +21,8 @@ func TestATemplateOfRealValuesIsRealInADryRunToo(t *testing.T) {
 	key := templateKey(t, "app:{{ .source | urlescape }}")
 	for _, m := range []*value.Maker{value.NewMaker(), value.NewDryRunMaker()} {
 		got := derive(t, m, key, reading(external, "a b"), holding("edited by hand"))
-		if got.Value.Reveal() != "app:a%20b" || got.Proof != "" {
-			t.Errorf("got %q with proof %q", got.Value.Reveal(), got.Proof)
+		if got.Value.Reveal() != "app:a%20b" || got.Fingerprint != "" {
+			t.Errorf("got %q with fingerprint %q", got.Value.Reveal(), got.Fingerprint)
 		}
 		_, err := m.Derive(t.Context(), templateKey(t, "{{ .source | json }}"), reading(external, "\xff"), value.Derived{}, now)
 		wantError(t, err, "UTF-8")

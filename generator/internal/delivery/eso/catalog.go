@@ -24,7 +24,7 @@ type catalog struct {
 	// These cache the results of searches, which keeps the work linear in the number of consumers.
 	found   map[string][]*secret
 	nearest map[string]string
-	samples map[specs.Ref]value
+	samples *specs.Samples
 	byLabel func() map[label][]string
 }
 
@@ -50,7 +50,7 @@ func newCatalog(spec *specs.Spec, sources []Source) *catalog {
 		secrets: map[string]*secret{},
 		found:   map[string][]*secret{},
 		nearest: map[string]string{},
-		samples: map[specs.Ref]value{},
+		samples: specs.NewSamples(spec),
 	}
 	if spec != nil {
 		for _, declared := range spec.Secrets {
@@ -100,7 +100,8 @@ func (c *catalog) value(s *secret, key string) value {
 	if !s.declares(key) {
 		return value{}
 	}
-	return c.sample(specs.Ref{Secret: s.name, Key: key})
+	sample := c.samples.Of(specs.Ref{Secret: s.name, Key: key})
+	return value{text: sample.Text, known: sample.Known}
 }
 
 func (s *secret) exists() bool { return s.source == nil || s.source.Exists }
