@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/cmd/secretseed/internal/backupfile"
 	"github.com/secretseed/secretseed/cmd/secretseed/internal/terminal"
@@ -19,14 +19,17 @@ func newRestoreCommand(a *app) *cobra.Command {
 		Use:   "restore --identity KEYFILE FILE [NAME...]",
 		Short: "Put back Secrets from a backup",
 		Long: `Put back what the cluster lacks from a backup: all of it, or the named Secrets.
-They go to the namespace that they came from, unless -n names another. A key
-whose value differs is named and left alone, and the exit status is 1.
+They go to the namespace that -n names. Without -n, only a backup of
+global-secrets is restored. A key whose value differs is named and left alone,
+and the exit status is 1.
 
 No target is called, and the rotation clocks start again. The whole file is
 checked before anything is written.
 
 FILE may be - for standard input, or s3://BUCKET/KEY. A folder or an S3 prefix
-that ends with / stands for the newest dated backup in it.
+that ends with / stands for the newest dated backup in it. If that one is dated
+in the future, lacks a value, or was made after the values had been seeded anew,
+restore lists the choices and exits with 2.
 
 With no backup, -f SPEC --from-consumers puts back missing keys from the copies
 that External Secrets Operator made of them. It reads those with your own rights,
@@ -59,13 +62,18 @@ and takes a key only from plain copies that all agree.
 		if *fromConsumers {
 			return a.restoreFromConsumers(cmd, source, generator.RestoreFromConsumersOptions{Names: args, DryRun: options.DryRun})
 		}
-		secrets, err := a.readBackup(cmd.Context(), args[0], *files)
+		backup, err := a.readBackup(cmd.Context(), args[0], *files)
 		if err != nil {
 			return err
 		}
-		options.Namespace, options.Names = a.namespace, args[1:]
+		options.Namespace, options.Names = a.namespaceOrDefault(), args[1:]
+		// Anyone with the public key can make a backup, so the file never decides where it is written.
+		if a.namespace == "" && backup.Namespace != options.Namespace {
+			return usageErrorf("%s is a backup of namespace %s, not of %s: add -n %[2]s to restore it there", backup.Source, backup.Namespace, options.Namespace)
+		}
+		a.announceRestore(describeBackup(backup), options.Namespace, options.DryRun)
 		return a.runPass(cmd, func(ctx context.Context, g *generator.Generator) (*report.Pass, error) {
-			return g.Restore(ctx, secrets, options)
+			return g.Restore(ctx, backup.Secrets, options)
 		})
 	}
 	return cmd
@@ -76,30 +84,52 @@ func (a *app) restoreFromConsumers(cmd *cobra.Command, source *specFlags, option
 	if err != nil {
 		return err
 	}
+	a.announceRestore("the consumers' copies", spec.Namespace, options.DryRun)
 	return a.runPass(cmd, func(ctx context.Context, g *generator.Generator) (*report.Pass, error) {
 		return g.RestoreFromConsumers(ctx, spec, options)
 	})
 }
 
+func (a *app) announceRestore(source, namespace string, dryRun bool) {
+	verb := "Restoring"
+	if dryRun {
+		verb = "Would restore"
+	}
+	a.stderr.Say(terminal.Line(verb + " into namespace " + namespace + " from " + source))
+}
+
+// describeBackup gives a backup's name, its namespace and its date. Only a dated name says when it was made.
+func describeBackup(backup backupfile.Backup) string {
+	text := backup.Source + ", a backup of " + backup.Namespace
+	if !backup.Made.IsZero() {
+		return text + " made " + moment(backup.Made, time.UTC)
+	}
+	if changed := generator.LastChange(backup.Secrets); !changed.IsZero() {
+		return text + " whose newest value is from " + moment(changed, time.UTC)
+	}
+	return text + " with no date"
+}
+
 // readBackup fetches a backup within --timeout, and decrypts it.
-func (a *app) readBackup(ctx context.Context, location string, identityFiles []string) ([]corev1.Secret, error) {
+func (a *app) readBackup(ctx context.Context, location string, identityFiles []string) (backupfile.Backup, error) {
 	identities, err := backupfile.Identities(identityFiles, func(path string) ([]byte, error) { return a.askPassphrase(ctx, path) })
 	if err != nil {
-		return nil, usageError{err}
+		return backupfile.Backup{}, usageError{err}
 	}
 	ctx, cancel := a.withTimeout(ctx)
 	defer cancel()
-	backup, err := backupfile.Read(ctx, location, a.stdin, identities)
+	reader := backupfile.Reader{Stdin: a.stdin, Identities: identities, Namespace: a.namespaceOrDefault(), Compare: generator.CompareBackups}
+	backup, err := reader.Read(ctx, location)
 	if _, inTransfer := errors.AsType[backupfile.TransferError](err); inTransfer {
-		return nil, a.explainStop(ctx, err)
+		return backupfile.Backup{}, a.explainStop(ctx, err)
 	}
 	if err != nil {
-		return nil, usageError{err}
+		return backupfile.Backup{}, usageError{err}
 	}
-	if backup.Chosen != "" {
-		a.stderr.Say("The newest backup is " + terminal.Line(backup.Chosen))
+	if len(backup.Unreadable) > 0 {
+		a.warn("earlier backups could not be read, so the values may have been seeded anew since them: " + backup.Unreadable[0].Error())
 	}
-	return backup.Secrets, nil
+	return backup, nil
 }
 
 func (a *app) askPassphrase(ctx context.Context, path string) ([]byte, error) {

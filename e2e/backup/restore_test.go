@@ -31,9 +31,7 @@ func TestABackupRebuildsAnEmptyControlPlane(t *testing.T) {
 		t.Fatalf("%d Secrets came before the restore", len(secrets))
 	}
 
-	restore := rebuilt.Command("restore", "--identity", s.identity, s.file)
-	restore.Namespace = "" // The backup names it.
-	restore.Run().Expect(0)
+	s.restoreInto(rebuilt).Expect(0)
 	wantSame(t, contents(s.Fixture), contents(rebuilt))
 
 	rebuilt.ExpectNoWrites(func() {

@@ -98,7 +98,7 @@ func TestEachBackupToS3IsANewObjectAndThePrefixStandsForTheNewest(t *testing.T) 
 	}
 
 	rebuilt := harness.New(t)
-	s.download(rebuilt, prefix).Expect(0).Says("The newest backup is " + bucket + objects[1])
+	s.download(rebuilt, prefix).Expect(0).Says("from " + bucket + objects[1])
 	wantSameContents(t, s.Fixture, rebuilt)
 
 	older := harness.New(t)

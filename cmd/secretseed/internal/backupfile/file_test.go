@@ -41,7 +41,7 @@ func backUp(t *testing.T, path string, recipients ...age.Recipient) string {
 
 func wantSample(t *testing.T, path string, identities ...age.Identity) {
 	t.Helper()
-	if diff := cmp.Diff(sample, must(Read(t.Context(), path, nil, identities)).Secrets); diff != "" {
+	if diff := cmp.Diff(sample, must(Reader{Identities: identities, Compare: compareGenerations}.Read(t.Context(), path)).Secrets); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -63,7 +63,7 @@ func TestABackupReplacesAnEarlierOneAndOnlyItsOwnerReadsIt(t *testing.T) {
 	if mode := must(os.Stat(path)).Mode(); mode != 0o600 {
 		t.Errorf("mode is %v", mode)
 	}
-	_, err := Read(t.Context(), path, nil, []age.Identity{first})
+	_, err := Reader{Identities: []age.Identity{first}}.Read(t.Context(), path)
 	wantError(t, err, "not encrypted to any of the identities")
 }
 
@@ -133,7 +133,7 @@ func TestAnArmoredBackupIsRead(t *testing.T) {
 
 func TestFormat1IsReadAndWrittenAsItAlwaysWas(t *testing.T) {
 	identities := must(Identities([]string{"testdata/format1/test-only-identity.txt"}, nil))
-	secrets := must(Read(t.Context(), "testdata/format1/backup.age", nil, identities)).Secrets
+	secrets := must(Reader{Identities: identities}.Read(t.Context(), "testdata/format1/backup.age")).Secrets
 	if diff := cmp.Diff(string(must(os.ReadFile("testdata/format1/decrypted.yaml"))), encoded(t, secrets...)); diff != "" {
 		t.Error(diff)
 	}

@@ -20,6 +20,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 )
 
@@ -99,6 +100,9 @@ func decode(text []byte) ([]corev1.Secret, error) {
 		if seen[secret.Name] {
 			return nil, fmt.Errorf("document %d repeats the name of an earlier Secret", len(secrets)+1)
 		}
+		if len(secrets) > 0 && secret.Namespace != secrets[0].Namespace {
+			return nil, fmt.Errorf("document %d is of another namespace than the first, and a backup is of one namespace", len(secrets)+1)
+		}
 		seen[secret.Name] = true
 		secrets = append(secrets, secret)
 	}
@@ -127,7 +131,7 @@ func decodeSecret(document []byte) (corev1.Secret, bool) {
 	// The parser would stop in silence at a document marker that the split did not see.
 	ok := !bytes.Contains(document, []byte("\n---")) && !bytes.Contains(document, []byte("\n...")) &&
 		yaml.UnmarshalStrict(document, &m) == nil &&
-		m.APIVersion == "v1" && m.Kind == "Secret" && m.Metadata.Name != "" && m.Metadata.Namespace != ""
+		m.APIVersion == "v1" && m.Kind == "Secret" && m.Metadata.Name != "" && len(validation.IsDNS1123Label(m.Metadata.Namespace)) == 0
 	return corev1.Secret{
 		TypeMeta: m.TypeMeta,
 		ObjectMeta: metav1.ObjectMeta{

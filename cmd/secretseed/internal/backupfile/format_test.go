@@ -75,6 +75,8 @@ func TestTextThatIsNoBackupIsRefusedWithoutBeingQuoted(t *testing.T) {
 		"bad base64":         {value, value + "!", "document 1 is not a Secret"},
 		"bad YAML":           {`"password": "`, `"password": *`, "document 1 is not a Secret"},
 		"a name twice":       {`"second"`, `"first"`, "document 2 repeats"},
+		"two namespaces":     {`"global-secrets"`, `"kube-system"`, "document 2 is of another namespace"},
+		"no such namespace":  {`"global-secrets"`, `"../x"`, "document 1 is not a Secret"},
 		"a hidden separator": {separator, "--- # next\n", "document 1 is not a Secret"},
 	} {
 		t.Run(name, func(t *testing.T) {

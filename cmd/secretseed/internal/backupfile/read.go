@@ -3,12 +3,13 @@ package backupfile
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"time"
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
@@ -21,41 +22,63 @@ var errDamaged = errors.New("it is cut short or has been altered")
 
 // Backup is what a backup holds.
 type Backup struct {
-	Secrets []corev1.Secret
-	// Chosen names the file or object, if it was picked as the newest of a series.
-	Chosen string
+	// Source names the file or object, or is "standard input".
+	Source string
+	// Made is the time in its name, or zero if that has none.
+	Made time.Time
+	// Namespace is that of all the Secrets.
+	Namespace string
+	Secrets   []corev1.Secret
+	// Unreadable has an error for each earlier backup of its series with which it could not be compared.
+	Unreadable []error
+}
+
+// Reader reads backups.
+type Reader struct {
+	Stdin      io.Reader
+	Identities []age.Identity
+	// Namespace is the one that is to be restored.
+	Namespace string
+	// Compare names the Secrets that were seeded anew between two backups, and counts those that were not.
+	Compare func(earlier, later []corev1.Secret) (seededAnew []string, continued int)
 }
 
 // Read returns the backup at a location, once all of it has proved intact. The
 // location is a file, "-" for stdin, s3://BUCKET/KEY, or a folder or S3 prefix
-// that ends with a slash, which stands for its newest backup.
-func Read(ctx context.Context, location string, stdin io.Reader, identities []age.Identity) (Backup, error) {
-	ciphertext, chosen, err := fetch(ctx, location, stdin)
-	if err != nil {
-		return Backup{}, err
-	}
-	secrets, err := decrypt(bufio.NewReader(bytes.NewReader(ciphertext)), identities)
-	if err != nil {
-		if location == Stream {
-			location = "standard input"
-		}
-		return Backup{}, fmt.Errorf("%s: %w", cmp.Or(chosen, location), err)
-	}
-	return Backup{Secrets: secrets, Chosen: chosen}, nil
-}
-
-func fetch(ctx context.Context, location string, stdin io.Reader) (ciphertext []byte, chosen string, err error) {
+// that ends with a slash, which stands for its newest backup unless that is in doubt.
+func (r Reader) Read(ctx context.Context, location string) (Backup, error) {
+	var ciphertext []byte
+	var err error
 	switch {
 	case location == Stream:
-		ciphertext, err = io.ReadAll(stdin)
+		location = "standard input"
+		ciphertext, err = io.ReadAll(r.Stdin)
 	case isSeries(location):
-		return fetchNewest(ctx, location)
+		s, err := openSeries(location)
+		if err != nil {
+			return Backup{}, err
+		}
+		return r.choose(ctx, s, time.Now())
 	case isS3(location):
 		ciphertext, err = fetchObject(ctx, location)
 	default:
 		ciphertext, err = os.ReadFile(location)
 	}
-	return ciphertext, "", err
+	if err != nil {
+		return Backup{}, err
+	}
+	return r.open(location, ciphertext)
+}
+
+func (r Reader) open(source string, ciphertext []byte) (Backup, error) {
+	secrets, err := decrypt(bufio.NewReader(bytes.NewReader(ciphertext)), r.Identities)
+	if err == nil && len(secrets) == 0 {
+		err = errors.New("it holds no Secret")
+	}
+	if err != nil {
+		return Backup{}, fmt.Errorf("%s: %w", source, err)
+	}
+	return Backup{Source: source, Made: dateOf(filepath.Base(source)), Namespace: secrets[0].Namespace, Secrets: secrets}, nil
 }
 
 func decrypt(in *bufio.Reader, identities []age.Identity) ([]corev1.Secret, error) {

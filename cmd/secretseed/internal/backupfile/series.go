@@ -14,7 +14,9 @@ import (
 // incompleteSuffix ends the name of a backup from a cluster that lacked a value.
 const incompleteSuffix = "-incomplete.age"
 
-var datedNamePattern = regexp.MustCompile(`^secretseed-\d{8}T\d{6}\.\d{3}Z-[a-z2-7]{8}(-incomplete)?\.age$`)
+const dateLayout = "20060102T150405.000Z"
+
+var datedNamePattern = regexp.MustCompile(`^secretseed-(\d{8}T\d{6}\.\d{3}Z)-[a-z2-7]{8}(-incomplete)?\.age$`)
 
 // storage is a folder, or a prefix in a bucket. It offers no way to delete.
 type storage interface {
@@ -56,47 +58,35 @@ func (s *series) save(ctx context.Context, ciphertext []byte, missing string) (s
 // datedName sorts by time. Its random part keeps any two backups apart, so
 // none is overwritten, even by a server that has no conditional writes.
 func datedName(now time.Time, complete bool) string {
-	name := "secretseed-" + now.UTC().Format("20060102T150405.000Z") + "-" + strings.ToLower(rand.Text()[:8])
+	name := "secretseed-" + now.UTC().Format(dateLayout) + "-" + strings.ToLower(rand.Text()[:8])
 	if complete {
 		return name + ".age"
 	}
 	return name + incompleteSuffix
 }
 
-func fetchNewest(ctx context.Context, location string) (ciphertext []byte, chosen string, err error) {
-	s, err := openSeries(location)
-	if err != nil {
-		return nil, "", err
+// dateOf returns the time in a dated name, and zero for any other name.
+func dateOf(name string) time.Time {
+	match := datedNamePattern.FindStringSubmatch(name)
+	if match == nil {
+		return time.Time{}
 	}
-	names, err := s.storage.list(ctx)
-	if err != nil {
-		return nil, "", err
-	}
-	name, err := newest(location, names)
-	if err != nil {
-		return nil, "", err
-	}
-	ciphertext, err = s.storage.get(ctx, name)
-	return ciphertext, location + name, err
+	date, _ := time.Parse(dateLayout, match[1]) // which gives zero for a day that does not exist
+	return date
 }
 
-// newest picks the latest dated backup. If that one is incomplete the user must
-// choose: it may be of a cluster that had just lost everything, while an
-// earlier one may be long out of date.
-func newest(location string, names []string) (string, error) {
-	dated := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !datedNamePattern.MatchString(name) })
-	if len(dated) == 0 {
-		return "", fmt.Errorf("%s holds no dated backup", location)
+// dated returns the names of the series' backups, oldest first. There is at least one.
+func (s *series) dated(ctx context.Context) ([]string, error) {
+	names, err := s.storage.list(ctx)
+	if err != nil {
+		return nil, err
 	}
-	latest := slices.Max(dated)
-	if !isIncomplete(latest) {
-		return latest, nil
+	names = slices.DeleteFunc(names, func(name string) bool { return dateOf(name).IsZero() })
+	if len(names) == 0 {
+		return nil, fmt.Errorf("%s holds no dated backup", s.location)
 	}
-	choices := "\n  the newest: " + location + latest
-	if complete := slices.DeleteFunc(dated, isIncomplete); len(complete) > 0 {
-		choices += "\n  the newest complete one: " + location + slices.Max(complete)
-	}
-	return "", fmt.Errorf("the cluster lacked a value when the newest backup was made, so name the one to restore:%s", choices)
+	slices.Sort(names)
+	return names, nil
 }
 
 func isIncomplete(name string) bool { return strings.HasSuffix(name, incompleteSuffix) }

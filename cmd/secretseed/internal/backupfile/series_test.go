@@ -5,39 +5,10 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 )
-
-func TestNewestPicksTheLatestDatedBackupUnlessItIsIncomplete(t *testing.T) {
-	noon := time.Date(2026, 12, 31, 12, 0, 0, 0, time.UTC)
-	east := time.FixedZone("east", 14*3600)
-	first, second := datedName(noon.In(east), true), datedName(noon.Add(time.Millisecond), true)
-	early, late := datedName(noon.Add(-time.Hour), false), datedName(noon.AddDate(0, 0, 1), false)
-	for name, c := range map[string]struct {
-		names       []string
-		want, fails string
-	}{
-		"by time, in any zone":      {names: []string{second, first}, want: second},
-		"other files do not count":  {names: []string{"zz.age", first, second + ".tmp", "old/" + second}, want: first},
-		"an earlier incomplete one": {names: []string{early, first}, want: first},
-		"the last is incomplete":    {names: []string{first, late, second}, fails: late + "\n  the newest complete one: at/" + second},
-		"all are incomplete":        {names: []string{early, late}, fails: "the newest: at/" + late},
-		"none":                      {names: []string{"notes.txt"}, fails: "at/ holds no dated backup"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			got, err := newest("at/", c.names)
-			if got != c.want {
-				t.Errorf("got %q, %v; want %q", got, err, c.want)
-			}
-			if c.fails != "" {
-				wantError(t, err, c.fails)
-			}
-		})
-	}
-}
 
 func TestAFolderKeepsEveryBackup(t *testing.T) {
 	identity, location := must(age.GenerateX25519Identity()), t.TempDir()+"/"
@@ -58,7 +29,7 @@ func TestABackupGoesThroughAStream(t *testing.T) {
 	identity := must(age.GenerateX25519Identity())
 	var pipe bytes.Buffer
 	must(must(NewDestination(Stream, &pipe, []age.Recipient{identity.Recipient()})).Write(t.Context(), sample, ""))
-	if diff := cmp.Diff(sample, must(Read(t.Context(), Stream, &pipe, []age.Identity{identity})).Secrets); diff != "" {
+	if diff := cmp.Diff(sample, must(Reader{Stdin: &pipe, Identities: []age.Identity{identity}}.Read(t.Context(), Stream)).Secrets); diff != "" {
 		t.Error(diff)
 	}
 }
