@@ -2,11 +2,8 @@ package audit_test
 
 import (
 	"fmt"
-	"regexp"
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 )
@@ -19,7 +16,7 @@ type keyStatus struct {
 }
 
 // keysOf returns what `status --keys` says, by SECRET/KEY.
-func keysOf(f *harness.Fixture, spec string) map[string]keyStatus {
+func keysOf(f *harness.Site) map[string]keyStatus {
 	type status struct {
 		Secrets []struct {
 			Name string      `json:"name"`
@@ -27,7 +24,7 @@ func keysOf(f *harness.Fixture, spec string) map[string]keyStatus {
 		} `json:"secrets"`
 	}
 	keys := map[string]keyStatus{}
-	for _, secret := range harness.JSON[status](f.OK("status", "-f", spec, "--keys", "-o", "json")).Secrets {
+	for _, secret := range harness.JSON[status](f.Do("status", "--keys", "-o", "json")).Secrets {
 		for _, key := range secret.Keys {
 			keys[secret.Name+"/"+key.Name] = key
 		}
@@ -35,31 +32,27 @@ func keysOf(f *harness.Fixture, spec string) map[string]keyStatus {
 	return keys
 }
 
-// nextSecond waits until a change would get a later time than any so far.
-func nextSecond() { time.Sleep(1100 * time.Millisecond) }
-
 func TestANewLiteralDoesNotHideAnOldKey(t *testing.T) {
 	f := setUp(t)
 	f.Create(harness.NewSecret("app", values{"token": "issued-elsewhere"}))
-	spec := f.Spec(`[{name: app, data: [{key: token, type: external}, {key: password}]}]`)
-	f.OK("apply", "-f", spec)
-	before := keysOf(f, spec)
-	nextSecond()
-	spec = f.Spec(`[{name: app, data: [{key: user, value: shop}, {key: token, type: external}, {key: password}]}]`)
-	f.OK("apply", "-f", spec)
-	after := keysOf(f, spec)
+	f.Apply(`[{name: app, data: [{key: token, type: external}, {key: password}]}]`)
+	before := keysOf(f)
+	harness.NextSecond()
+	f.Apply(`[{name: app, data: [{key: user, value: shop}, {key: token, type: external}, {key: password}]}]`)
+	after := keysOf(f)
 	for _, key := range []string{"app/token", "app/password"} {
-		equal(t, key, after[key], before[key])
-		equal(t, key+" is the older", after[key].Changed.Before(after["app/user"].Changed), true)
-		equal(t, key+" has a lower bound", after[key].AtLeast, key == "app/token")
+		harness.Equal(t, key, after[key], before[key])
+		harness.Equal(t, key+" is the older", after[key].Changed.Before(after["app/user"].Changed), true)
+		harness.Equal(t, key+" has a lower bound", after[key].AtLeast, key == "app/token")
 	}
-	f.OK("status", "-f", spec, "--keys", "--exit-code").Says("3 keys", "at least that old")
+	f.Do("status", "--keys", "--exit-code").Says("3 keys", "at least that old")
 }
 
 func TestAnImportedKeysAgeIsALowerBound(t *testing.T) {
 	f := setUp(t)
 	created := f.Create(harness.NewSecret("app", values{"token": "issued-elsewhere"})).CreationTimestamp
-	key := keysOf(f, f.Spec(f.OK("import").Stdout))["app/token"]
+	f.Declare(f.OK("import").Stdout)
+	key := keysOf(f)["app/token"]
 	if !key.AtLeast || key.Changed.Sub(created.Time).Abs() > time.Minute {
 		t.Errorf("got %+v for a Secret made at %s", key, created)
 	}
@@ -74,33 +67,29 @@ func TestAValuePastItsMaxAgeIsReportedAndKept(t *testing.T) {
 			lenient, strict := f.Spec(fmt.Sprintf(text, keyType, "90d")), f.Spec(fmt.Sprintf(text, keyType, "1s"))
 			f.OK("apply", "-f", lenient)
 			f.OK("status", "-f", lenient, "--exit-code")
-			nextSecond()
+			time.Sleep(1100 * time.Millisecond) // until the value is older than the strict limit
 			f.Run("status", "-f", strict, "--exit-code").Expect(3).Says("maxAge")
 			f.Run("status", "-f", strict, "--exit-code", "--keys").Expect(3).Says("too old")
 			f.OK("status", "-f", strict)
 			f.OK("apply", "-f", strict)
-			equal(t, "the value", f.Value("app", "key"), "issued-elsewhere")
+			harness.Equal(t, "the value", f.Value("app", "key"), "issued-elsewhere")
 		})
 	}
 }
 
 func TestAnOverdueRotationIsAFinding(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`[{name: app, rotation: {every: 30d}, data: [{key: password}]}]`)
-	f.OK("apply", "-f", spec)
-	f.OK("status", "-f", spec, "--exit-code")
-	f.Edit(harness.CompanionName("app"), func(s *corev1.Secret) {
-		clock := `"clock":"` + time.Now().UTC().AddDate(0, 0, -40).Format(time.RFC3339) + `"`
-		s.Data["index.json"] = regexp.MustCompile(`"clock":"[^"]*"`).ReplaceAll(s.Data["index.json"], []byte(clock))
-	})
-	f.Run("status", "-f", spec, "--exit-code").Expect(3).Says("overdue")
-	f.Run("status", "-f", spec, "--exit-code", "--keys").Expect(3).Says("overdue")
-	f.OK("status", "-f", spec)
+	f.Apply(`[{name: app, rotation: {every: 30d}, data: [{key: password}]}]`)
+	f.Do("status", "--exit-code")
+	f.SetClock("app", time.Now().AddDate(0, 0, -40))
+	f.Try("status", "--exit-code").Expect(3).Says("overdue")
+	f.Try("status", "--exit-code", "--keys").Expect(3).Says("overdue")
+	f.Do("status")
 }
 
 func TestARefusedPasswordIsAFinding(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`
+	f.Declare(`
 - name: app
   rotation:
     target:
@@ -109,13 +98,13 @@ func TestARefusedPasswordIsAFinding(t *testing.T) {
         verify: {command: [/bin/sh, -c, "test ! -e refuse || exit 77"], stdin: "{{ .password }}"}
   data: [{key: password}]
 `)
-	f.OK("apply", "-f", spec, "--allow-exec")
-	f.OK("verify", "-f", spec, "--allow-exec")
-	f.OK("status", "-f", spec, "--keys", "--exit-code").Says(" ago")
+	f.Do("apply", "--allow-exec")
+	f.Do("verify", "--allow-exec")
+	f.Do("status", "--keys", "--exit-code").Says(" ago")
 	f.WriteFile("refuse", "")
-	f.Run("verify", "-f", spec, "--allow-exec").Expect(3)
-	f.Run("status", "-f", spec, "--keys", "--exit-code").Expect(3).Says("app is refused")
-	f.Run("status", "-f", spec).Expect(1)
+	f.Try("verify", "--allow-exec").Expect(3)
+	f.Try("status", "--keys", "--exit-code").Expect(3).Says("app is refused")
+	f.Try("status").Expect(1)
 }
 
 func TestACertificateNearItsEndIsReported(t *testing.T) {
@@ -124,12 +113,12 @@ func TestACertificateNearItsEndIsReported(t *testing.T) {
 			f := setUp(t)
 			end := time.Now().UTC().AddDate(0, 0, days)
 			f.Create(harness.NewSecret("web", values{"tls.crt": selfSigned(t, newECKey(t), end)}))
-			spec := f.Spec(f.OK("import").Stdout)
-			keys := f.Command("status", "-f", spec, "--keys", "--exit-code")
+			f.Declare(f.OK("import").Stdout)
+			keys := f.WithSpec("status", "--keys", "--exit-code")
 			keys.Env = append(keys.Env, "TZ=UTC")
 			keys.Run().Expect(status).Says(end.Format(time.DateOnly))
 			if status != 0 {
-				f.OK("status", "-f", spec).Says("certificate that expire")
+				f.Do("status").Says("certificate that expire")
 			}
 		})
 	}

@@ -2,11 +2,9 @@ package audit_test
 
 import (
 	"encoding/base64"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"filippo.io/age"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -34,8 +32,8 @@ func expectUnchanged(t *testing.T, f *harness.Fixture, secrets []*corev1.Secret)
 		for key, value := range secret.Data {
 			want[key] = string(value)
 		}
-		equal(t, secret.Name, f.Values(secret.Name), want)
-		equal(t, secret.Name+"'s type", f.Secret(secret.Name).Type, secret.Type)
+		harness.Equal(t, secret.Name, f.Values(secret.Name), want)
+		harness.Equal(t, secret.Name+"'s type", f.Secret(secret.Name).Type, secret.Type)
 	}
 }
 
@@ -47,23 +45,20 @@ func TestThirtyHandMadeSecretsAreImportedAppliedAndBackedUpUnchanged(t *testing.
 			for _, secret := range handMade(t) {
 				secrets = append(secrets, f.Create(secret))
 			}
-			equal(t, "Secrets made", len(secrets), 30)
+			harness.Equal(t, "Secrets made", len(secrets), 30)
 
 			imported := f.OK(append([]string{"import"}, flags...)...)
 			expectNoValue(t, imported.Output(), secrets)
-			spec := f.Spec(imported.Stdout)
-			pass := f.OK("apply", "-f", spec, "--adopt-only", "-o", "json").Pass()
-			equal(t, "Secrets applied", len(pass.Secrets), 30)
-			equal(t, "a generated key is adopted", pass.Secret("hex").Has("adopted"), flags != nil)
-			expectUnchanged(t, f, secrets)
-			f.OK("plan", "-f", spec, "--exit-code")
+			f.Declare(imported.Stdout)
+			pass := f.Do("apply", "--adopt-only", "-o", "json").Pass()
+			harness.Equal(t, "Secrets applied", len(pass.Secrets), 30)
+			harness.Equal(t, "a generated key is adopted", pass.Secret("hex").Has("adopted"), flags != nil)
+			expectUnchanged(t, f.Fixture, secrets)
+			f.Do("plan", "--exit-code")
 
-			identity, err := age.GenerateX25519Identity()
-			harness.Must(t, err)
-			backup, elsewhere := filepath.Join(f.Dir, "secrets.age"), harness.New(t)
-			f.OK("backup", "-f", spec, "--recipient", identity.Recipient().String(), backup)
-			elsewhere.OK("restore", "--identity", f.WriteFile("key.txt", identity.String()), backup)
-			expectUnchanged(t, f, secrets)
+			elsewhere := harness.New(t)
+			elsewhere.OK(f.BackUp()...)
+			expectUnchanged(t, f.Fixture, secrets)
 			expectUnchanged(t, elsewhere, secrets)
 		})
 	}
@@ -73,11 +68,11 @@ func TestOnlyAGeneratedKeyIsEverMadeUp(t *testing.T) {
 	f := setUp(t)
 	before := values{"password": "Xk3mPq9ZrT2vLw8YbN5c", "token": "Hq7RtY2mXv9LpK4wZs6D"}
 	f.Create(harness.NewSecret("app", before))
-	spec := f.Spec(f.OK("import", "--generated", "a*/pass*").Says(
+	f.Declare(f.OK("import", "--generated", "a*/pass*").Says(
 		"- {key: password, length: 20}\n", "- {key: token, type: external}  # or {key: token, length: 20}\n").Stdout)
-	f.OK("apply", "-f", spec)
-	f.OK("rotate", "-f", spec, "--all")
-	equal(t, "the token", f.Value("app", "token"), before["token"])
+	f.Do("apply")
+	f.Do("rotate", "--all")
+	harness.Equal(t, "the token", f.Value("app", "token"), before["token"])
 	if got := f.Value("app", "password"); got == before["password"] || len(got) != 20 {
 		t.Errorf("the password became %q", got)
 	}
@@ -106,7 +101,7 @@ func TestImportSkipsWhatOthersLookAfterAndSaysSo(t *testing.T) {
 	type imported struct {
 		Secrets []string `json:"secrets"`
 	}
-	equal(t, "imported", harness.JSON[imported](f.OK("import", "-o", "json")).Secrets, []string{"ours"})
+	harness.Equal(t, "imported", harness.JSON[imported](f.OK("import", "-o", "json")).Secrets, []string{"ours"})
 	f.OK("status", "-f", f.Spec(`[{name: new, data: [{key: password}]}]`)).Says("no spec covers 1 other Secret in")
 
 	f.Run("import", "account").Expect(2).Says("cannot be imported")

@@ -28,7 +28,7 @@ func exposed(result harness.Result) []string {
 func TestRotatingBySelectorListsWhatIsStillExposed(t *testing.T) {
 	f := setUp(t)
 	f.Create(harness.NewSecret("shop", values{"token": "issued-elsewhere"}))
-	spec := f.Spec(`
+	f.Apply(`
 - name: shop
   labels: {team: shop}
   data:
@@ -44,19 +44,18 @@ func TestRotatingBySelectorListsWhatIsStillExposed(t *testing.T) {
   labels: {team: wiki}
   data: [{key: password}, {key: master, irreplaceable: true}]
 `)
-	f.OK("apply", "-f", spec)
 	password, own, wiki := f.Value("shop", "password"), f.Value("dsn", "own"), f.Values("wiki")
 	for _, mistake := range [][]string{{"--all", "-l", ""}, {"--all", "-l", "team=shpo"}, {"--all", "-l", "a=b=c"}, {"shop", "-l", "team=shop"}} {
-		f.Run(append([]string{"rotate", "-f", spec}, mistake...)...).Expect(2)
+		f.Try("rotate", mistake...).Expect(2)
 	}
-	f.OK("rotate", "-f", spec, "--all", "-l", "team=shop", "--dry-run").Says("STILL EXPOSED")
-	equal(t, "the password so far", f.Value("shop", "password"), password)
+	f.Do("rotate", "--all", "-l", "team=shop", "--dry-run").Says("STILL EXPOSED")
+	harness.Equal(t, "the password so far", f.Value("shop", "password"), password)
 
-	result := f.OK("rotate", "-f", spec, "--all", "-l", "team=shop", "-o", "json")
-	equal(t, "exposed", exposed(result), []string{"shop/before", "shop/master", "shop/pinned", "shop/token"})
-	equal(t, "the password is the same", f.Value("shop", "password") == password, false)
-	equal(t, "what derives from it", f.Values("dsn"), values{"url": "db://" + f.Value("shop", "password"), "own": own})
-	equal(t, "the other team's", f.Values("wiki"), wiki)
+	result := f.Do("rotate", "--all", "-l", "team=shop", "-o", "json")
+	harness.Equal(t, "exposed", exposed(result), []string{"shop/before", "shop/master", "shop/pinned", "shop/token"})
+	harness.Equal(t, "the password is the same", f.Value("shop", "password") == password, false)
+	harness.Equal(t, "what derives from it", f.Values("dsn"), values{"url": "db://" + f.Value("shop", "password"), "own": own})
+	harness.Equal(t, "the other team's", f.Values("wiki"), wiki)
 }
 
 func TestASelectorFindsAnImportedSecretByItsOwnLabels(t *testing.T) {
@@ -66,22 +65,20 @@ func TestASelectorFindsAnImportedSecretByItsOwnLabels(t *testing.T) {
 		secret.Labels = values{"team": "shop"}
 		f.Create(secret)
 	}
-	spec := f.Spec(f.OK("import", "--generated", "db/*").Stdout)
-	f.OK("apply", "-f", spec)
-	equal(t, "exposed", exposed(f.OK("rotate", "-f", spec, "--all", "-l", "team=shop", "-o", "json")), []string{"stripe/key"})
+	f.Apply(f.OK("import", "--generated", "db/*").Stdout)
+	harness.Equal(t, "exposed", exposed(f.Do("rotate", "--all", "-l", "team=shop", "-o", "json")), []string{"stripe/key"})
 }
 
 func TestABlockedSecretIsStillExposed(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`[{name: app, data: [{key: password}]}]`)
-	f.OK("apply", "-f", spec)
+	f.Apply(`[{name: app, data: [{key: password}]}]`)
 	f.Edit("app", func(s *corev1.Secret) { s.Immutable = new(true) })
-	equal(t, "exposed", exposed(f.Run("rotate", "-f", spec, "--all", "-o", "json").Expect(1)), []string{"app/password"})
+	harness.Equal(t, "exposed", exposed(f.Try("rotate", "--all", "-o", "json").Expect(1)), []string{"app/password"})
 }
 
 func TestAKeyThatLeftTheSpecIsStillExposed(t *testing.T) {
 	f := setUp(t)
-	f.OK("apply", "-f", f.Spec(`[{name: app, data: [{key: password}, {key: old}]}]`))
-	spec := f.Spec(`[{name: app, data: [{key: password}]}]`)
-	equal(t, "exposed", exposed(f.OK("rotate", "-f", spec, "--all", "-o", "json")), []string{"app/old"})
+	f.Apply(`[{name: app, data: [{key: password}, {key: old}]}]`)
+	f.Declare(`[{name: app, data: [{key: password}]}]`)
+	harness.Equal(t, "exposed", exposed(f.Do("rotate", "--all", "-o", "json")), []string{"app/old"})
 }

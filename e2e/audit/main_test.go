@@ -6,22 +6,20 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
 // setUp runs the test in parallel, in a namespace of its own.
-func setUp(t *testing.T) *harness.Fixture {
+func setUp(t *testing.T) *harness.Site {
 	t.Helper()
 	t.Parallel()
-	return harness.New(t)
+	return harness.NewSite(t)
 }
 
 // shell runs a script as the fixture's user, with secretseed on its PATH and no flag added.
-func shell(t *testing.T, f *harness.Fixture, script string) harness.Result {
+func shell(t *testing.T, f *harness.Site, script string) harness.Result {
 	t.Helper()
 	binary, err := harness.Binary()
 	harness.Must(t, err)
@@ -30,11 +28,4 @@ func shell(t *testing.T, f *harness.Fixture, script string) harness.Result {
 	harness.Must(t, err)
 	command.Path, command.Namespace, command.Env = "/bin/sh", "", append(command.Env, "BINARY="+binary)
 	return command.Run()
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }

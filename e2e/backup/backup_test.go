@@ -49,16 +49,16 @@ const everything = `
 
 // site is a namespace with every kind of Secret, and a backup of it.
 type site struct {
-	*harness.Fixture
-	spec, identity, recipient, file string
+	*harness.Site
+	identity, recipient, file string
 	// first is app's password before its one rotation.
 	first string
 }
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	s := &site{Fixture: harness.New(t)}
-	s.spec, s.identity, s.file = s.Spec(everything), filepath.Join(s.Dir, "key.txt"), filepath.Join(s.Dir, "secrets.age")
+	s := &site{Site: harness.NewSite(t)}
+	s.identity, s.file = filepath.Join(s.Dir, "key.txt"), filepath.Join(s.Dir, "secrets.age")
 	tool(t, s.Fixture, "age-keygen", "-o", s.identity).Run().Expect(0)
 	s.recipient = strings.TrimSpace(tool(t, s.Fixture, "age-keygen", "-y", s.identity).Run().Expect(0).Stdout)
 
@@ -66,15 +66,15 @@ func newSite(t *testing.T) *site {
 	issued.Annotations = map[string]string{"note": "two\n---\nlines \u00e9"}
 	issued.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "gone", UID: "1234"}}
 	s.Create(issued)
-	s.OK("apply", "-f", s.spec)
+	s.Apply(everything)
 	s.first = s.Value("app", "password")
-	s.OK("rotate", "-f", s.spec, "app")
+	s.Do("rotate", "app")
 	s.backUp(s.file).Expect(0)
 	return s
 }
 
 func (s *site) backUp(file string) harness.Result {
-	return s.Run("backup", "-f", s.spec, "--recipient", s.recipient, file)
+	return s.Try("backup", "--recipient", s.recipient, file)
 }
 
 // restoreInto restores the backup into a fixture's namespace.
@@ -150,7 +150,7 @@ func TestTheStockAgeAndKubectlGetTheDataBack(t *testing.T) {
 		}
 		tool(t, s.Fixture, "kubectl", append(command, "-f", "-")...).Input(manifests).Run().Expect(0)
 		wantSame(t, want, contents(s.Fixture))
-		s.OK("apply", "-f", s.spec, "--no-create")
+		s.Do("apply", "--no-create")
 		wantSame(t, want, contents(s.Fixture))
 	}
 }
@@ -158,7 +158,7 @@ func TestTheStockAgeAndKubectlGetTheDataBack(t *testing.T) {
 func TestSSHKeysFromSSHKeygenOpenABackup(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	args := []string{"backup", "-f", s.spec, s.file}
+	args := []string{"backup", "-f", s.SpecFile, s.file}
 	for _, kind := range []string{"ed25519", "rsa"} {
 		tool(t, s.Fixture, "ssh-keygen", "-q", "-t", kind, "-N", "", "-f", kind).Run().Expect(0)
 		args = append(args, "--recipients-file", kind+".pub")
@@ -181,7 +181,7 @@ func TestTheLastCopyOfALostSecretIsNotOverwritten(t *testing.T) {
 	s.backUp(s.file).Expect(1).Says("plain is missing from the cluster")
 	s.backUp("new.age").Expect(0).Says("not in the backup")
 
-	harness.New(t).Run("backup", "-f", s.spec, "--recipient", s.recipient, s.file).Expect(1).Says("nothing to back up")
+	harness.New(t).Run("backup", "-f", s.SpecFile, "--recipient", s.recipient, s.file).Expect(1).Says("nothing to back up")
 	s.User = s.NewUser()
 	s.backUp(s.file).Expect(1)
 	if harness.ReadFile(t, s.file) != before {
@@ -193,9 +193,8 @@ func TestTheLastCopyOfALostKeyIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	for _, key := range []string{"random", "supplied"} {
 		s := newSite(t)
-		s.spec = s.Spec(`[{name: mixed, data: [{key: random}, {key: supplied, type: external}, {key: awaited, type: external}]}]`)
-		s.OK("apply", "-f", s.spec)
-		s.Command("set", "-f", s.spec, "mixed", "supplied").Input("issued-elsewhere").Run().Expect(0)
+		s.Apply(`[{name: mixed, data: [{key: random}, {key: supplied, type: external}, {key: awaited, type: external}]}]`)
+		s.WithSpec("set", "mixed", "supplied").Input("issued-elsewhere").Run().Expect(0)
 		s.backUp(s.file).Expect(0)
 		before := harness.ReadFile(t, s.file)
 

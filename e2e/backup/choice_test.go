@@ -1,12 +1,10 @@
 package backup
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 )
@@ -24,22 +22,17 @@ func (s *site) restoreNewest(into *harness.Fixture) harness.Result {
 	return into.Run("restore", "--identity", s.identity, s.folder())
 }
 
-// nextSecond waits until a new value cannot have the same date as the last.
-func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
-
 func TestABackupFromAfterTheValuesWereSeededAnewIsNotChosen(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.backUpNightly(t)
 	good, want := s.backUpNightly(t), s.Values("vault")
-	for _, secret := range s.List() {
-		s.Delete(secret.Name)
-	}
-	nextSecond()
-	s.OK("apply", "-f", s.spec)
+	s.LoseEverything()
+	harness.NextSecond()
+	s.Do("apply")
 	var newest string
 	for range 5 {
-		s.OK("rotate", "-f", s.spec, "app")
+		s.Do("rotate", "app")
 		newest = s.backUpNightly(t)
 	}
 
@@ -58,10 +51,6 @@ func TestOrdinaryChangesLeaveTheNewestBackupInNoDoubt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.Grant(harness.Rule("", "secrets", "delete"))
-	apply := func(spec string, args ...string) {
-		s.spec = s.Spec(spec)
-		s.OK(append([]string{"apply", "-f", s.spec}, args...)...)
-	}
 	const lasting = `
 - {name: one, rotation: {keep: 1}, data: [{key: password}]}
 - {name: two, rotation: {keep: 1}, data: [{key: password}]}
@@ -74,19 +63,19 @@ func TestOrdinaryChangesLeaveTheNewestBackupInNoDoubt(t *testing.T) {
 		if companion := harness.CompanionName(name); s.Exists(companion) {
 			s.Delete(companion)
 		}
-		nextSecond()
-		apply(renamed, "--allow-new", name)
+		harness.NextSecond()
+		s.Apply(renamed, "--allow-new", name)
 	}
 	for _, change := range []func(){
-		func() { apply(lasting + "- {name: old, data: [{key: password}]}") },
+		func() { s.Apply(lasting + "- {name: old, data: [{key: password}]}") },
 		func() {
 			for range 4 {
-				s.OK("rotate", "-f", s.spec, "one")
-				s.OK("rotate", "-f", s.spec, "two")
+				s.Do("rotate", "one")
+				s.Do("rotate", "two")
 			}
 		},
-		func() { apply(renamed) },
-		func() { s.OK("prune", "-f", s.spec, "old", "--yes") },
+		func() { s.Apply(renamed) },
+		func() { s.Do("prune", "old", "--yes") },
 		func() { makeAnew("lost") },
 		func() { makeAnew("lost-later") },
 	} {
@@ -110,18 +99,10 @@ func TestRestoreSaysWhatItChoseBeforeItWrites(t *testing.T) {
 	const name = "secretseed-20200102T030405.000Z-aaaaaaaa.age"
 	s.WriteFile("backups/"+name, harness.ReadFile(t, s.file))
 	answer := make(chan struct{})
+	defer close(answer)
 	stalled := empty.Proxy(func(*harness.Exchange) { <-answer })
-	func() {
-		defer close(answer)
-		run := empty.Command("restore", "--identity", s.identity, s.folder()).Via(stalled).Start()
-		want := "Restoring into namespace " + empty.Namespace + " from " + s.folder() + name + ", a backup of " + s.Namespace + " made 2020-01-02 03:04 UTC\n"
-		harness.Eventually(t, func() error {
-			if !strings.HasPrefix(run.Stderr(), want) {
-				return fmt.Errorf("it said %q, want %q", run.Stderr(), want)
-			}
-			return nil
-		})
-	}()
+	run := empty.Command("restore", "--identity", s.identity, s.folder()).Via(stalled).Start()
+	run.AwaitLog("Restoring into namespace " + empty.Namespace + " from " + s.folder() + name + ", a backup of " + s.Namespace + " made 2020-01-02 03:04 UTC\n")
 }
 
 // Anyone with the public key can make a backup, and whoever restores one is often the cluster's admin.

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,7 @@ func TestABackupRebuildsAnEmptyControlPlane(t *testing.T) {
 	s := newSite(t)
 	rebuilt := harness.NewCluster(t, harness.Options{}).FixtureIn(t, s.Namespace)
 
-	rebuilt.Run("apply", "-f", s.spec, "--no-create").Expect(1).Says("--no-create")
+	rebuilt.Run("apply", "-f", s.SpecFile, "--no-create").Expect(1).Says("--no-create")
 	s.restoreInto(rebuilt, "--dry-run").Expect(0).Says("restored", "dry run")
 	if secrets := rebuilt.List(); len(secrets) > 0 {
 		t.Fatalf("%d Secrets came before the restore", len(secrets))
@@ -35,11 +34,11 @@ func TestABackupRebuildsAnEmptyControlPlane(t *testing.T) {
 	wantSame(t, contents(s.Fixture), contents(rebuilt))
 
 	rebuilt.ExpectNoWrites(func() {
-		rebuilt.OK("apply", "-f", s.spec, "--no-create")
-		rebuilt.OK("apply", "-f", s.spec)
+		rebuilt.OK("apply", "-f", s.SpecFile, "--no-create")
+		rebuilt.OK("apply", "-f", s.SpecFile)
 		s.restoreInto(rebuilt).Expect(0)
 	})
-	rebuilt.OK("rollback", "-f", s.spec, "app", "--to", "1")
+	rebuilt.OK("rollback", "-f", s.SpecFile, "app", "--to", "1")
 	if rebuilt.Value("app", "password") != s.first {
 		t.Error("the history did not come back")
 	}
@@ -65,7 +64,7 @@ func TestRestorePutsBackOnlyWhatIsMissingAndNamed(t *testing.T) {
 func TestOverwriteKeepsWhatItDisplacesInHistory(t *testing.T) {
 	t.Parallel()
 	s, seeded := newSite(t), harness.New(t)
-	seeded.OK("apply", "-f", s.spec) // The accident that --no-create prevents.
+	seeded.OK("apply", "-f", s.SpecFile) // The accident that --no-create prevents.
 	displaced := map[string]string{"app": "password", "plain": "password", "vault": "key"}
 	before := contents(seeded)
 
@@ -79,14 +78,14 @@ func TestOverwriteKeepsWhatItDisplacesInHistory(t *testing.T) {
 	}
 
 	s.restoreInto(seeded, "--overwrite").Expect(0)
-	seeded.OK("apply", "-f", s.spec)
+	seeded.OK("apply", "-f", s.SpecFile)
 	for _, name := range []string{"app", "vault", "deploy", "plain", "issued"} {
 		if diff := cmp.Diff(s.Values(name), seeded.Values(name)); diff != "" {
 			t.Errorf("%s differs from the backup:\n%s", name, diff)
 		}
 	}
 	for name, key := range displaced {
-		seeded.OK("rollback", "-f", s.spec, name, "--force", "--to", newestEarlier(seeded, name))
+		seeded.OK("rollback", "-f", s.SpecFile, name, "--force", "--to", newestEarlier(seeded, name))
 		if seeded.Value(name, key) != string(before[name].Data[key]) {
 			t.Errorf("%s/%s: the displaced value is lost", name, key)
 		}
@@ -95,14 +94,8 @@ func TestOverwriteKeepsWhatItDisplacesInHistory(t *testing.T) {
 
 // newestEarlier returns the highest version number that is not current.
 func newestEarlier(f *harness.Fixture, name string) string {
-	history := harness.JSON[struct {
-		Versions []struct {
-			Number int    `json:"number"`
-			Status string `json:"status"`
-		} `json:"versions"`
-	}](f.OK("history", name, "-o", "json"))
 	newest := 0
-	for _, v := range history.Versions {
+	for _, v := range f.History(name).Versions {
 		if v.Status != "current" {
 			newest = max(newest, v.Number)
 		}
@@ -117,7 +110,7 @@ func TestARestoreThatIsCutShortIsFinishedByTheNext(t *testing.T) {
 		for limit, cut := int32(0), true; cut; limit++ {
 			f, args := harness.New(t), []string{"restore", "--identity", s.identity, s.file, "app"}
 			if overwrite {
-				f.OK("apply", "-f", s.spec)
+				f.OK("apply", "-f", s.SpecFile)
 				args = append(args, "--overwrite")
 			}
 			displaced := contents(f)["app"].Data["password"]
@@ -147,23 +140,21 @@ func TestRestoreCallsNoTargetAndRestartsTheClock(t *testing.T) {
 	service := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
 	defer service.Close()
 	s := newSite(t)
-	s.spec = s.Spec(fmt.Sprintf(`[{name: web, data: [{key: password}], rotation: {every: 24h, target: {http: {
+	s.Declare(fmt.Sprintf(`[{name: web, data: [{key: password}], rotation: {every: 24h, target: {http: {
     set: {url: "%[1]s/", body: "{{ .password }}"}, verify: {url: "%[1]s/{{ .password }}"}}}}}]`, service.URL))
-	s.OK("apply", "-f", s.spec)
-	s.Edit(harness.CompanionName("web"), func(secret *corev1.Secret) {
-		secret.Data["index.json"] = regexp.MustCompile(`"clock":"\d{4}`).ReplaceAll(secret.Data["index.json"], []byte(`"clock":"2020`))
-	})
-	s.Run("plan", "-f", s.spec).Says("due since 2020")
+	s.Do("apply")
+	s.SetClock("web", time.Date(2020, 6, 1, 0, 0, 0, 0, time.UTC))
+	s.Try("plan").Says("due since 2020")
 	s.backUp(s.file).Expect(0)
 
 	empty, seeded, started := harness.New(t), harness.New(t), time.Now()
-	seeded.OK("apply", "-f", s.spec)
+	seeded.OK("apply", "-f", s.SpecFile)
 	for _, f := range []*harness.Fixture{empty, seeded} {
 		s.restoreInto(f, "--overwrite").Expect(0)
 		if calls.Load() != 0 {
 			t.Error("the target was called")
 		}
-		next := f.OK("apply", "-f", s.spec, "-o", "json").Pass().Secret("web").NextRotation
+		next := f.OK("apply", "-f", s.SpecFile, "-o", "json").Pass().Secret("web").NextRotation
 		if n := calls.Swap(0); n != 1 {
 			t.Errorf("want one login from the next pass, to prove the restored password, not %d calls", n)
 		}

@@ -38,7 +38,7 @@ func newS3Site(t *testing.T) s3Site {
 
 // upload runs backup. Later variables override the server's.
 func (s s3Site) upload(location string, env ...string) harness.Result {
-	c := s.Command("backup", "-f", s.spec, "--recipient", s.recipient, location)
+	c := s.WithSpec("backup", "--recipient", s.recipient, location)
 	c.Env = slices.Concat(c.Env, s.server.Env(), env)
 	return c.Run()
 }
@@ -90,7 +90,7 @@ func TestEachBackupToS3IsANewObjectAndThePrefixStandsForTheNewest(t *testing.T) 
 	s.download(s.Fixture, prefix).Expect(2).Says("holds no dated backup")
 	s.upload(prefix).Expect(0).Says("Wrote " + prefix + "secretseed-")
 	earlier := s.Value("app", "password")
-	s.OK("rotate", "-f", s.spec, "app")
+	s.Do("rotate", "app")
 	s.upload(prefix).Expect(0)
 	objects := s.server.Objects()
 	if len(objects) != 2 {

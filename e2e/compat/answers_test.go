@@ -24,7 +24,7 @@ func TestExitStatusesAndAnswersAreKept(t *testing.T) {
 	s := newSite(t, release)
 	s.Create(harness.NewSecret("opaque", map[string]string{"password": "made-by-hand"}))
 	files := strings.NewReplacer(
-		"SPEC", s.spec,
+		"SPEC", s.SpecFile,
 		"NEW", s.Spec(`{owner: other, secrets: [{name: new, data: [{key: password}]}]}`),
 		"BLOCKED", s.Spec(`{owner: other, secrets: [{name: opaque, type: kubernetes.io/basic-auth, data: [{key: password}]}]}`),
 		"SHORTER", s.Spec(`[{name: moved, data: [{key: password}]}]`),

@@ -52,19 +52,19 @@ func (b build) path(t *testing.T, name string) string {
 	return filepath.Join(tree, name)
 }
 
-// start starts a command with the build's binary.
-func (b build) start(t *testing.T, command *harness.Command) *harness.Running {
+// runs gives a command the build's binary.
+func (b build) runs(t *testing.T, command *harness.Command) *harness.Command {
 	t.Helper()
 	var err error
 	command.Path, err = b.binary()
 	harness.Must(t, err)
-	return command.Start()
+	return command
 }
 
 // run runs a command with the build's binary, whatever its exit status.
 func (b build) run(t *testing.T, command *harness.Command) harness.Result {
 	t.Helper()
-	return b.start(t, command).Wait()
+	return b.runs(t, command).Run()
 }
 
 // offline returns what a command that needs no cluster prints.

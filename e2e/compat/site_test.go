@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/postgres"
+	"github.com/secretseed/secretseed/e2e/web"
 )
 
 // The specs use released fields only. A site starts with lasting and beforeEdit, and
@@ -83,11 +83,10 @@ var withTarget = []string{"database", "web", "abandoned"}
 
 // site is a namespace in which one build has stored values in every way, and the services of its targets.
 type site struct {
-	*harness.Fixture
+	*harness.Site
 	t    *testing.T
-	web  *webService
+	web  *web.Server
 	role string
-	spec string
 
 	// passwords are those of "rotated", in versions 1 and up.
 	passwords []string
@@ -102,7 +101,7 @@ type site struct {
 // newSite returns a site in which nothing is due.
 func newSite(t *testing.T, writer build) *site {
 	t.Helper()
-	s := &site{Fixture: harness.New(t), t: t, web: newWebService(t), role: "app_" + strings.ToLower(rand.Text())}
+	s := &site{Site: harness.NewSite(t), t: t, web: web.Start(t), role: "app_" + strings.ToLower(rand.Text())}
 	s.previous, s.pruned = map[string]string{}, map[string]string{}
 	s.seed(writer)
 	s.rotate(writer)
@@ -113,8 +112,8 @@ func newSite(t *testing.T, writer build) *site {
 }
 
 func (s *site) writeSpec(generation int, more string) {
-	text := fmt.Sprintf(lasting, postgres.Host, database.Port, s.role, s.web.target("web"), s.web.target("abandoned"))
-	s.spec = s.Spec(text + fmt.Sprintf(rotated, generation) + more)
+	text := fmt.Sprintf(lasting, postgres.Host, database.Port, s.role, s.web.Target("web"), s.web.Target("abandoned"))
+	s.Declare(text + fmt.Sprintf(rotated, generation) + more)
 }
 
 func (s *site) run(b build, args ...string) harness.Result {
@@ -122,9 +121,9 @@ func (s *site) run(b build, args ...string) harness.Result {
 	return b.run(s.t, s.Command(args...))
 }
 
-func (s *site) withSpec(b build, args ...string) harness.Result {
+func (s *site) withSpec(b build, command string, args ...string) harness.Result {
 	s.t.Helper()
-	return s.run(b, slices.Concat(args, []string{"-f", s.spec})...)
+	return b.run(s.t, s.WithSpec(command, args...))
 }
 
 func (s *site) get(b build, args ...string) string {
@@ -139,14 +138,14 @@ func (s *site) seed(writer build) {
 	s.writeSpec(0, beforeEdit)
 	s.withSpec(writer, "apply").Expect(0)
 	for _, token := range []string{"first-token", "second-token"} {
-		writer.run(s.t, s.Command("set", "-f", s.spec, "issued", "token").Input(token)).Expect(0)
+		writer.run(s.t, s.WithSpec("set", "issued", "token").Input(token)).Expect(0)
 	}
 	s.previous["issued token"] = "first-token"
 
 	harness.Must(s.t, database.Exec(s.t.Context(), "CREATE ROLE "+s.role+" LOGIN"))
 	harness.Must(s.t, database.SetPassword(s.t.Context(), s.role, s.Value("database", "password")))
 	for _, user := range []string{"web", "abandoned"} {
-		s.web.setPassword(user, s.Value(user, "password"))
+		s.web.SetPassword(user, s.Value(user, "password"))
 	}
 }
 
@@ -161,7 +160,7 @@ func (s *site) rotate(writer build) {
 	remember()
 	s.withSpec(writer, "rotate", "rotated").Expect(0)
 	remember()
-	s.Edit("rotated", func(secret *corev1.Secret) { secret.Annotations[harness.RotateAnnotation] = "once" })
+	s.RequestRotation("rotated", "once")
 	s.withSpec(writer, "apply").Expect(0)
 	remember()
 	s.previous["rotated password"] = s.Value("rotated", "password")
@@ -191,8 +190,8 @@ func (s *site) renameAndPrune(writer build) {
 // leavePending starts a rotation that the web service turns down, and returns the pending value.
 func (s *site) leavePending(writer build, name string) string {
 	s.t.Helper()
-	s.web.setFrozen(true)
-	defer s.web.setFrozen(false)
+	s.web.SetFrozen(true)
+	defer s.web.SetFrozen(false)
 	s.withSpec(writer, "rotate", name).Expect(1)
 	return s.get(writer, name, "password", "--pending")
 }
@@ -213,7 +212,9 @@ func (s *site) expectTargetsInStep() {
 		s.t.Error("PostgreSQL refuses the published password")
 	}
 	for _, user := range []string{"web", "abandoned"} {
-		s.expectValue("the service's password for "+user, s.web.password(user), s.Value(user, "password"))
+		if !s.web.Accepts(user, s.Value(user, "password")) {
+			s.t.Errorf("the web service refuses the published password of %s", user)
+		}
 	}
 }
 

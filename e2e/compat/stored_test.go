@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -27,24 +26,17 @@ func fromEachRelease(t *testing.T, test func(t *testing.T, s *site, writer build
 	}
 }
 
-// version has the released fields of one version in a history.
-type version struct {
-	Number                      int
-	Status, Created, Cause, Why string
-	Keys, Changed               []string
-}
-
 // withHistory names the Secrets that have a companion. Two of them were pruned.
 var withHistory = slices.Concat(withTarget, []string{"rotated", "keys", "adopted", "issued", "trimmed", "old-name", "removed"})
 
-func (s *site) history(b build, name string) []version {
+func (s *site) history(b build, name string) []harness.Version {
 	s.t.Helper()
-	return harness.JSON[struct{ Versions []version }](s.run(b, "history", name, "-o", "json").Expect(0)).Versions
+	return harness.JSON[harness.History](s.run(b, "history", name, "-o", "json").Expect(0)).Versions
 }
 
-func (s *site) histories(b build) map[string][]version {
+func (s *site) histories(b build) map[string][]harness.Version {
 	s.t.Helper()
-	all := map[string][]version{}
+	all := map[string][]harness.Version{}
 	for _, name := range withHistory {
 		if all[name] = s.history(b, name); len(all[name]) == 0 {
 			s.t.Fatalf("%s has no version", name)
@@ -54,7 +46,7 @@ func (s *site) histories(b build) map[string][]version {
 }
 
 // expectEarlierValues checks what a build shows of the values before the current ones.
-func (s *site) expectEarlierValues(b build, histories map[string][]version) {
+func (s *site) expectEarlierValues(b build, histories map[string][]harness.Version) {
 	s.t.Helper()
 	if diff := cmp.Diff(histories, s.histories(b)); diff != "" {
 		s.t.Errorf("the histories differ (-as stored +as read):\n%s", diff)
@@ -75,7 +67,7 @@ func (s *site) expectEarlierValuesComeBack(b build) {
 		s.expectValue("version "+strconv.Itoa(i+1)+" of rotated", rollBack("rotated", i+1), want)
 	}
 	s.expectValue("version 1 of database", rollBack("database", 1), s.previous["database password"])
-	s.web.setPassword("abandoned", s.abandoned) // The service had taken it after all.
+	s.web.SetPassword("abandoned", s.abandoned) // The service had taken it after all.
 	s.expectValue("the abandoned version", rollBack("abandoned", 2), s.abandoned)
 	s.expectTargetsInStep()
 
@@ -98,8 +90,8 @@ func TestStoredValuesOpenWhole(t *testing.T) {
 				}
 			}
 			s.expectEarlierValues(today, histories)
-			expectSameAnswer(t, 0, s.Command("status", "-f", s.spec))
-			expectSameAnswer(t, 0, s.Command("plan", "-f", s.spec, "--exit-code"))
+			expectSameAnswer(t, 0, s.WithSpec("status"))
+			expectSameAnswer(t, 0, s.WithSpec("plan", "--exit-code"))
 		})
 		s.expectNothingDue(today)
 		s.expectEarlierValues(today, histories)
@@ -135,7 +127,7 @@ func TestAnIrreplaceableKeyStaysProtected(t *testing.T) {
 	fromEachRelease(t, func(t *testing.T, s *site, _ build) {
 		// Once the key has left the spec, only the stored state says that it is irreplaceable.
 		const line = "    - {key: master, type: bytes, encoding: raw, irreplaceable: true}\n"
-		s.spec = s.Spec(strings.Replace(harness.ReadFile(t, s.spec), line, "", 1))
+		s.Declare(strings.Replace(harness.ReadFile(t, s.SpecFile), line, "", 1))
 		s.ExpectNoWrites(func() { s.withSpec(today, "prune", "--yes").Expect(1).Says("irreplaceable") })
 	})
 }
@@ -158,16 +150,14 @@ func (s *site) contents() map[string]string {
 func TestABackupRestoresWhole(t *testing.T) {
 	t.Parallel()
 	fromEachRelease(t, func(t *testing.T, s *site, writer build) {
-		identity, err := age.GenerateX25519Identity()
-		harness.Must(t, err)
-		file := filepath.Join(s.Dir, "secrets.age")
+		key, file := s.NewBackupKey(), filepath.Join(s.Dir, "secrets.age")
 		s.withSpec(writer, "apply").Expect(0)
 		pending := s.leavePending(writer, "web")
 		histories, contents := s.histories(writer), s.contents()
-		s.withSpec(writer, "backup", "--recipient", identity.Recipient().String(), file).Expect(0)
+		s.withSpec(writer, "backup", "--recipient", key.Recipient, file).Expect(0)
 
 		s.Fixture = harness.New(t) // An empty namespace.
-		s.run(today, "restore", "--identity", s.WriteFile("key.txt", identity.String()), file).Expect(0)
+		s.run(today, "restore", "--identity", key.Identity, file).Expect(0)
 		if diff := cmp.Diff(contents, s.contents()); diff != "" {
 			t.Errorf("the Secrets differ (-backed up +restored):\n%s", diff)
 		}

@@ -7,15 +7,12 @@
 //
 //	func TestASecondRunWritesNothing(t *testing.T) {
 //		t.Parallel()
-//		f := harness.New(t) // its own namespace, and a user with a Role there
-//		spec := f.Spec(`[{name: app, data: [{key: password}]}]`)
-//		f.OK("apply", "-f", spec)
-//		requests := f.Audit(func() { f.OK("apply", "-f", spec) })
-//		if writes := requests.Writes(); len(writes) > 0 {
-//			t.Errorf("wrote %v", writes)
-//		}
+//		f := harness.NewSite(t) // its own namespace, and a user with a Role there
+//		f.Apply(`[{name: app, data: [{key: password}]}]`)
+//		f.ExpectNoWrites(func() { f.Do("apply") })
 //	}
 //
+// A [Site] is a [Fixture] with a spec. [Fixture.Deploy] adds a workload with pods.
 // [Fixture.Command] sets standard input, the environment or the user, and starts
 // runs in the background. [Fixture.Proxy] injects faults. [NewCluster] gives a
 // test a control plane of its own, to restart or to restore into. [Tool] finds or

@@ -20,12 +20,12 @@ func TestTheLoopRidesOutAnAPIServerRestart(t *testing.T) {
 	before := f.Value("app", "password")
 
 	cluster.StopAPIServer()
-	l.awaitReadiness(http.StatusServiceUnavailable)
-	if status, _ := l.get("/healthz"); status != http.StatusOK {
+	l.AwaitReadiness(http.StatusServiceUnavailable)
+	if status, _ := l.Get("/healthz"); status != http.StatusOK {
 		t.Errorf("/healthz answers %d", status)
 	}
 	harness.Must(t, cluster.StartAPIServer(t.Context()))
-	l.awaitReadiness(http.StatusOK)
+	l.AwaitReadiness(http.StatusOK)
 
 	f.Delete("app")
 	l.awaitSecret(f, "app")
@@ -50,12 +50,12 @@ func TestAnExpiredWatchIsMadeGoodByAPass(t *testing.T) {
 	l := start(t, runCommand(f, f.Spec(oneSecret)).Via(proxy))
 	func() {
 		defer close(resume)
-		l.awaitThat("a watch", first.Load)
+		l.AwaitThat("a watch", first.Load)
 		f.Delete("app")
 		harness.Must(t, cluster.Restart(t.Context()))
 	}()
 	l.awaitSecret(f, "app")
-	l.awaitLog("the watch has expired")
+	l.AwaitLog("the watch has expired")
 	l.awaitIdle(f)
 }
 
@@ -65,15 +65,15 @@ func TestFailuresBackOffAndEndWhenTheirCauseDoes(t *testing.T) {
 	f.User = f.NewUser()
 	began := time.Now()
 	l := launch(t, runCommand(f, f.Spec(oneSecret)))
-	l.awaitThat("three failures", func() bool { return l.metrics()[failures] >= 3 })
+	l.AwaitThat("three failures", func() bool { return l.Metrics()[failures] >= 3 })
 	if took := time.Since(began); took < 3*time.Second {
 		t.Errorf("three passes within %s, want pauses of 1 s and 2 s", took)
 	}
-	l.awaitLog("RBAC")
-	l.awaitReadiness(http.StatusServiceUnavailable)
+	l.AwaitLog("RBAC")
+	l.AwaitReadiness(http.StatusServiceUnavailable)
 
 	f.Grant(harness.DefaultRules()...)
-	l.awaitReadiness(http.StatusOK)
+	l.AwaitReadiness(http.StatusOK)
 	l.awaitSecret(f, "app")
 }
 
@@ -87,9 +87,9 @@ func TestOneSecretsFailedRequestIsTriedAgain(t *testing.T) {
 		}
 	})
 	l := start(t, runCommand(f, f.Spec(twoSecrets)).Via(proxy))
-	l.awaitMetric(`secretseed_secrets{state="failed"}`, 1)
+	l.AwaitMetric(`secretseed_secrets{state="failed"}`, 1)
 	mended.Store(true)
-	l.awaitMetric(`secretseed_secrets{state="ready"}`, 2)
+	l.AwaitMetric(`secretseed_secrets{state="ready"}`, 2)
 }
 
 func TestWithoutTheRightToWatchTheLoopPolls(t *testing.T) {
@@ -97,7 +97,7 @@ func TestWithoutTheRightToWatchTheLoopPolls(t *testing.T) {
 	f := harness.New(t)
 	f.User = f.NewUser(harness.Rule("", "secrets", "get", "list", "create", "update"))
 	l := start(t, runCommand(f, f.Spec(oneSecret)))
-	l.awaitLog(`grants this account \"watch\"`)
+	l.AwaitLog(`grants this account \"watch\"`)
 	f.Delete("app")
 	l.awaitSecret(f, "app")
 }
@@ -108,7 +108,7 @@ func TestReplicasWithDifferentSpecsFightSlowlyAndThenSettle(t *testing.T) {
 	const spec = `[{name: app, data: [{key: user, value: %s}]}]`
 	a := start(t, runCommand(f, f.WriteFile("a/spec.yaml", fmt.Sprintf(spec, "old"))))
 	b := start(t, runCommand(f, f.WriteFile("b/spec.yaml", fmt.Sprintf(spec, "new"))))
-	a.awaitThat("the first burst to be spent", func() bool { return a.passes() > 12 })
+	a.AwaitThat("the first burst to be spent", func() bool { return a.passes() > 12 })
 	began, before := time.Now(), a.passes()
 	time.Sleep(2 * quietTime)
 	if passes := a.passes() - before; passes > 2+int(time.Since(began)/(5*time.Second)) {
@@ -116,8 +116,8 @@ func TestReplicasWithDifferentSpecsFightSlowlyAndThenSettle(t *testing.T) {
 	}
 
 	f.WriteFile("a/spec.yaml", fmt.Sprintf(spec, "new"))
-	a.awaitLog("the spec has changed")
-	b.awaitThat("the new value", func() bool { return f.Value("app", "user") == "new" })
+	a.AwaitLog("the spec has changed")
+	b.AwaitThat("the new value", func() bool { return f.Value("app", "user") == "new" })
 	b.awaitIdle(f)
 }
 
@@ -140,9 +140,9 @@ func TestASignalDuringAPassEndsTheLoopWith0AndApplyWith1(t *testing.T) {
 			f := harness.New(t)
 			proxy, stalled := stalledOnOneWrite(f)
 			spec := f.Spec(twoSecrets)
-			l := &loop{Running: f.Command(command, "-f", spec, "--timeout", "0").Via(proxy).Start(), t: t}
-			l.awaitThat("a stalled write", stalled.Load)
-			l.awaitLog("msg=working")
+			l := f.Command(command, "-f", spec, "--timeout", "0").Via(proxy).Start()
+			l.AwaitThat("a stalled write", stalled.Load)
+			l.AwaitLog("msg=working")
 			l.Signal(syscall.SIGTERM)
 			result := l.Wait().Expect(status)
 			if interrupted := strings.Contains(result.Stderr, "error: interrupted"); interrupted != (status == 1) {
@@ -160,5 +160,5 @@ func TestTheTimeoutEndsApplyAndOnlyOnePassOfTheLoop(t *testing.T) {
 	spec := f.Spec(twoSecrets)
 	f.Command("apply", "-f", spec, "--timeout", "2s").Via(proxy).Run().Expect(1).Says("--timeout")
 	l := launch(t, runCommand(f, spec, "--timeout", "1s").Via(proxy))
-	l.awaitThat("a second pass", func() bool { return l.metrics()[failures] >= 2 })
+	l.AwaitThat("a second pass", func() bool { return l.Metrics()[failures] >= 2 })
 }

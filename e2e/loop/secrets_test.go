@@ -29,7 +29,7 @@ func TestADeletedSecretIsPutBack(t *testing.T) {
 	f.Delete(harness.CompanionName("app"))
 	l.awaitSecret(f, harness.CompanionName("app"))
 
-	_, metrics := l.get("/metrics")
+	_, metrics := l.Get("/metrics")
 	if strings.Contains(l.Stdout()+l.Stderr()+metrics, before) {
 		t.Error("the value is in the output or the metrics")
 	}
@@ -47,7 +47,7 @@ func TestADeletionDuringAPassIsNotMissed(t *testing.T) {
 		}
 	})
 	l := launch(t, runCommand(f, f.Spec(twoSecrets)).Via(proxy))
-	l.awaitThat("the pass to reach its write", func() bool { return len(listed) > 0 })
+	l.AwaitThat("the pass to reach its write", func() bool { return len(listed) > 0 })
 	func() {
 		defer close(resume)
 		f.Delete("app")
@@ -85,7 +85,7 @@ func TestTheWatchAsksForMetadataOnly(t *testing.T) {
 		}
 	})
 	l := start(t, runCommand(f, f.Spec(oneSecret)).Via(proxy))
-	l.awaitThat("a watch", func() bool { return len(accepts) > 0 })
+	l.AwaitThat("a watch", func() bool { return len(accepts) > 0 })
 	if accept := <-accepts; !strings.HasPrefix(accept, "application/json;as=PartialObjectMetadata;") {
 		t.Errorf("Accept: %s", accept)
 	}
@@ -110,14 +110,14 @@ func TestTheLoopWakesForEachRotationAndNotForItsOwnWrites(t *testing.T) {
 	f := harness.New(t)
 	l := start(t, runCommand(f, f.Spec(`[{name: app, rotation: {every: 2s}, data: [{key: password}]}]`), "-o", "json"))
 	first := f.Value("app", "password")
-	l.awaitThat("three rotations", func() bool { return l.rotations() >= 3 })
+	l.AwaitThat("three rotations", func() bool { return l.rotations() >= 3 })
 	if f.Value("app", "password") == first {
 		t.Error("the value is the first one still")
 	}
 	if strings.Contains(l.Stderr(), "a Secret has changed") {
 		t.Error("its own writes woke it")
 	}
-	metrics := l.metrics()
+	metrics := l.Metrics()
 	last, next := metrics[`secretseed_last_rotation_timestamp_seconds{secret="app"}`], metrics[`secretseed_next_rotation_timestamp_seconds{secret="app"}`]
 	if last == 0 || next <= last || next > last+2 {
 		t.Errorf("last rotation at %f, next at %f", last, next)
@@ -145,15 +145,15 @@ func TestTwoReplicasRotateOnceAndFallQuiet(t *testing.T) {
 	f := harness.New(t)
 	spec := f.Spec(keptSecret)
 	a, b := launch(t, runCommand(f, spec)), launch(t, runCommand(f, spec))
-	a.awaitReadiness(http.StatusOK)
-	b.awaitReadiness(http.StatusOK)
+	a.AwaitReadiness(http.StatusOK)
+	b.AwaitReadiness(http.StatusOK)
 	a.awaitIdle(f)
 
 	first := f.Value("app", "password")
-	f.Edit("app", func(s *corev1.Secret) { s.Annotations[harness.RotateAnnotation] = "now" })
-	a.awaitThat("a rotation", func() bool { return f.Value("app", "password") != first })
+	f.RequestRotation("app", "now")
+	a.AwaitThat("a rotation", func() bool { return f.Value("app", "password") != first })
 	b.awaitIdle(f)
-	history := harness.JSON[struct{ Versions []struct{ Number int } }](f.OK("history", "app", "-o", "json"))
+	history := f.History("app")
 	if len(history.Versions) != 2 {
 		t.Errorf("versions %v, want the first and one rotation", history.Versions)
 	}
@@ -170,19 +170,19 @@ func TestABlockedSecretShowsInTheMetricsAndNotInTheProbes(t *testing.T) {
 	foreign.Labels = map[string]string{harness.OwnerLabel: "another"}
 	f.Create(foreign)
 	l := start(t, runCommand(f, f.Spec(twoSecrets)))
-	if status, _ := l.get("/healthz"); status != http.StatusOK {
+	if status, _ := l.Get("/healthz"); status != http.StatusOK {
 		t.Errorf("/healthz answers %d", status)
 	}
-	l.awaitMetric(`secretseed_secrets{state="blocked"}`, 1)
-	l.awaitMetric(`secretseed_secrets{state="ready"}`, 1)
+	l.AwaitMetric(`secretseed_secrets{state="blocked"}`, 1)
+	l.AwaitMetric(`secretseed_secrets{state="ready"}`, 1)
 	l.awaitIdle(f)
-	l.awaitMetric(failures, 1)
-	l.awaitMetric("secretseed_last_success_timestamp_seconds", 0)
+	l.AwaitMetric(failures, 1)
+	l.AwaitMetric("secretseed_last_success_timestamp_seconds", 0)
 
 	f.Delete("added")
-	l.awaitMetric(`secretseed_secrets{state="ready"}`, 2)
-	l.awaitMetric(successes, 1)
-	if at := l.metrics()["secretseed_last_success_timestamp_seconds"]; time.Since(time.Unix(int64(at), 0)).Abs() > harness.Patience {
+	l.AwaitMetric(`secretseed_secrets{state="ready"}`, 2)
+	l.AwaitMetric(successes, 1)
+	if at := l.Metrics()["secretseed_last_success_timestamp_seconds"]; time.Since(time.Unix(int64(at), 0)).Abs() > harness.Patience {
 		t.Errorf("last success at %f", at)
 	}
 }

@@ -36,7 +36,7 @@ func TestASwappedConfigMapIsPickedUp(t *testing.T) {
 			mountSpec(t, f, "2", twoSecrets)
 			l.awaitSecret(f, "added")
 			mountSpec(t, f, "3", oneSecret)
-			l.awaitMetric(`secretseed_secrets{state="undeclared"}`, 1)
+			l.AwaitMetric(`secretseed_secrets{state="undeclared"}`, 1)
 			if f.Value("app", "password") != before || !f.Exists("added") {
 				t.Error("an edit of the spec changed a value or removed a Secret")
 			}
@@ -48,20 +48,20 @@ func TestTheLastGoodSpecOutlivesAnInvalidOne(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
 	l := start(t, runCommand(f, f.WriteFile("spec.yaml", oneSecret)))
-	l.awaitMetric("secretseed_spec_valid", 1)
+	l.AwaitMetric("secretseed_spec_valid", 1)
 
 	f.WriteFile("spec.yaml", `[{name: added, data: [{key: token, unheard: 3}]}]`)
-	l.awaitMetric("secretseed_spec_valid", 0)
-	l.awaitLog(`"unheard"`)
+	l.AwaitMetric("secretseed_spec_valid", 0)
+	l.AwaitLog(`"unheard"`)
 	f.Delete("app")
 	l.awaitSecret(f, "app")
-	if status, _ := l.get("/readyz"); status != http.StatusOK || f.Exists("added") {
+	if status, _ := l.Get("/readyz"); status != http.StatusOK || f.Exists("added") {
 		t.Errorf("/readyz answers %d; the invalid spec was applied: %t", status, f.Exists("added"))
 	}
 
 	f.WriteFile("spec.yaml", twoSecrets)
 	l.awaitSecret(f, "added")
-	l.awaitMetric("secretseed_spec_valid", 1)
+	l.AwaitMetric("secretseed_spec_valid", 1)
 }
 
 func TestTheLoopFollowsTheSpecToAnotherNamespace(t *testing.T) {
@@ -90,12 +90,12 @@ func TestNoCreateHoldsInTheLoop(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
 	l := start(t, runCommand(f, f.Spec(oneSecret), "--no-create"))
-	l.awaitMetric(failures, 1)
+	l.AwaitMetric(failures, 1)
 	if f.Exists("app") {
 		t.Fatal("it made a value")
 	}
 	f.Create(harness.NewSecret("app", map[string]string{"password": "restored-from-a-backup-0123456789"}))
-	l.awaitMetric(`secretseed_secrets{state="ready"}`, 1)
+	l.AwaitMetric(`secretseed_secrets{state="ready"}`, 1)
 }
 
 func TestABadTrackingIDEndsTheLoopAtOnce(t *testing.T) {

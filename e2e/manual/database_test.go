@@ -6,10 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/overlap/traffic"
 	"github.com/secretseed/secretseed/e2e/postgres"
@@ -19,24 +15,10 @@ import (
 // is an object there, and a client in this process that keeps logging in.
 type application struct {
 	*harness.Fixture
+	*harness.Deployment
 	t      *testing.T
 	server *postgres.Server
 }
-
-const deployment = `
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: default}
----
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: orders}
-spec:
-  selector: {matchLabels: {app: orders}}
-  template:
-    metadata: {labels: {app: orders}, annotations: {secretseed.dev/on-change: restart}}
-    spec: {containers: [{name: orders, image: orders, envFrom: [{secretRef: {name: db}}]}]}
-`
 
 func TestRotatingAHandMadePasswordUnderARunningApplication(t *testing.T) {
 	t.Parallel()
@@ -45,13 +27,13 @@ func TestRotatingAHandMadePasswordUnderARunningApplication(t *testing.T) {
 	t.Cleanup(server.Stop)
 	harness.Must(t, server.Exec(t.Context(), "CREATE ROLE dba LOGIN SUPERUSER PASSWORD 'dba'; CREATE ROLE orders LOGIN PASSWORD 'made-by-hand'"))
 	harness.Must(t, server.Exec(t.Context(), "CREATE DATABASE orders OWNER orders"))
-	app := application{harness.Shared(t).FixtureIn(t, "orders"), t, server}
+	f := harness.Shared(t).FixtureIn(t, "orders")
+	app := application{f, f.Deploy("orders", "db"), t, server}
 	app.Create(harness.NewSecret("db", map[string]string{"username": "orders", "password": "made-by-hand"}))
 
 	r := newReader(t, app.Cluster)
 	r.env = append(r.env, "PGHOST="+postgres.Host, fmt.Sprint("PGPORT=", server.Port), "PGUSER=dba", "PGPASSWORD=dba", "PGDATABASE=orders")
 	r.adapt = strings.NewReplacer("host: db.orders.svc", fmt.Sprintf("host: %s\n          port: %d\n          ca: %q", postgres.Host, server.Port, server.CA))
-	r.run("kubectl create -n orders -f " + app.Spec(deployment)).Expect(0)
 	oldURL := app.url()
 	stopOld, stopNew := app.startPod("orders-1"), func() {}
 	r.events = map[string]func(){"the rollout ends": func() {
@@ -71,20 +53,11 @@ func (a application) url() string {
 	return fmt.Sprintf("postgres://%s:%s@%s:%d/orders?sslmode=disable", values["username"], values["password"], postgres.Host, a.server.Port)
 }
 
-// startPod does the work of the Deployment's controller and of the kubelet. The
+// startPod starts a pod, and a client that logs in as the pod would. The
 // function that it returns ends the pod, and fails the test if any of its logins failed.
 func (a application) startPod(name string) (stop func()) {
 	a.t.Helper()
-	ctx, pods := a.t.Context(), a.Admin.CoreV1().Pods(a.Namespace)
-	owner, err := a.Admin.AppsV1().Deployments(a.Namespace).Get(ctx, "orders", metav1.GetOptions{})
-	harness.Must(a.t, err)
-	pod := &corev1.Pod{ObjectMeta: owner.Spec.Template.ObjectMeta, Spec: owner.Spec.Template.Spec}
-	replicaSet := &metav1.ObjectMeta{Name: "orders-hash", UID: owner.UID}
-	pod.Name, pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = name, "hash"
-	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(replicaSet, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
-	_, err = pods.Create(ctx, pod, metav1.CreateOptions{})
-	harness.Must(a.t, err)
-
+	a.StartPod(name)
 	client := traffic.Start(a.url())
 	a.t.Cleanup(func() { client.Stop() })
 	harness.Eventually(a.t, func() error {
@@ -97,6 +70,6 @@ func (a application) startPod(name string) (stop func()) {
 		if tally := client.Stop(); tally.Failures > 0 {
 			a.t.Errorf("%d logins of %s failed: %s", tally.Failures, name, tally.FirstFailure)
 		}
-		harness.Must(a.t, pods.Delete(ctx, name, metav1.DeleteOptions{}))
+		a.EndPod(name)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -61,11 +60,10 @@ func TestThePagesThatStartFromNothing(t *testing.T) {
 
 // makeValuesOfThreeAges fixes the order in which the audit page lists its keys. Ages are whole seconds.
 func (r *reader) makeValuesOfThreeAges() {
-	nextSecond := func() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
 	r.run("kubectl create secret generic stripe -n global-secrets --from-literal=token=issued-by-stripe").Expect(0)
-	nextSecond()
+	harness.NextSecond()
 	r.run("secretseed apply -f secrets.yaml").Expect(0)
-	nextSecond()
+	harness.NextSecond()
 	r.run("secretseed rotate -f secrets.yaml shop.app").Expect(0)
 }
 

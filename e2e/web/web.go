@@ -5,6 +5,7 @@ package web
 import (
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -27,6 +28,8 @@ type Server struct {
 	passwords map[string]string
 	// open has the accounts that take any password.
 	open map[string]bool
+	// down and frozen are what SetDown and SetFrozen were last given.
+	down, frozen bool
 	// plain is kept for DropConnections.
 	plain *httptest.Server
 }
@@ -59,10 +62,12 @@ func (s *Server) serve(out http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	_, exists := s.passwords[change.User]
 	switch {
+	case s.down:
+		http.Error(out, "down", http.StatusServiceUnavailable)
 	case !s.accepts(user, password):
 		http.Error(out, "wrong password "+password, http.StatusUnauthorized)
 	case r.Method != http.MethodPut:
-	case decodeErr != nil || !exists || change.User != user && !strings.HasPrefix(user, "admin"):
+	case s.frozen || decodeErr != nil || !exists || change.User != user && !strings.HasPrefix(user, "admin"):
 		http.Error(out, "cannot set "+change.Password, http.StatusBadRequest)
 	default:
 		s.passwords[change.User] = change.Password
@@ -92,6 +97,27 @@ func (s *Server) AcceptAnything(user string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open[user] = true
+}
+
+// SetDown makes the server answer every request with 503, or ends that.
+func (s *Server) SetDown(down bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.down = down
+}
+
+// SetFrozen makes the server turn down every change of a password, or ends that.
+func (s *Server) SetFrozen(frozen bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.frozen = frozen
+}
+
+// Target returns a spec's `target`, in YAML, with which a user changes its own password. That is in the key "password".
+func (s *Server) Target(user string) string {
+	return fmt.Sprintf(`{http: {
+      set: {method: PUT, url: %[1]q, basicAuth: {username: %[2]s, password: '{{ current "password" }}'}, body: '{"user": %[2]q, "password": {{ .password | json }}}'},
+      verify: {url: %[1]q, basicAuth: {username: %[2]s, password: "{{ .password }}"}}}}`, s.plain.URL+"/", user)
 }
 
 // DropConnections closes those that are open on Port.
