@@ -164,6 +164,7 @@ linters:
           files: ["**/generator/internal/delivery/eso/**"]
           allow:
             - github.com/secretseed/secretseed/generator/internal/delivery/eso
+            - github.com/secretseed/secretseed/generator/internal/kube
             - github.com/secretseed/secretseed/specs
             - github.com/secretseed/secretseed/generator/internal/sleep
             - github.com/secretseed/secretseed/generator/internal/state

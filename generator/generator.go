@@ -55,12 +55,8 @@ func New(config *rest.Config, options Options) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	readers, err := delivery.New(config, options.Logger)
-	if err != nil {
-		return nil, err
-	}
 	return &Generator{
-		secrets: secrets, consumers: readers, maker: value.NewMaker(), newService: drivers.New,
+		secrets: secrets, consumers: delivery.New(secrets, options.Logger), maker: value.NewMaker(), newService: drivers.New,
 		log: options.Logger, progress: options.Progress, allowExec: options.AllowExec,
 	}, nil
 }

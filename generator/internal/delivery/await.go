@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -60,7 +61,7 @@ func (t *tracker) awaitRestarts(ctx context.Context) error {
 	// A pod that the caller restarts next must not share its second with a sync, or it would be in doubt.
 	for _, p := range t.changes {
 		if delivered := deliveredAt(&p.Change, p.copies); p.Fresh && p.Overlap && !delivered.IsZero() {
-			_ = t.api.AwaitSecondAfter(ctx, earlier(delivered, t.api.ServerTime())) // If ctx has ended, nothing follows.
+			_ = t.cluster.AwaitSecondAfter(ctx, earlier(delivered, t.cluster.ServerTime())) // If ctx has ended, nothing follows.
 		}
 	}
 	return t.failedRestarts()
@@ -147,7 +148,7 @@ func (c *Client) await(ctx context.Context, findings []Finding) error {
 		return context.Cause(ctx)
 	}
 	pause := max(podPoll/time.Duration(len(objects)), requestPause)
-	operator := &lazyOperator{client: c.api}
+	operator := &lazyOperator{finder: c.operators}
 	for {
 		for object := range objects {
 			if !sleep.For(ctx, pause) {
@@ -165,20 +166,20 @@ func (c *Client) changed(ctx context.Context, operator *lazyOperator, object awa
 		e, err := operator.externalSecret(ctx, object.Namespace, object.Name)
 		return err == nil && (e == nil || e.Metadata.ResourceVersion != object.identity)
 	}
-	p, err := c.api.Pod(ctx, object.Namespace, object.Name)
+	p, err := c.cluster.Pod(ctx, object.Namespace, object.Name)
 	return err == nil && (p == nil || p.Metadata.UID != object.identity || p.Ended() ||
-		p.Metadata.Annotations[api.OnChangeAnnotation] == api.OnChangeIgnore)
+		p.Metadata.Annotations[kube.OnChangeAnnotation] == kube.OnChangeIgnore)
 }
 
 // lazyOperator looks for the operator when it is first needed, and until it is found.
 type lazyOperator struct {
-	client   *api.Client
+	finder   *api.Finder
 	operator *api.Operator
 }
 
 func (l *lazyOperator) externalSecret(ctx context.Context, namespace, name string) (e *api.ExternalSecret, err error) {
 	if l.operator == nil {
-		if l.operator, err = l.client.Discover(ctx); err != nil {
+		if l.operator, err = l.finder.Discover(ctx); err != nil {
 			return nil, err
 		}
 	}

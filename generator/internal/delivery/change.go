@@ -61,7 +61,7 @@ const usualSyncTime = 15 * time.Second
 // It returns a Finding for each Change, even with an error. Whatever could not be
 // read is then among the holders. A lack of rights is no error.
 func (c *Client) advance(ctx context.Context, scope eso.Scope, changes []Change, options Options) ([]Finding, error) {
-	t := newTracker(c.api, scope, changes)
+	t := newTracker(c, scope, changes)
 	if !t.worthLooking(ctx) {
 		return t.findings(), nil
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/esotest"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -46,9 +47,11 @@ secrets:
 		t.Fatal(err)
 	}
 	w := &world{Cluster: esotest.New(t), t: t, scope: eso.Scope{Namespace: spec.Namespace, Spec: spec}}
-	if w.client, err = New(w.Config, logr.Discard()); err != nil {
+	cluster, err := kube.New(w.Config)
+	if err != nil {
 		t.Fatal(err)
 	}
+	w.client = New(cluster, logr.Discard())
 	value := state.TextValue("new")
 	w.scope.Sources = []eso.Source{
 		{Name: "db", Exists: true, ChangedAt: second(0), Labels: map[string]string{"team": "blue"}, Values: state.Values{"password": value, "host": value}},

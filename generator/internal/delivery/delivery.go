@@ -14,17 +14,18 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/rest"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
 // Client reaches the consumers of one cluster. It is safe for concurrent use.
 type Client struct {
-	api *api.Client
+	cluster   *kube.Client
+	operators *api.Finder
 	// syncWait is how long a fresh change waits for its copies.
 	syncWait time.Duration
 	log      logr.Logger
@@ -33,23 +34,19 @@ type Client struct {
 }
 
 // New makes no request.
-func New(config *rest.Config, log logr.Logger) (*Client, error) {
-	client, err := api.NewClient(config)
-	if err != nil {
-		return nil, err
-	}
-	return &Client{api: client, syncWait: usualSyncTime, log: log}, nil
+func New(cluster *kube.Client, log logr.Logger) *Client {
+	return &Client{cluster: cluster, operators: &api.Finder{Client: cluster}, syncWait: usualSyncTime, log: log}
 }
 
 // Readers says, by Secret, what would happen to each consumer if the Changed
 // keys of the sources were removed, and the sources that do not Exist with them.
 func (c *Client) Readers(ctx context.Context, namespace string, sources []Source) (map[string][]string, error) {
-	readers, err := eso.Readers(ctx, c.api, namespace, sources)
+	readers, err := eso.Readers(ctx, c.operators, namespace, sources)
 	return readers, unlessAbsent(err)
 }
 
 func (c *Client) warn(warnings *[]string, consequence string, err error) {
-	if err == nil || eso.Denied(err) && c.warned.Swap(true) {
+	if err == nil || kube.Denied(err) && c.warned.Swap(true) {
 		return
 	}
 	*warnings = append(*warnings, consequence+": "+err.Error())
@@ -64,8 +61,8 @@ func unlessAbsent(err error) error {
 
 // CheckLive holds the cluster's ExternalSecrets against the spec.
 func (c *Client) CheckLive(ctx context.Context, spec *specs.Spec, sources []Source, stores []string) (*report.Check, error) {
-	return eso.CheckLive(ctx, c.api, eso.Scope{Namespace: spec.Namespace, Spec: spec, Sources: sources, DryRun: true}, stores)
+	return eso.CheckLive(ctx, c.operators, eso.Scope{Namespace: spec.Namespace, Spec: spec, Sources: sources, DryRun: true}, stores)
 }
 
 // Denied reports whether err is only a lack of rights, which another attempt would meet too.
-func Denied(err error) bool { return eso.Denied(err) }
+func Denied(err error) bool { return kube.Denied(err) }

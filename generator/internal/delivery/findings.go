@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -37,7 +37,7 @@ func (t *tracker) finding(p *progress) Finding {
 	unread("pushsecrets", t.scope.Namespace, t.pushError)
 	for _, namespace := range p.namespaces(t.scope.Namespace) {
 		unread("pods", namespace, t.podErrors[namespace])
-		f.Denied = f.Denied || eso.Denied(t.podErrors[namespace])
+		f.Denied = f.Denied || kube.Denied(t.podErrors[namespace])
 	}
 	if p.Overlap {
 		f.Holders = append(f.Holders, p.holders(t.scope.Namespace)...)
@@ -97,9 +97,9 @@ func (p *progress) wantedCopies() []*trackedCopy {
 func listHolder(resource, namespace string, err error) report.Holder {
 	release := "the next pass tries again"
 	switch {
-	case eso.Denied(err) && resource == "pods":
+	case kube.Denied(err) && resource == "pods":
 		release = "grant the right to list them (the chart's workloads.enabled)"
-	case eso.Denied(err):
+	case kube.Denied(err):
 		release = "grant the right to list them (the chart's consumers.enabled)"
 	}
 	return report.Holder{Kind: report.KindList, Namespace: namespace, Name: resource, Why: fmt.Sprintf("it could not be read, so any of them may hold the old value: %s (%v)", release, err)}
@@ -168,10 +168,10 @@ func (p *oldPod) release(r *restart) string {
 		return "the next apply restarts " + workload
 	case r != nil && r.Why != "":
 		return workload + " does not replace it: " + r.Why
-	case p.onChange != "" && p.onChange != api.OnChangeRestart:
-		return fmt.Sprintf("its %s must be %s or %s", api.OnChangeAnnotation, api.OnChangeRestart, api.OnChangeIgnore)
+	case p.onChange != "" && p.onChange != kube.OnChangeRestart:
+		return fmt.Sprintf("its %s must be %s or %s", kube.OnChangeAnnotation, kube.OnChangeRestart, kube.OnChangeIgnore)
 	case restartable(p.workload.Kind):
-		return fmt.Sprintf("restart %s, or give its pods %s: %s", workload, api.OnChangeAnnotation, api.OnChangeRestart)
+		return fmt.Sprintf("restart %s, or give its pods %s: %s", workload, kube.OnChangeAnnotation, kube.OnChangeRestart)
 	case p.workload.Kind == "Job":
 		return "wait for " + workload + " to end"
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -21,10 +21,10 @@ type pod struct {
 	stamp            stamp
 	// reloaded is true if Reloader has restarted its workload at some time.
 	reloaded bool
-	uses     []api.SecretUse
+	uses     []kube.SecretUse
 }
 
-func newPod(p *api.Pod, uses []api.SecretUse) *pod {
+func newPod(p *kube.Pod, uses []kube.SecretUse) *pod {
 	meta, controller := &p.Metadata, p.Controller()
 	isReloaders := func(name string) bool {
 		return strings.HasPrefix(name, "STAKATER_") && strings.HasSuffix(name, "_SECRET")
@@ -33,7 +33,7 @@ func newPod(p *api.Pod, uses []api.SecretUse) *pod {
 		namespace: meta.Namespace, name: meta.Name, uid: meta.UID,
 		workload: report.Object{Kind: controller.Kind, Namespace: meta.Namespace, Name: controller.Name},
 		created:  meta.CreationTimestamp, started: p.FirstStart(), terminating: !meta.DeletionTimestamp.IsZero(),
-		onChange: meta.Annotations[api.OnChangeAnnotation], stamp: parseStamp(meta.Annotations[stampAnnotation]),
+		onChange: meta.Annotations[kube.OnChangeAnnotation], stamp: parseStamp(meta.Annotations[stampAnnotation]),
 		reloaded: meta.Annotations["reloader.stakater.com/last-reloaded-from"] != "" || p.Spec.HasVariable(isReloaders),
 		uses:     uses,
 	}
@@ -41,22 +41,22 @@ func newPod(p *api.Pod, uses []api.SecretUse) *pod {
 
 // reads reports whether the pod takes a key of the copy that the change affects.
 func (p *pod) reads(c *trackedCopy) bool {
-	return p.namespace == c.Namespace && slices.ContainsFunc(p.uses, func(use api.SecretUse) bool { return use.Secret == c.Name && c.affects(use.Key) })
+	return p.namespace == c.Namespace && slices.ContainsFunc(p.uses, func(use kube.SecretUse) bool { return use.Secret == c.Name && c.affects(use.Key) })
 }
 
 // asksForRestart reports whether the pod wants a restart, and has a workload that can give it one.
 func (p *pod) asksForRestart() bool {
-	return p.onChange == api.OnChangeRestart && restartable(p.workload.Kind)
+	return p.onChange == kube.OnChangeRestart && restartable(p.workload.Kind)
 }
 
 func restartable(kind string) bool {
-	return kind == api.KindDeployment || kind == api.KindStatefulSet || kind == api.KindDaemonSet
+	return kind == kube.KindDeployment || kind == kube.KindStatefulSet || kind == kube.KindDaemonSet
 }
 
 // mayHold reports whether the pod may have the old value from a copy that it reads. In doubt, it may.
 func (p *pod) mayHold(owner string, change *Change, c *trackedCopy) bool {
 	switch {
-	case p.onChange == api.OnChangeIgnore:
+	case p.onChange == kube.OnChangeIgnore:
 		return false
 	case !c.synced():
 		return true
@@ -77,7 +77,7 @@ const startMargin = 2 * time.Second
 // makes such pods, in answer to the sync. Any other must have read the copy clearly
 // later: a container gets its environment when it starts, but volumes are filled before.
 func (p *pod) followedSync(c *trackedCopy) bool {
-	mounts := slices.ContainsFunc(p.uses, func(use api.SecretUse) bool { return use.Secret == c.Name && use.Mounted })
+	mounts := slices.ContainsFunc(p.uses, func(use kube.SecretUse) bool { return use.Secret == c.Name && use.Mounted })
 	return p.reloaded || !mounts && !p.started.Before(c.Synced.Add(startMargin))
 }
 

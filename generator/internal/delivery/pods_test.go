@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/esotest"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 )
 
@@ -19,7 +19,7 @@ func second(n int) time.Time { return esotest.Now.Add(time.Duration(n-60) * time
 
 func TestAPodHoldsUnlessItIsShownToBeNew(t *testing.T) {
 	change := &Change{Secret: "db", Seq: 5, LatestSeq: 7, At: second(0)}
-	mounted := []api.SecretUse{{Secret: "login", Mounted: true}}
+	mounted := []kube.SecretUse{{Secret: "login", Mounted: true}}
 	for name, c := range map[string]struct {
 		pod      pod
 		unsynced bool
@@ -81,7 +81,7 @@ func TestAPodReadsOnlyTheKeysThatItNames(t *testing.T) {
 		"volumes: [{secret: {secretName: login, items: [{key: host}]}}]":                         false,
 		"volumes: [{projected: {sources: [{secret: {name: login, items: [{key: password}]}}]}}]": true,
 	} {
-		listed := decode[api.Pod](t, "spec: {"+spec+"}")
+		listed := decode[kube.Pod](t, "spec: {"+spec+"}")
 		if got := newPod(listed, listed.Spec.Uses()).reads(copied); got != reads {
 			t.Errorf("%s: got %v", spec, got)
 		}

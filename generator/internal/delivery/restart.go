@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -88,7 +88,7 @@ func (t *tracker) restartWorkload(ctx context.Context, name report.Object, resta
 }
 
 func (t *tracker) tryRestart(ctx context.Context, name report.Object, restarts []*restart, dryRun bool) error {
-	w, err := t.api.Workload(ctx, name.Kind, name.Namespace, name.Name)
+	w, err := t.cluster.Workload(ctx, name.Kind, name.Namespace, name.Name)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (t *tracker) tryRestart(ctx context.Context, name report.Object, restarts [
 	for _, r := range due {
 		next.add(owner, r.change)
 	}
-	if err := t.api.AnnotatePods(ctx, w, stampAnnotation, next.String()); err != nil {
+	if err := t.cluster.AnnotatePods(ctx, w, stampAnnotation, next.String()); err != nil {
 		return err
 	}
 	for _, r := range due {
@@ -116,13 +116,15 @@ func (t *tracker) tryRestart(ctx context.Context, name report.Object, restarts [
 	return nil
 }
 
-func stampOf(w *api.Workload) stamp { return parseStamp(w.Pod().Metadata.Annotations[stampAnnotation]) }
+func stampOf(w *kube.Workload) stamp {
+	return parseStamp(w.Pod().Metadata.Annotations[stampAnnotation])
+}
 
 // decide says where the restart stands. Planned means that the workload is to be
 // patched, and the empty state that there is nothing to do or to report. w is nil if
 // the workload is gone. siblings are its restarts for every change, this one included.
-func (r *restart) decide(owner string, w *api.Workload, siblings []*restart) (report.RestartState, string) {
-	if w == nil || w.Pod().Metadata.Annotations[api.OnChangeAnnotation] != api.OnChangeRestart {
+func (r *restart) decide(owner string, w *kube.Workload, siblings []*restart) (report.RestartState, string) {
+	if w == nil || w.Pod().Metadata.Annotations[kube.OnChangeAnnotation] != kube.OnChangeRestart {
 		return "", ""
 	}
 	stamped := stampOf(w).covers(owner, r.change)
@@ -168,7 +170,7 @@ func (r *restart) unsyncedAmong(siblings []*restart) *trackedCopy {
 }
 
 // afterPatch is the state of a workload that has the stamp, and still has old pods.
-func afterPatch(w *api.Workload) (report.RestartState, string) {
+func afterPatch(w *kube.Workload) (report.RestartState, string) {
 	if why := w.KeepsOldPods(); why != "" {
 		return report.RestartStalled, why + ", so its old pods stay"
 	}

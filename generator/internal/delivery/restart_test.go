@@ -4,20 +4,20 @@ import (
 	"testing"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
 func TestWhenAWorkloadIsPatched(t *testing.T) {
 	type situation struct {
-		workload *api.Workload
+		workload *kube.Workload
 		restart  *restart
 		siblings []*restart
 	}
 	stamped := func(s *situation, text string) { s.workload.Pod().Metadata.Annotations[stampAnnotation] = text }
 	owned := func(s *situation) {
-		s.workload.Metadata.OwnerReferences = []api.Owner{{Kind: "Prometheus", Controller: true}}
+		s.workload.Metadata.OwnerReferences = []kube.Owner{{Kind: "Prometheus", Controller: true}}
 	}
 	behind := func(secret string, seq int64) *restart {
 		return &restart{change: &Change{Secret: secret, Seq: seq}, pods: []*oldPod{{copies: []*trackedCopy{{delivery: &eso.Delivery{}}}}}}
@@ -47,7 +47,7 @@ func TestWhenAWorkloadIsPatched(t *testing.T) {
 		{"another Secret is behind", func(s *situation) { s.siblings = append(s.siblings, behind("api", 4)) }, report.RestartPlanned},
 	} {
 		s := &situation{
-			workload: decode[api.Workload](t, "spec: {template: {metadata: {annotations: {secretseed.dev/on-change: restart}}}}"),
+			workload: decode[kube.Workload](t, "spec: {template: {metadata: {annotations: {secretseed.dev/on-change: restart}}}}"),
 			restart: &restart{
 				Restart: report.Restart{Kind: "Deployment", Name: "web"}, change: &Change{Secret: "db", Seq: 5, LatestSeq: 5},
 				pods: []*oldPod{{pod: &pod{}, copies: []*trackedCopy{{Copy: state.Copy{Synced: second(1)}}}}},

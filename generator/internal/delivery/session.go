@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -34,7 +35,7 @@ type Session struct {
 func (c *Client) Begin(namespace string, spec *specs.Spec, options Options) *Session {
 	s := &Session{Client: c, scope: eso.Scope{Namespace: namespace, Spec: spec, DryRun: options.DryRun}, options: options}
 	if !options.DryRun {
-		s.refresher = eso.NewRefresher(c.api, namespace, spec)
+		s.refresher = eso.NewRefresher(c.operators, namespace, spec)
 	}
 	return s
 }
@@ -45,7 +46,7 @@ type Copy = eso.Copy
 // Copies returns the consumers' copies of the spec's Secrets, of those that their keys are moved from,
 // and of those named, which is all that a session with no spec has. There are none if ESO is not installed.
 func (s *Session) Copies(ctx context.Context, names ...string) ([]Copy, error) {
-	copies, _, err := eso.Copies(ctx, s.api, s.scope.Namespace, s.scope.Spec, names...)
+	copies, _, err := eso.Copies(ctx, s.operators, s.scope.Namespace, s.scope.Spec, names...)
 	return copies, unlessAbsent(err)
 }
 
@@ -65,7 +66,7 @@ func (s *Session) Finish(ctx context.Context, sources []Source, stopped bool, pa
 	case s.refresher == nil && stopped:
 		return nil
 	case s.refresher == nil:
-		s.warn(&pass.Warnings, "consumers are not shown", unlessAbsent(eso.Describe(ctx, s.api, scope, s.options.Tree, pass)))
+		s.warn(&pass.Warnings, "consumers are not shown", unlessAbsent(eso.Describe(ctx, s.operators, scope, s.options.Tree, pass)))
 		return nil
 	case stopped:
 		// With an ended context the refresher prompts only for what has changed, and not for long.
@@ -75,8 +76,8 @@ func (s *Session) Finish(ctx context.Context, sources []Source, stopped bool, pa
 		return nil
 	}
 	err := unlessAbsent(s.refresher.Finish(ctx, sources, s.options.Wait, pass))
-	s.interrupted = s.interrupted || err != nil && !eso.Denied(err)
-	s.refresher = eso.NewRefresher(s.api, s.scope.Namespace, s.scope.Spec)
+	s.interrupted = s.interrupted || err != nil && !kube.Denied(err)
+	s.refresher = eso.NewRefresher(s.operators, s.scope.Namespace, s.scope.Spec)
 	s.logRefreshed(pass)
 	if s.options.Wait && err != nil {
 		return fmt.Errorf("waiting for consumers: %w", err)

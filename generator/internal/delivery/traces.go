@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
 // Trace is a sign that one of our Secrets, or one of its keys, has had a value.
@@ -28,7 +28,7 @@ type Trace struct {
 // existed: copies, and pods that have started with a Secret or its copy. It needs no ESO.
 // With an error it still returns what it found. [Denied] says whether only rights were lacking.
 func (s *Session) Traces(ctx context.Context) ([]Trace, error) {
-	copies, unconfirmed, err := eso.Copies(ctx, s.api, s.scope.Namespace, s.scope.Spec)
+	copies, unconfirmed, err := eso.Copies(ctx, s.operators, s.scope.Namespace, s.scope.Spec)
 	if Denied(err) {
 		err = fmt.Errorf("%w; grant the right to list ExternalSecrets and their stores (the chart's consumers.enabled)", err)
 	}
@@ -36,7 +36,7 @@ func (s *Session) Traces(ctx context.Context) ([]Trace, error) {
 	for _, c := range copies {
 		traces = append(traces, Trace{Secret: c.Secret, Key: c.Key, What: fmt.Sprintf("the Secret %s/%s has a copy", c.Namespace, c.Name), Ours: true})
 	}
-	ofPods, podsErr := s.newPodSearch(unconfirmed).run(ctx, s.api)
+	ofPods, podsErr := s.newPodSearch(unconfirmed).run(ctx, s.cluster)
 	return append(traces, ofPods...), errors.Join(unlessAbsent(err), podsErr)
 }
 
@@ -66,7 +66,7 @@ func (s *Session) newPodSearch(unconfirmed []Copy) *podSearch {
 }
 
 // run lists the pods of our namespace, and of those with a copy. Of its errors it returns one, and prefers one that may pass.
-func (s *podSearch) run(ctx context.Context, client *api.Client) ([]Trace, error) {
+func (s *podSearch) run(ctx context.Context, client *kube.Client) ([]Trace, error) {
 	wanted := map[string]bool{s.namespace: true}
 	for name := range s.copies {
 		wanted[name.namespace] = true
@@ -89,17 +89,17 @@ func (s *podSearch) run(ctx context.Context, client *api.Client) ([]Trace, error
 }
 
 // tracesIn names only the first pod for each key, however many replicas there are.
-func (s *podSearch) tracesIn(ctx context.Context, client *api.Client, namespace string) ([]Trace, error) {
+func (s *podSearch) tracesIn(ctx context.Context, client *kube.Client, namespace string) ([]Trace, error) {
 	var traces []Trace
 	seen := map[Trace]bool{}
-	add := func(t Trace, pod *api.Pod, with string) {
+	add := func(t Trace, pod *kube.Pod, with string) {
 		if !seen[t] {
 			seen[t] = true
 			t.What = fmt.Sprintf("the pod %s/%s started with %s", namespace, pod.Metadata.Name, with)
 			traces = append(traces, t)
 		}
 	}
-	err := client.EachPodEver(ctx, namespace, func(pod *api.Pod) {
+	err := client.EachPodEver(ctx, namespace, func(pod *kube.Pod) {
 		for _, use := range pod.Received() {
 			if namespace == s.namespace && s.ours[use.Secret] {
 				add(Trace{Secret: use.Secret, Key: use.Key, Ours: true}, pod, "it")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -21,7 +22,7 @@ const parallelRequests = 4
 
 // tracker is one call of Advance: the changes, and what has been read of the cluster.
 type tracker struct {
-	api     *api.Client
+	*Client
 	scope   eso.Scope
 	changes []*progress
 
@@ -42,8 +43,8 @@ type progress struct {
 	restarts map[report.Object]*restart
 }
 
-func newTracker(client *api.Client, scope eso.Scope, changes []Change) *tracker {
-	t := &tracker{api: client, scope: scope}
+func newTracker(client *Client, scope eso.Scope, changes []Change) *tracker {
+	t := &tracker{Client: client, scope: scope}
 	for _, change := range changes {
 		p := &progress{Change: change, restarts: map[report.Object]*restart{}}
 		p.track(scope.Namespace, nil)
@@ -78,11 +79,11 @@ func (t *tracker) worthLooking(ctx context.Context) bool {
 	if len(t.changes) == 0 || t.wantsHolders() {
 		return len(t.changes) > 0
 	}
-	_, err := t.api.Pod(ctx, t.scope.Namespace, "secretseed")
-	if eso.Denied(err) {
+	_, err := t.cluster.Pod(ctx, t.scope.Namespace, "secretseed")
+	if kube.Denied(err) {
 		t.podErrors, t.consumersError = map[string]error{t.scope.Namespace: err}, err
 	}
-	return !eso.Denied(err)
+	return !kube.Denied(err)
 }
 
 // readConsumers updates the copies of each change. After an error they stay as they were.
@@ -91,7 +92,7 @@ func (t *tracker) readConsumers(ctx context.Context) {
 	for _, p := range t.changes {
 		recorded = append(recorded, p.Copies...)
 	}
-	deliveries, err := eso.ReadDeliveries(ctx, t.api, t.scope, recorded)
+	deliveries, err := eso.ReadDeliveries(ctx, t.operators, t.scope, recorded)
 	if errors.Is(err, api.ErrNotInstalled) {
 		err = nil
 	}
@@ -142,8 +143,8 @@ func (t *tracker) readPods(ctx context.Context) {
 func (t *tracker) readersIn(ctx context.Context, namespace string, tracked map[secretName]bool) (map[secretName][]*pod, error) {
 	// A list that starts again shows its pods twice.
 	pods := map[string]*pod{}
-	err := t.api.EachPod(ctx, namespace, func(listed *api.Pod) {
-		uses := slices.DeleteFunc(listed.Spec.Uses(), func(use api.SecretUse) bool { return !tracked[secretName{namespace, use.Secret}] })
+	err := t.cluster.EachPod(ctx, namespace, func(listed *kube.Pod) {
+		uses := slices.DeleteFunc(listed.Spec.Uses(), func(use kube.SecretUse) bool { return !tracked[secretName{namespace, use.Secret}] })
 		if len(uses) > 0 {
 			pods[listed.Metadata.Name] = newPod(listed, slices.Clone(uses))
 		}
@@ -172,4 +173,4 @@ func (t *tracker) failure(waitErr error) error {
 }
 
 // mayPass reports whether err is one that another attempt might not meet.
-func mayPass(err error) bool { return err != nil && !eso.Denied(err) }
+func mayPass(err error) bool { return err != nil && !kube.Denied(err) }

@@ -1,9 +1,10 @@
-// Package kube lists, reads and conditionally writes Secrets. It has no
-// unconditional write, so every request is safe to send again.
+// Package kube is the one client of the API server. It lists, reads and conditionally
+// writes Secrets, and lists and annotates other objects. Every request is safe to send again.
 package kube
 
 import (
 	"fmt"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,10 @@ type Client struct {
 	// answered is set once the server has replied. Until then, silence more
 	// likely means a wrong address than a restart.
 	answered atomic.Bool
+	// gaveUp is when a request that is tried only briefly last ran out of patience.
+	gaveUp atomic.Pointer[time.Time]
+	// date is the Date header of the newest response, in Unix seconds.
+	date atomic.Int64
 
 	// actor is the answer to [Client.Actor], which last asked at actorAsked.
 	actorMutex sync.Mutex
@@ -41,16 +46,17 @@ func New(config *rest.Config) (*Client, error) {
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	// Secrets are mostly random bytes, which gzip only slows down.
-	config.DisableCompression = true
-	client, err := rest.RESTClientFor(config)
-	if err != nil {
+	c := &Client{host: config.Host}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{next, &c.date} })
+	var err error
+	if c.rest, err = rest.RESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	return &Client{rest: client, host: config.Host}, nil
+	return c, nil
 }
 
 // secrets turns off client-go's own retries, which would hide a write's first outcome.
+// It also turns off gzip, which only slows down random bytes.
 func secrets(r *rest.Request, namespace string) *rest.Request {
-	return r.Namespace(namespace).Resource("secrets").MaxRetries(0)
+	return r.Namespace(namespace).Resource("secrets").MaxRetries(0).SetHeader("Accept-Encoding", "identity")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,4 +85,15 @@ func withhold(err error, values state.Values) error {
 		return err
 	}
 	return errors.New(text)
+}
+
+// Denied reports whether err is a refusal that another attempt would meet too. Of joined
+// errors, all must be. An admission policy refuses with Invalid unless it names another reason.
+func Denied(err error) bool {
+	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
+		if joined, ok := cause.(interface{ Unwrap() []error }); ok {
+			return !slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !Denied(part) })
+		}
+	}
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err)
 }

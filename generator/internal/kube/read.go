@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 )
@@ -20,7 +19,7 @@ const PageSize = 500
 // Get returns nil, and no error, only if the server says that this Secret does not exist.
 func (c *Client) Get(ctx context.Context, namespace, name string) (*Secret, error) {
 	var stored corev1.Secret
-	err := c.retry(ctx, requestTimeout, func(ctx context.Context) error {
+	err := c.retry(ctx, c.patiently(requestTimeout), func(ctx context.Context) error {
 		return secrets(c.rest.Get(), namespace).Name(name).Do(ctx).Into(&stored)
 	})
 	switch {
@@ -111,34 +110,13 @@ func readTable(body []byte, names map[string]bool) (next string, err error) {
 	return table.Metadata.Continue, nil
 }
 
-// maxRestarts bounds how often a list starts again because its token expired.
-const maxRestarts = 5
-
-func (c *Client) pages(ctx context.Context, q Query, read func(ctx context.Context, r *rest.Request, first bool) (string, error)) error {
-	token, restarts := "", 0
-	for {
-		err := c.retry(ctx, pageTimeout, func(ctx context.Context) error {
-			next, err := read(ctx, c.pageRequest(q, token), token == "")
-			if err == nil {
-				token = next
-			}
-			return err
-		})
-		switch {
-		case (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts:
-			token, restarts = "", restarts+1
-		case err != nil:
-			return fmt.Errorf("listing Secrets: %w", c.explain(err, "list", q.Namespace))
-		case token == "":
-			return nil
-		}
+// pages lists the Secrets that match a Query.
+func (c *Client) pages(ctx context.Context, q Query, read pageReader) error {
+	request := func() *rest.Request {
+		return secrets(c.rest.Get(), q.Namespace).Param("labelSelector", q.Selector).Param("limit", strconv.Itoa(q.PageSize))
 	}
-}
-
-func (c *Client) pageRequest(q Query, token string) *rest.Request {
-	r := secrets(c.rest.Get(), q.Namespace).Param("labelSelector", q.Selector).Param("limit", strconv.Itoa(q.PageSize))
-	if token != "" {
-		r.Param("continue", token)
+	if err := c.eachPage(ctx, c.patiently(pageTimeout), request, read); err != nil {
+		return fmt.Errorf("listing Secrets: %w", c.explain(err, "list", q.Namespace))
 	}
-	return r
+	return nil
 }

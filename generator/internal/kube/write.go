@@ -27,7 +27,7 @@ func (c *Client) Write(ctx context.Context, namespace string, s *Secret) (*Secre
 	}
 	var stored corev1.Secret
 	attempts := 0
-	err := c.retry(ctx, requestTimeout, func(ctx context.Context) error {
+	err := c.retry(ctx, c.patiently(requestTimeout), func(ctx context.Context) error {
 		attempts++
 		r := secrets(c.rest.Post(), namespace)
 		if s.ResourceVersion != "" {
@@ -51,7 +51,7 @@ func (c *Client) Write(ctx context.Context, namespace string, s *Secret) (*Secre
 
 // TryUpdate asks the server whether it would take that update, admission and all. Nothing is stored.
 func (c *Client) TryUpdate(ctx context.Context, namespace string, s *Secret) error {
-	err := c.retry(ctx, requestTimeout, func(ctx context.Context) error {
+	err := c.retry(ctx, c.patiently(requestTimeout), func(ctx context.Context) error {
 		return secrets(c.rest.Put(), namespace).Name(s.Name).Param("dryRun", metav1.DryRunAll).Body(s.toStored(namespace)).Do(ctx).Error()
 	})
 	switch {
@@ -78,7 +78,7 @@ func (c *Client) landed(ctx context.Context, namespace string, sent *Secret) (*S
 // Delete removes s if it is still as it was read. A Secret that is gone already is no error.
 func (c *Client) Delete(ctx context.Context, namespace string, s *Secret) error {
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &s.uid, ResourceVersion: &s.ResourceVersion}}
-	err := c.retry(ctx, requestTimeout, func(ctx context.Context) error {
+	err := c.retry(ctx, c.patiently(requestTimeout), func(ctx context.Context) error {
 		return secrets(c.rest.Delete(), namespace).Name(s.Name).Body(options).Do(ctx).Error()
 	})
 	switch {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -32,7 +33,7 @@ const nameLabel = "kubernetes.io/metadata.name"
 // namespaces holds the labels of the namespaces that are known.
 type namespaces map[string]map[string]string
 
-func newNamespaces(all []*api.Namespace) namespaces {
+func newNamespaces(all []*kube.Namespace) namespaces {
 	known := namespaces{}
 	for _, namespace := range all {
 		known[namespace.Metadata.Name] = namespace.Metadata.Labels
@@ -158,7 +159,7 @@ func rightsOf(store *api.Store, objects *api.Objects) rights {
 	return r
 }
 
-func boundRole(binding *api.Binding, roles []*api.Role) *api.Role {
+func boundRole(binding *kube.Binding, roles []*kube.Role) *kube.Role {
 	namespace := binding.Metadata.Namespace
 	if binding.RoleRef.Kind == "ClusterRole" {
 		namespace = ""
@@ -171,7 +172,7 @@ func boundRole(binding *api.Binding, roles []*api.Role) *api.Role {
 	return nil
 }
 
-func (r *rights) add(rule api.Rule) {
+func (r *rights) add(rule kube.Rule) {
 	covers := func(list []string, word string) bool {
 		return slices.Contains(list, word) || slices.Contains(list, "*")
 	}

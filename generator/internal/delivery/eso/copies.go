@@ -33,8 +33,8 @@ type Copy struct {
 //
 // unconfirmed are the copies that the other consumers would have written. Their status may have
 // been lost, as in a restore. In these, an empty KeyInCopy stands for any use of the copy.
-func Copies(ctx context.Context, client *api.Client, namespace string, spec *specs.Spec, names ...string) (copies, unconfirmed []Copy, err error) {
-	operator, err := client.Discover(ctx)
+func Copies(ctx context.Context, finder *api.Finder, namespace string, spec *specs.Spec, names ...string) (copies, unconfirmed []Copy, err error) {
+	operator, err := finder.Discover(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,15 +9,16 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/esotest"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
-func clientOf(t *testing.T, cluster *esotest.Cluster) *api.Client {
+func clientOf(t *testing.T, cluster *esotest.Cluster) *api.Finder {
 	t.Helper()
-	client, err := api.NewClient(cluster.Config)
+	client, err := kube.New(cluster.Config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return client
+	return &api.Finder{Client: client}
 }
 
 // evidence gives each copy as SECRET/KEY, followed for a plain one by = and its key in the copy.
@@ -118,7 +119,7 @@ func TestCopiesSaysWhyItCannotLook(t *testing.T) {
 	cluster, spec := esotest.New(t), loadSpec(t, testSpec)
 	client := clientOf(t, cluster)
 	cluster.Answer("GET externalsecrets", http.StatusForbidden)
-	if _, _, err := Copies(t.Context(), client, "global-secrets", spec); !Denied(err) {
+	if _, _, err := Copies(t.Context(), client, "global-secrets", spec); !kube.Denied(err) {
 		t.Errorf("got %v", err)
 	}
 	cluster.Answer("GET external-secrets.io", http.StatusNotFound)

@@ -46,8 +46,8 @@ type writer struct {
 }
 
 // ReadDeliveries lists the consumers. The recorded copies are those that [Deliveries.Rewritten] will be asked about.
-func ReadDeliveries(ctx context.Context, client *api.Client, scope Scope, recorded []state.Copy) (*Deliveries, error) {
-	inv, err := newInventory(ctx, client, scope)
+func ReadDeliveries(ctx context.Context, finder *api.Finder, scope Scope, recorded []state.Copy) (*Deliveries, error) {
+	inv, err := newInventory(ctx, finder, scope)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -40,8 +41,8 @@ type inventory struct {
 }
 
 // newInventory returns an empty inventory, or api.ErrNotInstalled for a cluster without the operator.
-func newInventory(ctx context.Context, client *api.Client, scope Scope) (*inventory, error) {
-	operator, err := client.Discover(ctx)
+func newInventory(ctx context.Context, finder *api.Finder, scope Scope) (*inventory, error) {
+	operator, err := finder.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,13 +50,13 @@ func newInventory(ctx context.Context, client *api.Client, scope Scope) (*invent
 		Scope:    scope,
 		operator: operator,
 		catalog:  sync.OnceValue(func() *catalog { return newCatalog(scope.Spec, scope.Sources) }),
-		opened:   client.ServerTime(),
+		opened:   operator.ServerTime(),
 	}, nil
 }
 
 // takeInventory makes an inventory and loads it.
-func takeInventory(ctx context.Context, client *api.Client, scope Scope) (*inventory, error) {
-	inv, err := newInventory(ctx, client, scope)
+func takeInventory(ctx context.Context, finder *api.Finder, scope Scope) (*inventory, error) {
+	inv, err := newInventory(ctx, finder, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (inv *inventory) loadConsumers(ctx context.Context) error {
 			inv.consumers = append(inv.consumers, l)
 		}
 		// The consumer points into the object and keeps it in memory, so drop the largest part.
-		e.Metadata = api.Meta{}
+		e.Metadata = kube.Meta{}
 	}
 	return nil
 }
@@ -172,8 +173,8 @@ func (inv *inventory) unreachedWarnings() []string {
 
 // Describe lists the consumers of each Secret of the pass, and writes nothing.
 // With tree it adds their copies and workloads.
-func Describe(ctx context.Context, client *api.Client, scope Scope, tree bool, pass *report.Pass) error {
-	inv, err := takeInventory(ctx, client, scope)
+func Describe(ctx context.Context, finder *api.Finder, scope Scope, tree bool, pass *report.Pass) error {
+	inv, err := takeInventory(ctx, finder, scope)
 	if err != nil {
 		return err
 	}

@@ -9,14 +9,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
 // CheckLive holds the consumers of a cluster against the scope's spec and
 // sources. Stores that are named count as ours.
-func CheckLive(ctx context.Context, client *api.Client, scope Scope, named []string) (*report.Check, error) {
-	inv, err := newInventory(ctx, client, scope)
+func CheckLive(ctx context.Context, finder *api.Finder, scope Scope, named []string) (*report.Check, error) {
+	inv, err := newInventory(ctx, finder, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -58,10 +59,10 @@ func (inv *inventory) supportingObjects(ctx context.Context) (*api.Objects, erro
 	}
 	// Namespaces and roles only explain a failure that a consumer's status shows anyway,
 	// so a check goes on without the right to list them.
-	if objects.Namespaces, err = inv.operator.Namespaces(ctx); err != nil && !Denied(err) {
+	if objects.Namespaces, err = inv.operator.Namespaces(ctx); err != nil && !kube.Denied(err) {
 		return nil, err
 	}
-	if objects.Roles, objects.Bindings, err = inv.operator.Grants(ctx, inv.Namespace); err != nil && !Denied(err) {
+	if objects.Roles, objects.Bindings, err = inv.operator.Grants(ctx, inv.Namespace); err != nil && !kube.Denied(err) {
 		return nil, err
 	}
 	return &objects, nil

@@ -2,7 +2,6 @@ package eso
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -143,15 +142,4 @@ func (p *prompter) annotate(ctx context.Context, object report.Object, at time.T
 		return p.operator.RefreshPush(ctx, object.Namespace, object.Name, at)
 	}
 	return p.operator.Refresh(ctx, object.Namespace, object.Name, at)
-}
-
-// Denied reports whether err is a refusal that another attempt would meet too. Of joined
-// errors, all must be. An admission policy refuses with Invalid unless it names another reason.
-func Denied(err error) bool {
-	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
-		if joined, ok := cause.(interface{ Unwrap() []error }); ok {
-			return !slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !Denied(part) })
-		}
-	}
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -30,7 +31,7 @@ func (inv *inventory) loadPushes(ctx context.Context) error {
 // loadPushesIfAllowed is for a command that can do without them. Few installations have
 // any, and an account that was set up for ExternalSecrets alone should get no warning.
 func (inv *inventory) loadPushesIfAllowed(ctx context.Context) error {
-	if err := inv.loadPushes(ctx); !Denied(err) {
+	if err := inv.loadPushes(ctx); !kube.Denied(err) {
 		return err
 	}
 	return nil

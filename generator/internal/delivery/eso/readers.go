@@ -11,8 +11,8 @@ import (
 
 // Readers says, by Secret, what would happen to each consumer if the Changed
 // keys of the sources were removed, and the sources that do not Exist with them.
-func Readers(ctx context.Context, client *api.Client, namespace string, sources []Source) (map[string][]string, error) {
-	inv, err := takeInventory(ctx, client, Scope{Namespace: namespace, Sources: sources, DryRun: true})
+func Readers(ctx context.Context, finder *api.Finder, namespace string, sources []Source) (map[string][]string, error) {
+	inv, err := takeInventory(ctx, finder, Scope{Namespace: namespace, Sources: sources, DryRun: true})
 	if err != nil {
 		return nil, err
 	}

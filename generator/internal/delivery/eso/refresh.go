@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -25,7 +26,7 @@ const (
 // Secret soon after the work on that Secret has ended, so that a slow Secret does
 // not keep the others' new values from their applications.
 type Refresher struct {
-	client *api.Client
+	finder *api.Finder
 	scope  Scope
 
 	// background is the context of the early prompts.
@@ -46,9 +47,9 @@ type Refresher struct {
 
 // NewRefresher makes no request. The spec is nil for a command that has none.
 // Finish must be called once, even if the pass fails.
-func NewRefresher(client *api.Client, namespace string, spec *specs.Spec) *Refresher {
+func NewRefresher(finder *api.Finder, namespace string, spec *specs.Spec) *Refresher {
 	r := &Refresher{
-		client: client, scope: Scope{Namespace: namespace, Spec: spec},
+		finder: finder, scope: Scope{Namespace: namespace, Spec: spec},
 		changes: make(chan struct{}, 1), finishing: make(chan struct{}),
 		refreshed: map[report.Object]bool{},
 	}
@@ -92,7 +93,7 @@ func (r *Refresher) promptEarly() {
 			p.partial = true
 			err = p.round(r.background)
 		}
-		if Denied(err) || errors.Is(err, api.ErrNotInstalled) {
+		if kube.Denied(err) || errors.Is(err, api.ErrNotInstalled) {
 			return
 		}
 		// Each batch lists every ExternalSecret, so a large cluster gets fewer batches.
@@ -137,7 +138,7 @@ func (r *Refresher) retire() {
 func (r *Refresher) newPrompter(ctx context.Context, sources []Source) (*prompter, error) {
 	scope := r.scope
 	scope.Sources = sources
-	inv, err := newInventory(ctx, r.client, scope)
+	inv, err := newInventory(ctx, r.finder, scope)
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ func TestAnEarlyPromptWaitsOnlyForASecretThatIsReadWhole(t *testing.T) {
 	r.stopWorker(t.Context())
 	expectPrompts(t, cluster, "named")
 
-	if _, err := finish(t.Context(), NewRefresher(r.client, "global-secrets", r.scope.Spec), false, app, issued); err != nil {
+	if _, err := finish(t.Context(), NewRefresher(r.finder, "global-secrets", r.scope.Spec), false, app, issued); err != nil {
 		t.Fatal(err)
 	}
 	expectPrompts(t, cluster, "named", "whole")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -113,7 +114,7 @@ func (inv *inventory) assess(e *api.ExternalSecret) *liveConsumer {
 }
 
 // readStatus fills in a consumer's timeline.
-func (inv *inventory) readStatus(l *liveConsumer, meta *api.Meta, status *api.Status, healthy bool) {
+func (inv *inventory) readStatus(l *liveConsumer, meta *kube.Meta, status *api.Status, healthy bool) {
 	l.ready, l.created, l.version = status.Conditions.Ready(), meta.CreationTimestamp, meta.ResourceVersion
 	l.timeline = timeline{
 		now:           inv.operator.ServerTime(),

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -45,13 +45,13 @@ func (inv *inventory) copiesInTree(ctx context.Context) (map[*liveConsumer]*repo
 	return copies, cmp.Or(listErr, group.Wait())
 }
 
-func (inv *inventory) workloadsBySecret(ctx context.Context) (map[report.Object][]*api.Workload, error) {
+func (inv *inventory) workloadsBySecret(ctx context.Context) (map[report.Object][]*kube.Workload, error) {
 	namespaces := map[string]bool{}
 	for _, l := range inv.consumers {
 		namespaces[l.object.Namespace] = true
 	}
-	workloads, err := inv.operator.Workloads(ctx, func(w *api.Workload) bool { return namespaces[w.Metadata.Namespace] })
-	users := map[report.Object][]*api.Workload{}
+	workloads, err := inv.operator.Workloads(ctx, func(w *kube.Workload) bool { return namespaces[w.Metadata.Namespace] })
+	users := map[report.Object][]*kube.Workload{}
 	for _, w := range workloads {
 		for _, name := range w.Pod().Spec.Secrets() {
 			secret := report.Object{Namespace: w.Metadata.Namespace, Name: name}
@@ -61,7 +61,7 @@ func (inv *inventory) workloadsBySecret(ctx context.Context) (map[report.Object]
 	return users, err
 }
 
-func (inv *inventory) describeCopy(ctx context.Context, namespace string, copied *report.Target, workloads []*api.Workload) error {
+func (inv *inventory) describeCopy(ctx context.Context, namespace string, copied *report.Target, workloads []*kube.Workload) error {
 	annotations, err := inv.operator.SecretAnnotations(ctx, namespace, copied.Name)
 	for _, w := range workloads {
 		copied.Workloads = append(copied.Workloads, report.Workload{
@@ -97,7 +97,7 @@ const (
 )
 
 // reload says how a workload comes to use a new value of the Secret with that name and those annotations.
-func reload(w *api.Workload, secret string, secretAnnotations map[string]string) report.Reload {
+func reload(w *kube.Workload, secret string, secretAnnotations map[string]string) report.Reload {
 	own := w.Metadata.Annotations
 	asks := own
 	if own[reloadAuto]+own[reloadAutoSecrets]+own[reloadNamed]+own[reloadSearch] == "" {
@@ -107,12 +107,12 @@ func reload(w *api.Workload, secret string, secretAnnotations map[string]string)
 		matched, _ := regexp.MatchString("^"+pattern+"$", secret) // A broken pattern matches nothing.
 		return matched
 	}
-	switch onChange := w.Pod().Metadata.Annotations[api.OnChangeAnnotation]; {
-	case w.Kind == api.KindCronJob:
+	switch onChange := w.Pod().Metadata.Annotations[kube.OnChangeAnnotation]; {
+	case w.Kind == kube.KindCronJob:
 		return report.ReloadAtNextRun
-	case onChange == api.OnChangeRestart:
+	case onChange == kube.OnChangeRestart:
 		return report.ReloadBySecretseed
-	case onChange == api.OnChangeIgnore:
+	case onChange == kube.OnChangeIgnore:
 		return report.ReloadNotNeeded
 	case secretAnnotations[reloadIgnore] == "true", slices.Contains(commaList(own[reloadExcluded]), secret):
 		return report.ReloadManual

@@ -3,7 +3,7 @@ package eso
 import (
 	"testing"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -25,7 +25,7 @@ func TestReloaderRestartsOnlyWhatAsksForIt(t *testing.T) {
 		"a search with no match":   {workload: marks{reloadSearch: "true"}},
 		"a search with that match": {workload: marks{reloadSearch: "true"}, secret: marks{reloadMatch: "true"}, restarts: true},
 	} {
-		w := &api.Workload{Kind: "Deployment", Metadata: api.Meta{Annotations: c.workload}}
+		w := &kube.Workload{Kind: "Deployment", Metadata: kube.Meta{Annotations: c.workload}}
 		w.Pod().Metadata.Annotations = c.pod
 		if got := reload(w, "login", c.secret); (got == report.ReloadByReloader) != c.restarts {
 			t.Errorf("%s: got %s", name, got)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -21,7 +22,7 @@ const (
 // await follows the consumers until none is left that could still sync.
 // roundErr is the result of the round that came before.
 func (p *prompter) await(ctx context.Context, roundErr error) error {
-	for !Denied(roundErr) {
+	for !kube.Denied(roundErr) {
 		if roundErr == nil && p.watch(ctx) {
 			return p.stragglers("cannot sync")
 		}

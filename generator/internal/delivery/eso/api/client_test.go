@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
 // olderOperator serves only v1beta1, with the given list of ExternalSecrets.
@@ -22,11 +24,11 @@ func olderOperator(t *testing.T, list http.HandlerFunc) *Operator {
 	mux.HandleFunc("/apis/"+Group+"/v1beta1/externalsecrets", list)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	client, err := NewClient(&rest.Config{Host: server.URL, QPS: -1})
+	client, err := kube.New(&rest.Config{Host: server.URL, QPS: -1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	operator, err := client.Discover(t.Context())
+	operator, err := (&Finder{Client: client}).Discover(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,5 +58,21 @@ func TestAListStartsAgainWhenItsTokenExpires(t *testing.T) {
 func TestTheTimeIsTheServers(t *testing.T) {
 	if got := olderOperator(t, http.NotFound).ServerTime(); !got.Equal(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAListIsSentAgainOnlyIfItsErrorMayPass(t *testing.T) {
+	for status, wantRequests := range map[int]int{http.StatusServiceUnavailable: 3, http.StatusInternalServerError: 3, http.StatusForbidden: 1} {
+		requests := 0
+		operator := olderOperator(t, func(w http.ResponseWriter, _ *http.Request) {
+			if requests++; requests < 3 {
+				w.WriteHeader(status)
+			}
+			fmt.Fprint(w, `{"items": []}`)
+		})
+		_, _, err := operator.ExternalSecrets(t.Context(), func(*ExternalSecret) bool { return true })
+		if requests != wantRequests || (err == nil) != (wantRequests == 3) {
+			t.Errorf("status %d: got %v after %d requests", status, err, requests)
+		}
 	}
 }

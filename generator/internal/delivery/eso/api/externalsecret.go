@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
 // RefreshAnnotation asks for a refresh. It holds the time of asking.
@@ -13,12 +15,12 @@ const RefreshAnnotation = "secretseed.dev/refresh"
 
 // ExternalSecret copies values from stores to one Secret.
 type ExternalSecret struct {
-	Place      Place  `json:"-"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   Meta   `json:"metadata"`
-	Spec       Spec   `json:"spec"`
-	Status     Status `json:"status" manifest:"-"`
+	Place      Place     `json:"-"`
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Metadata   kube.Meta `json:"metadata"`
+	Spec       Spec      `json:"spec"`
+	Status     Status    `json:"status" manifest:"-"`
 }
 
 // Parent names the ClusterExternalSecret that made it, if one did.
@@ -34,7 +36,7 @@ func (e *ExternalSecret) Parent() string {
 // SyncedAsItIs reports whether the last good sync started from the object's
 // present spec, labels and annotations. The operator records a digest of them;
 // known is false for the releases that use another kind of digest than SHA3-224.
-func (s *Status) SyncedAsItIs(m *Meta) (synced, known bool) {
+func (s *Status) SyncedAsItIs(m *kube.Meta) (synced, known bool) {
 	sum := sha3.Sum224(fmt.Appendf(nil, "{annotations:%v labels:%v}", m.Annotations, m.Labels))
 	_, recorded, _ := strings.Cut(s.SyncedResourceVersion, "-")
 	return s.SyncedResourceVersion == fmt.Sprintf("%d-%x", m.Generation, sum), len(recorded) == 2*len(sum)
@@ -62,7 +64,7 @@ type Status struct {
 	SyncedResourceVersion string     `json:"syncedResourceVersion"`
 	Conditions            Conditions `json:"conditions"`
 	// Binding names the copy, once the operator has written it. Nothing clears it.
-	Binding TypedName `json:"binding"`
+	Binding kube.TypedName `json:"binding"`
 }
 
 // Spec says what an ExternalSecret reads and writes.
@@ -138,8 +140,8 @@ type DataFrom struct {
 
 // SourceRef gives one entry a store of its own, or a generator.
 type SourceRef struct {
-	StoreRef     *StoreRef  `json:"storeRef"`
-	GeneratorRef *TypedName `json:"generatorRef"`
+	StoreRef     *StoreRef       `json:"storeRef"`
+	GeneratorRef *kube.TypedName `json:"generatorRef"`
 }
 
 // RemoteRef names a Secret, in Key, and perhaps one of its keys, in Property.
@@ -172,10 +174,10 @@ type Rewrite struct {
 
 // ClusterExternalSecret makes the same ExternalSecret in many namespaces.
 type ClusterExternalSecret struct {
-	Place      Place  `json:"-"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   Meta   `json:"metadata"`
+	Place      Place     `json:"-"`
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Metadata   kube.Meta `json:"metadata"`
 	Spec       struct {
 		ExternalSecretSpec     Spec       `json:"externalSecretSpec"`
 		Namespaces             []string   `json:"namespaces"`

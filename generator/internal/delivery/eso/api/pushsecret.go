@@ -5,15 +5,18 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
-// pushPath is where PushSecrets are served: they have only this version.
-const pushPath = "/apis/" + Group + "/v1alpha1"
+// pushSecretsIn has a path of its own, since PushSecrets have only this version.
+func pushSecretsIn(namespace string) kube.Collection {
+	return kube.Collection{Path: "/apis/" + Group + "/v1alpha1", Namespace: namespace, Resource: "pushsecrets"}
+}
 
 // PushSecret sends the values of Secrets in its own namespace to other stores.
 type PushSecret struct {
-	Metadata Meta `json:"metadata"`
+	Metadata kube.Meta `json:"metadata"`
 	Spec     struct {
 		RefreshInterval string `json:"refreshInterval"`
 		Selector        struct {
@@ -48,13 +51,12 @@ func (p *PushSecret) Keys() []string {
 
 // RefreshPush sets the RefreshAnnotation of a PushSecret, and nothing else.
 func (o *Operator) RefreshPush(ctx context.Context, namespace, name string, at time.Time) error {
-	request := o.rest.Patch(types.MergePatchType).AbsPath(pushPath).Param("fieldManager", fieldManager)
-	return annotate(ctx, request.Namespace(namespace).Resource("pushsecrets").Name(name), annotationPatch, at)
+	return o.Patch(ctx, pushSecretsIn(namespace), name, refreshPatch(annotationPatch, at))
 }
 
 // PushSecrets lists those of one namespace.
 func (o *Operator) PushSecrets(ctx context.Context, namespace string) ([]*PushSecret, error) {
-	found, _, err := listPatiently(ctx, o.Client, pushPath+"/namespaces/"+namespace, "pushsecrets", func(*PushSecret) bool { return true })
+	found, err := kube.ListAll[PushSecret](ctx, o.Client, pushSecretsIn(namespace))
 	// The operator can be installed without this kind.
 	if apierrors.IsNotFound(err) {
 		return nil, nil

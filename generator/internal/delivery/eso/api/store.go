@@ -1,13 +1,17 @@
 package api
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/secretseed/secretseed/generator/internal/kube"
+)
 
 // Store is a SecretStore or a ClusterSecretStore.
 type Store struct {
-	Place      Place  `json:"-"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   Meta   `json:"metadata"`
+	Place      Place     `json:"-"`
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Metadata   kube.Meta `json:"metadata"`
 	Spec       struct {
 		Provider struct {
 			Kubernetes *KubernetesProvider `json:"kubernetes"`
@@ -32,7 +36,7 @@ func (s *Store) RemoteNamespace() string {
 type KubernetesProvider struct {
 	RemoteNamespace string `json:"remoteNamespace"`
 	Auth            struct {
-		ServiceAccount *Subject `json:"serviceAccount"`
+		ServiceAccount *kube.Subject `json:"serviceAccount"`
 	} `json:"auth"`
 }
 
@@ -41,35 +45,4 @@ type StoreCondition struct {
 	Namespaces        []string  `json:"namespaces"`
 	NamespaceRegexes  []string  `json:"namespaceRegexes"`
 	NamespaceSelector *Selector `json:"namespaceSelector"`
-}
-
-// Subject is an account.
-type Subject struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-}
-
-// Role is a Role or a ClusterRole.
-type Role struct {
-	Metadata Meta   `json:"metadata"`
-	Rules    []Rule `json:"rules"`
-	// AggregationRule is set for a role that the cluster fills in.
-	AggregationRule *struct{} `json:"aggregationRule"`
-}
-
-// Rule is one grant of a Role.
-type Rule struct {
-	APIGroups     []string `json:"apiGroups"`
-	Resources     []string `json:"resources"`
-	ResourceNames []string `json:"resourceNames"`
-	Verbs         []string `json:"verbs"`
-}
-
-// Binding is a RoleBinding or a ClusterRoleBinding.
-type Binding struct {
-	Kind     string    `json:"kind"`
-	Metadata Meta      `json:"metadata"`
-	RoleRef  TypedName `json:"roleRef"`
-	Subjects []Subject `json:"subjects"`
 }

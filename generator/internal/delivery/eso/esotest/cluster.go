@@ -166,7 +166,10 @@ func (c *Cluster) serve(w http.ResponseWriter, r *http.Request) {
 	case request.Resource == "external-secrets.io":
 		_, _ = io.WriteString(w, `{"versions": [{"version": "v1"}, {"version": "v1alpha1"}]}`)
 	default:
-		writePage(w, r, slices.DeleteFunc(objects, func(o object) bool { return request.Namespace != "" && o.namespace != request.Namespace }))
+		name, named := strings.CutPrefix(r.FormValue("fieldSelector"), "metadata.name=")
+		writePage(w, r, slices.DeleteFunc(objects, func(o object) bool {
+			return request.Namespace != "" && o.namespace != request.Namespace || named && o.name != name
+		}))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
 // maxDepth allows for an object in a string, in values that are a string themselves.
@@ -53,7 +54,7 @@ func (f *finder) bareSpec(n *yaml.Node, name string, in source) {
 		f.leaveUnread(n.Line+in.offset, "its entries are not in the form that the operator takes", []string{store})
 		return
 	}
-	e := &api.ExternalSecret{Place: api.Place{File: f.file, Line: n.Line + in.offset}, Metadata: api.Meta{Name: name}, Spec: *spec}
+	e := &api.ExternalSecret{Place: api.Place{File: f.file, Line: n.Line + in.offset}, Metadata: kube.Meta{Name: name}, Spec: *spec}
 	f.place(api.KindExternalSecret, &e.Metadata)
 	e.Spec.Gap, f.ExternalSecrets = gap, append(f.ExternalSecrets, e)
 }

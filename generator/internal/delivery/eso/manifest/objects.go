@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/internal/nearest"
 	"github.com/secretseed/secretseed/internal/yamldoc"
 )
@@ -107,11 +108,11 @@ func (f *finder) object(n *yaml.Node, in source) {
 	case items != nil && strings.HasSuffix(strings.ToLower(kind), "list"):
 		f.object(items, in)
 	case apiVersion == "v1" && kind == "Namespace":
-		f.Namespaces = appendLiteral(f, f.Namespaces, n, in, func(*api.Namespace) {})
-	case group == api.RBACGroup && (kind == "Role" || kind == "ClusterRole"):
-		f.Roles = appendLiteral(f, f.Roles, n, in, func(role *api.Role) { f.place(kind, &role.Metadata) })
-	case group == api.RBACGroup && (kind == "RoleBinding" || kind == "ClusterRoleBinding"):
-		f.Bindings = appendLiteral(f, f.Bindings, n, in, func(binding *api.Binding) { f.place(kind, &binding.Metadata) })
+		f.Namespaces = appendLiteral(f, f.Namespaces, n, in, func(*kube.Namespace) {})
+	case group == kube.RBACGroup && (kind == "Role" || kind == "ClusterRole"):
+		f.Roles = appendLiteral(f, f.Roles, n, in, func(role *kube.Role) { f.place(kind, &role.Metadata) })
+	case group == kube.RBACGroup && (kind == "RoleBinding" || kind == "ClusterRoleBinding"):
+		f.Bindings = appendLiteral(f, f.Bindings, n, in, func(binding *kube.Binding) { f.place(kind, &binding.Metadata) })
 	case isOperators(kind, apiVersion):
 		f.operatorObject(kind, n, in)
 	case kind == "CustomResourceDefinition":
@@ -226,7 +227,7 @@ func appendLiteral[T any](f *finder, list []*T, n *yaml.Node, in source, finish 
 }
 
 // place gives an object the namespace that it would have in a cluster.
-func (f *finder) place(kind string, meta *api.Meta) {
+func (f *finder) place(kind string, meta *kube.Meta) {
 	if Unrendered(meta.Namespace) != "" {
 		meta.Namespace = ""
 	}

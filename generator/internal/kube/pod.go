@@ -1,4 +1,4 @@
-package api
+package kube
 
 import (
 	"context"
@@ -219,18 +219,15 @@ func (p *PodSpec) HasVariable(match func(name string) bool) bool {
 	return false
 }
 
-// podPageSize is smaller than pageSize, because a pod is some ten kilobytes of JSON.
-const podPageSize = 250
-
-func podsIn(namespace string) query {
-	return query{path: "/api/v1/namespaces/" + namespace, resource: "pods", pageSize: podPageSize}
+func podsIn(namespace string) Collection {
+	return Collection{Path: CorePath, Namespace: namespace, Resource: "pods"}
 }
 
-// EachPod shows visit each pod of a namespace that has not ended. It keeps one page of them at a time.
+// EachPod shows visit each pod of a namespace that has not ended. It may show one twice.
 func (c *Client) EachPod(ctx context.Context, namespace string, visit func(*Pod)) error {
-	q := podsIn(namespace)
-	q.fields = "status.phase!=Succeeded,status.phase!=Failed"
-	_, _, err := listBy(ctx, c, q, func(p *Pod) bool {
+	pods := podsIn(namespace)
+	pods.Fields = "status.phase!=Succeeded,status.phase!=Failed"
+	_, _, err := ListObjects(ctx, c, pods, func(p *Pod) bool {
 		if !p.Ended() {
 			visit(p)
 		}
@@ -241,16 +238,14 @@ func (c *Client) EachPod(ctx context.Context, namespace string, visit func(*Pod)
 
 // EachPodEver is EachPod with the pods that have ended too.
 func (c *Client) EachPodEver(ctx context.Context, namespace string, visit func(*Pod)) error {
-	return c.retry(ctx, func() error {
-		_, _, err := listBy(ctx, c, podsIn(namespace), func(p *Pod) bool {
-			visit(p)
-			return false
-		})
-		return err
+	_, _, err := ListObjects(ctx, c, podsIn(namespace), func(p *Pod) bool {
+		visit(p)
+		return false
 	})
+	return err
 }
 
 // Pod returns nil if there is no pod of that name. It needs only the right to list pods.
 func (c *Client) Pod(ctx context.Context, namespace, name string) (*Pod, error) {
-	return listOne(ctx, c, podsIn(namespace), name, func(p *Pod) string { return p.Metadata.Name })
+	return FindObject[Pod](ctx, c, podsIn(namespace), name)
 }

@@ -1,11 +1,9 @@
-package api
+package kube
 
 import (
 	"context"
 	"encoding/json"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // The kinds of Workload.
@@ -71,20 +69,19 @@ func (w *Workload) KeepsOldPods() string {
 	return ""
 }
 
-func groupPathOf(kind string) string {
+func workloadsOf(kind, namespace string) Collection {
+	of := Collection{Path: "/apis/apps/v1", Namespace: namespace, Resource: strings.ToLower(kind) + "s"}
 	if kind == KindCronJob {
-		return "/apis/batch/v1"
+		of.Path = "/apis/batch/v1"
 	}
-	return "/apis/apps/v1"
+	return of
 }
-
-func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
 // Workloads lists the workloads of every namespace that keep accepts.
 func (c *Client) Workloads(ctx context.Context, keep func(*Workload) bool) ([]*Workload, error) {
 	var all []*Workload
 	for _, kind := range []string{KindDeployment, KindStatefulSet, KindDaemonSet, KindCronJob} {
-		found, _, err := list(ctx, c, groupPathOf(kind), resourceOf(kind), func(w *Workload) bool {
+		found, _, err := ListObjects(ctx, c, workloadsOf(kind, ""), func(w *Workload) bool {
 			w.Kind = kind
 			return keep(w)
 		})
@@ -98,8 +95,7 @@ func (c *Client) Workloads(ctx context.Context, keep func(*Workload) bool) ([]*W
 
 // Workload returns nil if there is none of that name. It needs only the right to list its kind.
 func (c *Client) Workload(ctx context.Context, kind, namespace, name string) (*Workload, error) {
-	q := query{path: groupPathOf(kind) + "/namespaces/" + namespace, resource: resourceOf(kind)}
-	w, err := listOne(ctx, c, q, name, func(w *Workload) string { return w.Metadata.Name })
+	w, err := FindObject[Workload](ctx, c, workloadsOf(kind, namespace), name)
 	if w != nil {
 		w.Kind = kind
 	}
@@ -124,7 +120,5 @@ func (c *Client) AnnotatePods(ctx context.Context, w *Workload, name, text strin
 	patch.Metadata.ResourceVersion = w.Metadata.ResourceVersion
 	patch.Spec.Template.Metadata.Annotations = map[string]string{name: text}
 	body, _ := json.Marshal(patch) // Strings always can be.
-	return c.rest.Patch(types.MergePatchType).AbsPath(groupPathOf(w.Kind)).
-		Namespace(w.Metadata.Namespace).Resource(resourceOf(w.Kind)).Name(w.Metadata.Name).
-		Param("fieldManager", fieldManager).Body(body).Timeout(requestTimeout).Do(ctx).Error()
+	return c.Patch(ctx, workloadsOf(w.Kind, w.Metadata.Namespace), w.Metadata.Name, body)
 }
