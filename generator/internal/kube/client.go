@@ -1,5 +1,6 @@
 // Package kube is the one client of the API server. It lists, reads and conditionally
-// writes Secrets, and lists and annotates other objects. Every request is safe to send again.
+// writes Secrets, and lists and annotates other objects. It has no unconditional
+// write of a Secret, so each is safe to send again.
 package kube
 
 import (

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -133,9 +134,13 @@ func (c *Client) SecretAnnotations(ctx context.Context, namespace, name string) 
 // patchManager must not start with "kubectl": Flux undoes what such managers set.
 const patchManager = "secretseed"
 
-// Patch sends a JSON merge patch, which must be safe to send twice.
+// Patch sends a JSON merge patch. It tries again only when the server was too busy to take it:
+// after any other error it may have landed, and the next pass sees whether it did.
 func (c *Client) Patch(ctx context.Context, of Collection, name string, patch []byte) error {
-	return c.retry(ctx, c.briefly(), func(ctx context.Context) error {
+	whileBusy := patience{pageTimeout, func(err error, _ int, elapsed time.Duration) bool {
+		return apierrors.IsTooManyRequests(err) && elapsed < shortPatience
+	}}
+	return c.retry(ctx, whileBusy, func(ctx context.Context) error {
 		return of.address(c.rest.Patch(types.MergePatchType)).Name(name).Param("fieldManager", patchManager).Body(patch).Do(ctx).Error()
 	})
 }
