@@ -286,10 +286,11 @@ linters:
           files: ["**/generator/internal/events/**"]
           allow:
             - github.com/secretseed/secretseed/generator/internal/events
+            - github.com/secretseed/secretseed/generator/internal/kube
             - github.com/secretseed/secretseed/generator/internal/store
             - github.com/secretseed/secretseed/generator/report
           deny:
-            - {pkg: github.com/secretseed/secretseed, desc: "events imports only store and report"}
+            - {pkg: github.com/secretseed/secretseed, desc: "events imports only kube, store and report"}
         workers:
           list-mode: lax
           files: ["**/generator/internal/workers/**"]

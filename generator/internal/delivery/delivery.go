@@ -10,7 +10,6 @@ package delivery
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -29,8 +28,7 @@ type Client struct {
 	// syncWait is how long a fresh change waits for its copies.
 	syncWait time.Duration
 	log      logr.Logger
-	// warned is true once a lack of rights has been reported.
-	warned atomic.Bool
+	denials  denials
 }
 
 // New makes no request.
@@ -45,11 +43,13 @@ func (c *Client) Readers(ctx context.Context, namespace string, sources []Source
 	return readers, unlessAbsent(err)
 }
 
+// warn reports an error. A nil one means that the consequence is over.
 func (c *Client) warn(warnings *[]string, consequence string, err error) {
-	if err == nil || kube.Denied(err) && c.warned.Swap(true) {
-		return
+	if err == nil {
+		c.denials.forget(consequence)
+	} else if !Denied(err) || c.denials.add(consequence, err) {
+		*warnings = append(*warnings, consequence+": "+err.Error())
 	}
-	*warnings = append(*warnings, consequence+": "+err.Error())
 }
 
 func unlessAbsent(err error) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -96,6 +97,9 @@ func conflict(err error) bool {
 
 const eventTimeout = 5 * time.Second
 
+// warningReasons are those of the Events that call for a person.
+var warningReasons = []string{"OverlapStuck"}
+
 // PostEvent tries once to record an Event on s.
 func (c *Client) PostEvent(ctx context.Context, namespace string, s *Secret, reason, message string) error {
 	ctx, cancel := context.WithTimeout(ctx, eventTimeout)
@@ -107,6 +111,9 @@ func (c *Client) PostEvent(ctx context.Context, namespace string, s *Secret, rea
 		Type:           corev1.EventTypeNormal, Reason: reason, Message: message,
 		Source:         corev1.EventSource{Component: "secretseed"},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if slices.Contains(warningReasons, reason) {
+		event.Type = corev1.EventTypeWarning
 	}
 	if err := c.rest.Post().Namespace(namespace).Resource("events").MaxRetries(0).Body(event).Do(ctx).Error(); err != nil {
 		return fmt.Errorf("posting an Event: %w", err)
