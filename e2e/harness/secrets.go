@@ -18,6 +18,15 @@ const (
 	RotateAnnotation = "secretseed.dev/rotate"
 )
 
+// The types of the Secrets that secretseed keeps for itself.
+const (
+	CompanionType = "secretseed.dev/companion"
+	RosterType    = "secretseed.dev/roster"
+)
+
+// IsInternal reports whether a Secret is a companion or a roster, which no consumer reads.
+func IsInternal(s *corev1.Secret) bool { return s.Type == CompanionType || s.Type == RosterType }
+
 // CompanionName returns the name of the Secret that keeps another's history.
 func CompanionName(name string) string {
 	sum := sha256.Sum256([]byte(name))

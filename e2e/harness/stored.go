@@ -53,6 +53,23 @@ func (f *Fixture) RequestRotation(name, request string) {
 	f.Edit(name, func(s *corev1.Secret) { s.Annotations[RotateAnnotation] = request })
 }
 
+// ExpectOnlyRosterWrites fails the test if work writes any Secret but a roster, which any pass may bring up to date.
+func (f *Fixture) ExpectOnlyRosterWrites(work func()) {
+	f.t.Helper()
+	for _, write := range f.Audit(work).On("secrets").Writes() {
+		if !f.Exists(write.Name) || f.Secret(write.Name).Type != RosterType {
+			f.t.Errorf("want no write to a Secret, got %s", write)
+		}
+	}
+}
+
+// Lose deletes a Secret and its companion, which leaves no copy of its values in the namespace.
+func (f *Fixture) Lose(name string) {
+	f.t.Helper()
+	f.Delete(name)
+	f.Delete(CompanionName(name))
+}
+
 // LoseEverything deletes every Secret in the namespace, as deleting the namespace would.
 func (f *Fixture) LoseEverything() {
 	f.t.Helper()
