@@ -269,6 +269,24 @@ linters:
             - github.com/secretseed/secretseed/specs
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "delivery does not write our Secrets"}
+        check:
+          list-mode: lax
+          files: ["**/generator/internal/check/**"]
+          allow:
+            - github.com/secretseed/secretseed/generator/internal/check
+            - github.com/secretseed/secretseed/generator/internal/delivery/eso
+            - github.com/secretseed/secretseed/generator/internal/kube
+            - github.com/secretseed/secretseed/generator/report
+            - github.com/secretseed/secretseed/internal/nearest
+            - github.com/secretseed/secretseed/internal/yamldoc
+            - github.com/secretseed/secretseed/specs
+          deny:
+            - {pkg: github.com/secretseed/secretseed, desc: "check only reads, and knows nothing of a pass"}
+        eso-stays-behind-delivery:
+          list-mode: lax
+          files: ["!**/generator/internal/delivery/**", "!**/generator/internal/check/**", "!$test"]
+          deny:
+            - {pkg: github.com/secretseed/secretseed/generator/internal/delivery/eso, desc: "only delivery and check know ESO's objects"}
         importer:
           list-mode: lax
           files: ["**/generator/internal/importer/**"]

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/secretseed/secretseed/generator/internal/check"
+	"github.com/secretseed/secretseed/generator/internal/check/manifest"
 	"github.com/secretseed/secretseed/generator/internal/delivery"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -36,7 +36,7 @@ func Check(spec *specs.Spec, options CheckOptions) (*report.Check, error) {
 	if err != nil {
 		return nil, &UsageError{Message: err.Error()}
 	}
-	return eso.Check(spec, manifests, options.Stores), nil
+	return check.Manifests(spec, manifests, options.Stores), nil
 }
 
 // CheckLiveOptions varies [Generator.CheckLive].
@@ -61,5 +61,5 @@ func (g *Generator) CheckLive(ctx context.Context, spec *specs.Spec, options Che
 	for i, pair := range pairs {
 		sources[i] = delivery.NewSource(spec.Secrets[i], pair.Secret, nil)
 	}
-	return g.consumers.CheckLive(ctx, spec, sources, options.Stores)
+	return check.Live(ctx, g.secrets, spec, sources, options.Stores)
 }

@@ -17,8 +17,6 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
-	"github.com/secretseed/secretseed/generator/report"
-	"github.com/secretseed/secretseed/specs"
 )
 
 // Client reaches the consumers of one cluster. It is safe for concurrent use.
@@ -57,11 +55,6 @@ func unlessAbsent(err error) error {
 		return nil
 	}
 	return err
-}
-
-// CheckLive holds the cluster's ExternalSecrets against the spec.
-func (c *Client) CheckLive(ctx context.Context, spec *specs.Spec, sources []Source, stores []string) (*report.Check, error) {
-	return eso.CheckLive(ctx, c.operators, eso.Scope{Namespace: spec.Namespace, Spec: spec, Sources: sources, DryRun: true}, stores)
 }
 
 // Denied reports whether err is only a lack of rights, which another attempt would meet too.

@@ -1,7 +1,6 @@
 package eso
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,45 +10,47 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// answer is yes, no, or unknown when the input does not say. The order makes max
+// Answer is yes, no, or unknown when the input does not say. The order makes max
 // work as "or", and min as "and".
-type answer int
+type Answer int
 
+// The answers.
 const (
-	no answer = iota
-	unknown
-	yes
+	No Answer = iota
+	Unknown
+	Yes
 )
 
-func answerOf(b bool) answer {
+func answerOf(b bool) Answer {
 	if b {
-		return yes
+		return Yes
 	}
-	return no
+	return No
 }
 
 const nameLabel = "kubernetes.io/metadata.name"
 
-// namespaces holds the labels of the namespaces that are known.
-type namespaces map[string]map[string]string
+// Namespaces holds the labels of the namespaces that are known.
+type Namespaces map[string]map[string]string
 
-func newNamespaces(all []*kube.Namespace) namespaces {
-	known := namespaces{}
+// NewNamespaces keeps their labels.
+func NewNamespaces(all []*kube.Namespace) Namespaces {
+	known := Namespaces{}
 	for _, namespace := range all {
 		known[namespace.Metadata.Name] = namespace.Metadata.Labels
 	}
 	return known
 }
 
-// admits says whether a store's conditions let a namespace in. An empty name is unknown.
-func (n namespaces) admits(store *api.Store, namespace string) answer {
+// Admits says whether a store's conditions let a namespace in. An empty name is unknown.
+func (n Namespaces) Admits(store *api.Store, namespace string) Answer {
 	if store.Kind != api.KindClusterSecretStore || len(store.Spec.Conditions) == 0 {
-		return yes
+		return Yes
 	}
 	if namespace == "" {
-		return unknown
+		return Unknown
 	}
-	best := no
+	best := No
 	for _, condition := range store.Spec.Conditions {
 		best = max(best, answerOf(slices.Contains(condition.Namespaces, namespace)))
 		for _, pattern := range condition.NamespaceRegexes {
@@ -63,34 +64,35 @@ func (n namespaces) admits(store *api.Store, namespace string) answer {
 	return best
 }
 
-func shutOut(store *api.Store, namespace string) *problem {
-	return &problem{Reason: report.ReasonNamespaceShutOut, Message: fmt.Sprintf("the conditions of %s shut out namespace %s", storeName(store), namespace)}
+// ShutOut is the finding for a namespace that a store does not admit.
+func ShutOut(store *api.Store, namespace string) *problem {
+	return &problem{Reason: report.ReasonNamespaceShutOut, Message: fmt.Sprintf("the conditions of %s shut out namespace %s", StoreName(store), namespace)}
 }
 
 // selects says whether a selector matches a namespace. If the namespace's labels
 // are unknown, only the label that holds its name can be tested.
-func (n namespaces) selects(selector *api.Selector, namespace string) answer {
+func (n Namespaces) selects(selector *api.Selector, namespace string) Answer {
 	labels, known := n[namespace]
-	return matches(selector, func(key string) (string, answer) {
+	return matches(selector, func(key string) (string, Answer) {
 		label, has := labels[key]
 		switch {
 		case key == nameLabel:
-			return namespace, yes
+			return namespace, Yes
 		case !known:
-			return "", unknown
+			return "", Unknown
 		}
 		return label, answerOf(has)
 	})
 }
 
 // matches tries a selector on labels. lookUp returns a label, and whether there is one.
-func matches(selector *api.Selector, lookUp func(key string) (string, answer)) answer {
-	test := func(key, operator string, values ...string) answer {
+func matches(selector *api.Selector, lookUp func(key string) (string, Answer)) Answer {
+	test := func(key, operator string, values ...string) Answer {
 		label, found := lookUp(key)
-		if found == unknown {
-			return unknown
+		if found == Unknown {
+			return Unknown
 		}
-		has := found == yes
+		has := found == Yes
 		switch operator {
 		case "In", "NotIn":
 			return answerOf((has && slices.Contains(values, label)) == (operator == "In"))
@@ -98,7 +100,7 @@ func matches(selector *api.Selector, lookUp func(key string) (string, answer)) a
 			return answerOf(has == (operator == "Exists"))
 		}
 	}
-	worst := yes
+	worst := Yes
 	for key, label := range selector.MatchLabels {
 		worst = min(worst, test(key, "In", label))
 	}
@@ -108,8 +110,8 @@ func matches(selector *api.Selector, lookUp func(key string) (string, answer)) a
 	return worst
 }
 
-// of names the namespaces in which a ClusterExternalSecret is known to make a child.
-func (n namespaces) of(parent *api.ClusterExternalSecret) []string {
+// SelectedBy names the namespaces in which a ClusterExternalSecret is known to make a child.
+func (n Namespaces) SelectedBy(parent *api.ClusterExternalSecret) []string {
 	names := slices.Clone(parent.Spec.Namespaces)
 	selectors := slices.Clone(parent.Spec.NamespaceSelectors)
 	if parent.Spec.NamespaceSelector != nil {
@@ -117,74 +119,11 @@ func (n namespaces) of(parent *api.ClusterExternalSecret) []string {
 	}
 	for i := range selectors {
 		for name := range n {
-			if n.selects(&selectors[i], name) == yes {
+			if n.selects(&selectors[i], name) == Yes {
 				names = append(names, name)
 			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// rights is what a store's account may do with the Secrets of our namespace.
-type rights struct {
-	// known is false unless the account has a binding, and each of its roles was seen.
-	known        bool
-	list, getAll bool
-	get          map[string]bool
-}
-
-// rightsOf works out the rights of a store's account from the roles and bindings among the objects.
-func rightsOf(store *api.Store, objects *api.Objects) rights {
-	r := rights{get: map[string]bool{}}
-	provider := store.Spec.Provider.Kubernetes
-	if provider == nil || provider.Auth.ServiceAccount == nil {
-		return r
-	}
-	account := *provider.Auth.ServiceAccount
-	account.Kind, account.Namespace = "ServiceAccount", cmp.Or(account.Namespace, store.Metadata.Namespace)
-	for _, binding := range objects.Bindings {
-		applies := binding.Kind == "ClusterRoleBinding" || binding.Metadata.Namespace == store.RemoteNamespace()
-		if !applies || !slices.Contains(binding.Subjects, account) {
-			continue
-		}
-		role := boundRole(binding, objects.Roles)
-		if r.known = role != nil && role.AggregationRule == nil; !r.known {
-			break
-		}
-		for _, rule := range role.Rules {
-			r.add(rule)
-		}
-	}
-	return r
-}
-
-func boundRole(binding *kube.Binding, roles []*kube.Role) *kube.Role {
-	namespace := binding.Metadata.Namespace
-	if binding.RoleRef.Kind == "ClusterRole" {
-		namespace = ""
-	}
-	for _, role := range roles {
-		if role.Metadata.Namespace == namespace && role.Metadata.Name == binding.RoleRef.Name {
-			return role
-		}
-	}
-	return nil
-}
-
-func (r *rights) add(rule kube.Rule) {
-	covers := func(list []string, word string) bool {
-		return slices.Contains(list, word) || slices.Contains(list, "*")
-	}
-	if !covers(rule.APIGroups, "") || !covers(rule.Resources, "secrets") {
-		return
-	}
-	everyName := len(rule.ResourceNames) == 0
-	r.list = r.list || everyName && covers(rule.Verbs, "list")
-	if covers(rule.Verbs, "get") {
-		r.getAll = r.getAll || everyName
-		for _, name := range rule.ResourceNames {
-			r.get[name] = true
-		}
-	}
 }

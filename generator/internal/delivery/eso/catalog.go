@@ -13,62 +13,63 @@ import (
 
 const ownerLabel = "secretseed.dev/owner"
 
-// catalog is what a store would find in our namespace.
-type catalog struct {
-	// spec is nil for a command that has none.
-	spec    *specs.Spec
-	secrets map[string]*secret
+// Catalog is what a store would find in our namespace.
+type Catalog struct {
+	// Spec is nil for a command that has none.
+	Spec    *specs.Spec
+	Secrets map[string]*Secret
 	// names is sorted.
 	names []string
 
 	// These cache the results of searches, which keeps the work linear in the number of consumers.
-	found   map[string][]*secret
+	found   map[string][]*Secret
 	nearest map[string]string
 	samples *specs.Samples
 	byLabel func() map[label][]string
 }
 
-// secret is a Secret that is declared, was observed, or both.
-type secret struct {
-	name     string
-	declared *specs.Secret
+// Secret is a Secret that is declared, was observed, or both.
+type Secret struct {
+	Name     string
+	Declared *specs.Secret
 	// source is nil when there is only the spec to go by.
 	source *Source
-	// waiting names the keys that are absent until an external key arrives.
-	waiting []string
+	// Waiting names the keys that are absent until an external key arrives.
+	Waiting []string
 }
 
 // value is a key's value or, with no cluster, a sample of it. It never goes into a message.
 type value struct {
-	text  string
-	known bool
+	Text  string
+	Known bool
 }
 
-func newCatalog(spec *specs.Spec, sources []Source) *catalog {
-	c := &catalog{
-		spec:    spec,
-		secrets: map[string]*secret{},
-		found:   map[string][]*secret{},
+// NewCatalog joins what is declared with what was read. Either may be nil.
+func NewCatalog(spec *specs.Spec, sources []Source) *Catalog {
+	c := &Catalog{
+		Spec:    spec,
+		Secrets: map[string]*Secret{},
+		found:   map[string][]*Secret{},
 		nearest: map[string]string{},
 		samples: specs.NewSamples(spec),
 	}
 	if spec != nil {
 		for _, declared := range spec.Secrets {
-			c.secrets[declared.Name] = &secret{name: declared.Name, declared: declared}
+			c.Secrets[declared.Name] = &Secret{Name: declared.Name, Declared: declared}
 		}
 	}
 	for i := range sources {
 		name := sources[i].Name
-		if c.secrets[name] == nil {
-			c.secrets[name] = &secret{name: name}
+		if c.Secrets[name] == nil {
+			c.Secrets[name] = &Secret{Name: name}
 		}
-		c.secrets[name].source = &sources[i]
+		c.Secrets[name].source = &sources[i]
 	}
 	if spec != nil {
 		c.markWaiting()
 	}
 	c.byLabel = sync.OnceValue(c.indexLabels)
-	c.names = slices.Sorted(maps.Keys(c.secrets))
+	c.names = slices.Sorted(maps.Keys(c.Secrets))
 	return c
 }
 
@@ -76,7 +77,7 @@ func newCatalog(spec *specs.Spec, sources []Source) *catalog {
 const maxSuggestions = 100
 
 // suggest returns the known name that is nearest to name, if any is near.
-func (c *catalog) suggest(name string) string {
+func (c *Catalog) suggest(name string) string {
 	match, ok := c.nearest[name]
 	if !ok && len(c.nearest) < maxSuggestions {
 		match, _ = nearest.Match(name, c.names)
@@ -86,48 +87,50 @@ func (c *catalog) suggest(name string) string {
 }
 
 // labels returns those that s has, or will have.
-func (c *catalog) labels(s *secret) map[string]string {
-	if s.declared == nil || s.source != nil && s.source.Exists {
+func (c *Catalog) labels(s *Secret) map[string]string {
+	if s.Declared == nil || s.source != nil && s.source.Exists {
 		return s.source.Labels
 	}
-	return labels.Merge(s.declared.Labels, labels.Set{ownerLabel: c.spec.Owner})
+	return labels.Merge(s.Declared.Labels, labels.Set{ownerLabel: c.Spec.Owner})
 }
 
-func (c *catalog) value(s *secret, key string) value {
+func (c *Catalog) value(s *Secret, key string) value {
 	if s.source != nil {
-		return value{text: s.source.Values[key].Reveal(), known: true}
+		return value{Text: s.source.Values[key].Reveal(), Known: true}
 	}
-	if !s.declares(key) {
+	if !s.Declares(key) {
 		return value{}
 	}
-	sample := c.samples.Of(specs.Ref{Secret: s.name, Key: key})
-	return value{text: sample.Text, known: sample.Known}
+	sample := c.samples.Of(specs.Ref{Secret: s.Name, Key: key})
+	return value{Text: sample.Text, Known: sample.Known}
 }
 
-func (s *secret) exists() bool { return s.source == nil || s.source.Exists }
+func (s *Secret) exists() bool { return s.source == nil || s.source.Exists }
 
-func (s *secret) declares(key string) bool { return s.declared != nil && s.declared.Key(key) != nil }
+// Declares reports whether the spec gives s that key.
+func (s *Secret) Declares(key string) bool { return s.Declared != nil && s.Declared.Key(key) != nil }
 
-func (s *secret) has(key string) bool {
+// Has reports whether s has the key or, if s was not read, will have it.
+func (s *Secret) Has(key string) bool {
 	if s.source == nil {
-		return s.declares(key)
+		return s.Declares(key)
 	}
 	_, ok := s.source.Values[key]
 	return ok
 }
 
 // keys names, in order, the keys that s has.
-func (s *secret) keys() []string {
+func (s *Secret) keys() []string {
 	if s.source != nil {
 		return slices.Sorted(maps.Keys(s.source.Values))
 	}
 	return s.declaredKeys()
 }
 
-func (s *secret) declaredKeys() []string {
+func (s *Secret) declaredKeys() []string {
 	var names []string
-	if s.declared != nil {
-		for _, key := range s.declared.Keys {
+	if s.Declared != nil {
+		for _, key := range s.Declared.Keys {
 			names = append(names, key.Name)
 		}
 	}
@@ -137,14 +140,14 @@ func (s *secret) declaredKeys() []string {
 
 // markWaiting finds the absent external keys, and the keys that are absent because
 // they derive from one. One loop is enough: the spec lists a key after its inputs.
-func (c *catalog) markWaiting() {
-	waits := func(ref specs.Ref) bool { return slices.Contains(c.secrets[ref.Secret].waiting, ref.Key) }
-	for _, declared := range c.spec.Secrets {
-		s := c.secrets[declared.Name]
+func (c *Catalog) markWaiting() {
+	waits := func(ref specs.Ref) bool { return slices.Contains(c.Secrets[ref.Secret].Waiting, ref.Key) }
+	for _, declared := range c.Spec.Secrets {
+		s := c.Secrets[declared.Name]
 		for _, key := range declared.Keys {
 			absent := s.source != nil && slices.Contains(s.source.Waiting, key.Name)
 			if absent && (key.Type == specs.TypeExternal || slices.ContainsFunc(key.Inputs, waits)) {
-				s.waiting = append(s.waiting, key.Name)
+				s.Waiting = append(s.Waiting, key.Name)
 			}
 		}
 	}

@@ -38,10 +38,10 @@ func Copies(ctx context.Context, finder *api.Finder, namespace string, spec *spe
 	if err != nil {
 		return nil, nil, err
 	}
-	c := newCatalog(spec, nil)
+	c := NewCatalog(spec, nil)
 	for _, name := range slices.Concat(MoveOrigins(spec), names) {
-		if c.secrets[name] == nil {
-			c.secrets[name] = &secret{name: name}
+		if c.Secrets[name] == nil {
+			c.Secrets[name] = &Secret{Name: name}
 		}
 	}
 	candidates, _, err := operator.ExternalSecrets(ctx, func(e *api.ExternalSecret) bool { return c.namedBy(&e.Spec) })
@@ -53,10 +53,10 @@ func Copies(ctx context.Context, finder *api.Finder, namespace string, spec *spe
 		return nil, nil, err
 	}
 	// Whatever removed the Secrets may have removed their store too, and with it the sign that it was ours.
-	stores := newStores(namespace, all)
-	stores.cautious = true
+	stores := NewStores(namespace, all)
+	stores.deletedAreOurs = true
 	for _, e := range candidates {
-		switch of := stores.externalSecret(e); {
+		switch of := stores.ExternalSecret(e); {
 		case of == nil:
 		case e.Status.Binding.Name != "" && e.SyncedThisSpec():
 			copies = append(copies, c.copies(of, e.Status.Binding.Name, e.Status.RefreshTime)...)
@@ -69,32 +69,32 @@ func Copies(ctx context.Context, finder *api.Finder, namespace string, spec *spe
 
 // unconfirmedCopies says which uses of the consumer's copy would show that it once synced.
 // A consumer that reads other things too may have synced before our key was added to it.
-func (c *catalog) unconfirmedCopies(of *consumer) []Copy {
-	if of.spec.Copy.CreationPolicy == "None" || of.spec.Copy.Manifest != nil {
+func (c *Catalog) unconfirmedCopies(of *Consumer) []Copy {
+	if of.Spec.Copy.CreationPolicy == "None" || of.Spec.Copy.Manifest != nil {
 		return nil
 	}
 	var copies []Copy
-	add := func(r reading, key, keyInCopy string) {
-		copies = append(copies, Copy{Secret: r.secret.name, Key: key, Consumer: of.object, Namespace: of.object.Namespace, Name: of.copyName(), KeyInCopy: keyInCopy})
+	add := func(r Reading, key, keyInCopy string) {
+		copies = append(copies, Copy{Secret: r.Secret.Name, Key: key, Consumer: of.Object, Namespace: of.Object.Namespace, Name: of.CopyName(), KeyInCopy: keyInCopy})
 	}
-	readings := slices.DeleteFunc(c.readings(of), func(r reading) bool { return r.find != nil || r.remote.MetadataPolicy == fetchMetadata })
+	readings := slices.DeleteFunc(c.Readings(of), func(r Reading) bool { return r.Find != nil || r.Remote.MetadataPolicy == fetchMetadata })
 	for _, r := range readings {
 		switch {
 		case !of.keepsNames(r):
-		case r.extract:
-			for _, key := range r.secret.declaredKeys() {
+		case r.Extract:
+			for _, key := range r.Secret.declaredKeys() {
 				add(r, key, key)
 			}
 		default:
-			add(r, r.key, r.keyInCopy)
+			add(r, r.Key, r.keyInCopy)
 		}
 	}
-	entries := len(of.spec.Data) + len(of.spec.DataFrom)
+	entries := len(of.Spec.Data) + len(of.Spec.DataFrom)
 	switch {
-	case len(readings) == 0 || len(readings) < entries || of.spec.Copy.Merges():
+	case len(readings) == 0 || len(readings) < entries || of.Spec.Copy.Merges():
 	case entries == 1:
-		add(readings[0], readings[0].key, "")
-	case !slices.ContainsFunc(readings, func(r reading) bool { return r.secret != readings[0].secret }):
+		add(readings[0], readings[0].Key, "")
+	case !slices.ContainsFunc(readings, func(r Reading) bool { return r.Secret != readings[0].Secret }):
 		add(readings[0], "", "")
 	}
 	return copies
@@ -117,20 +117,20 @@ func MoveOrigins(spec *specs.Spec) []string {
 }
 
 // namedBy reports whether an entry of the spec names a Secret of the catalog, in whichever store.
-func (c *catalog) namedBy(spec *api.Spec) bool {
-	return slices.ContainsFunc(spec.Data, func(entry api.Data) bool { return c.secrets[entry.RemoteRef.Key] != nil }) ||
-		slices.ContainsFunc(spec.DataFrom, func(entry api.DataFrom) bool { return entry.Extract != nil && c.secrets[entry.Extract.Key] != nil })
+func (c *Catalog) namedBy(spec *api.Spec) bool {
+	return slices.ContainsFunc(spec.Data, func(entry api.Data) bool { return c.Secrets[entry.RemoteRef.Key] != nil }) ||
+		slices.ContainsFunc(spec.DataFrom, func(entry api.DataFrom) bool { return entry.Extract != nil && c.Secrets[entry.Extract.Key] != nil })
 }
 
 // copies returns the evidence that one consumer gives, whose copy has that name.
-func (c *catalog) copies(of *consumer, name string, lastSync time.Time) []Copy {
+func (c *Catalog) copies(of *Consumer, name string, lastSync time.Time) []Copy {
 	var copies []Copy
-	readings := c.readings(of)
+	readings := c.Readings(of)
 	for _, r := range readings {
-		if r.find != nil || r.remote.MetadataPolicy == fetchMetadata {
+		if r.Find != nil || r.Remote.MetadataPolicy == fetchMetadata {
 			continue
 		}
-		found := Copy{Secret: r.secret.name, Key: r.key, Consumer: of.object, Namespace: of.object.Namespace, Name: name, LastSync: lastSync}
+		found := Copy{Secret: r.Secret.Name, Key: r.Key, Consumer: of.Object, Namespace: of.Object.Namespace, Name: name, LastSync: lastSync}
 		if found.Plain = of.copiesUnchanged(r) && !of.mayOverwrite(r, readings); found.Plain {
 			found.KeyInCopy = r.keyInCopy
 		}
@@ -142,37 +142,37 @@ func (c *catalog) copies(of *consumer, name string, lastSync time.Time) []Copy {
 }
 
 // copiesUnchanged reports whether the bytes that are read go into a Secret as they are.
-func (c *consumer) copiesUnchanged(r reading) bool {
-	if !c.keepsNames(r) || c.spec.Copy.Manifest != nil {
+func (c *Consumer) copiesUnchanged(r Reading) bool {
+	if !c.keepsNames(r) || c.Spec.Copy.Manifest != nil {
 		return false
 	}
-	_, path := r.secret.split(r.reference)
-	decoded := r.remote.DecodingStrategy != "" && r.remote.DecodingStrategy != "None"
+	_, path := r.Secret.split(r.Reference)
+	decoded := r.Remote.DecodingStrategy != "" && r.Remote.DecodingStrategy != "None"
 	// An entry of data that names no key gives the whole Secret as JSON.
-	return path == "" && !decoded && (r.extract || r.key != "")
+	return path == "" && !decoded && (r.Extract || r.Key != "")
 }
 
 // keepsNames reports whether it is known which keys of the copy the reading fills:
 // its keyInCopy or, for an extract, those with the names of the Secret's own keys.
-func (c *consumer) keepsNames(r reading) bool {
-	return !c.spec.Copy.Templated() && r.find == nil && len(r.rewrites) == 0 && (!r.extract || r.key == "")
+func (c *Consumer) keepsNames(r Reading) bool {
+	return !c.Spec.Copy.Templated() && r.Find == nil && len(r.Rewrites) == 0 && (!r.Extract || r.Key == "")
 }
 
 // mayOverwrite reports whether another entry of the consumer could have filled the
 // keys of the copy that r fills. The entries of data win over those of dataFrom.
-func (c *consumer) mayOverwrite(r reading, all []reading) bool {
-	if !r.extract {
-		sameKey := func(entry api.Data) bool { return entry.SecretKey == r.keyInCopy && entry.RemoteRef != *r.remote }
-		return slices.ContainsFunc(c.spec.Data, sameKey)
+func (c *Consumer) mayOverwrite(r Reading, all []Reading) bool {
+	if !r.Extract {
+		sameKey := func(entry api.Data) bool { return entry.SecretKey == r.keyInCopy && entry.RemoteRef != *r.Remote }
+		return slices.ContainsFunc(c.Spec.Data, sameKey)
 	}
 	// A Secret that is not declared may have had any key.
-	mayHave := func(key string) bool { return r.secret.declared == nil || r.secret.declares(key) }
+	mayHave := func(key string) bool { return r.Secret.Declared == nil || r.Secret.Declares(key) }
 	harmless := 0
 	for _, other := range all {
-		if other.extract && other.reference != r.reference && c.keepsNames(other) &&
-			other.secret.declared != nil && !slices.ContainsFunc(other.secret.declaredKeys(), mayHave) {
+		if other.Extract && other.Reference != r.Reference && c.keepsNames(other) &&
+			other.Secret.Declared != nil && !slices.ContainsFunc(other.Secret.declaredKeys(), mayHave) {
 			harmless++
 		}
 	}
-	return harmless < len(c.spec.DataFrom)-1 || slices.ContainsFunc(c.spec.Data, func(entry api.Data) bool { return mayHave(entry.SecretKey) })
+	return harmless < len(c.Spec.DataFrom)-1 || slices.ContainsFunc(c.Spec.Data, func(entry api.Data) bool { return mayHave(entry.SecretKey) })
 }

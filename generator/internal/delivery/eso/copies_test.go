@@ -34,7 +34,7 @@ func evidence(t *testing.T, cluster *esotest.Cluster) string {
 		if c.Consumer.String() != "ExternalSecret shop/web" || c.Namespace != "shop" || c.Name != "web" {
 			t.Errorf("it is in the wrong place: %+v", c)
 		}
-		text := sourceName(c.Secret, c.Key)
+		text := KeyName(c.Secret, c.Key)
 		if c.Plain {
 			text += "=" + c.KeyInCopy
 		}

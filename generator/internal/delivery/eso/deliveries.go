@@ -32,9 +32,9 @@ type Delivery struct {
 // Deliveries is one reading of a cluster's consumers, which any number of changes can be held against.
 // A nil one is that of a cluster without the operator.
 type Deliveries struct {
-	inv *inventory
+	inv *Inventory
 	// readers has the consumers of each of our Secrets.
-	readers map[string][]*liveConsumer
+	readers map[string][]*LiveConsumer
 	// writers has, for each of the copies that were asked about, the ExternalSecrets that are up to date with it.
 	writers map[report.Object][]writer
 }
@@ -47,19 +47,19 @@ type writer struct {
 
 // ReadDeliveries lists the consumers. The recorded copies are those that [Deliveries.Rewritten] will be asked about.
 func ReadDeliveries(ctx context.Context, finder *api.Finder, scope Scope, recorded []state.Copy) (*Deliveries, error) {
-	inv, err := newInventory(ctx, finder, scope)
+	inv, err := NewInventory(ctx, finder, scope)
 	if err != nil {
 		return nil, err
 	}
-	d := &Deliveries{inv: inv, readers: map[string][]*liveConsumer{}, writers: map[report.Object][]writer{}}
+	d := &Deliveries{inv: inv, readers: map[string][]*LiveConsumer{}, writers: map[report.Object][]writer{}}
 	for _, c := range recorded {
 		d.writers[report.Object{Namespace: c.Namespace, Name: c.Name}] = nil
 	}
-	inv.notice, inv.cautious = d.noticeWriter, true
+	inv.onListed, inv.deletedAreOurs = d.noticeWriter, true
 	if err := inv.load(ctx); err != nil {
 		return nil, err
 	}
-	for _, l := range inv.consumers {
+	for _, l := range inv.Consumers {
 		for name := range l.describe() {
 			d.readers[name] = append(d.readers[name], l)
 		}
@@ -72,7 +72,7 @@ func (d *Deliveries) noticeWriter(e *api.ExternalSecret) {
 	if known, asked := d.writers[name]; asked && e.Healthy() && e.SyncedThisSpec() && e.Spec.Copy.CreationPolicy != "None" {
 		d.writers[name] = append(known, writer{
 			name: e.Metadata.Name, merges: e.Spec.Copy.Merges(),
-			syncStarted: e.Status.RefreshTime, syncEnded: cmp.Or(e.Metadata.StatusWritten(), d.inv.operator.ServerTime()),
+			syncStarted: e.Status.RefreshTime, syncEnded: cmp.Or(e.Metadata.StatusWritten(), d.inv.Operator.ServerTime()),
 		})
 	}
 }
@@ -84,14 +84,14 @@ func (d *Deliveries) Of(keys map[string][]string, at time.Time) []Delivery {
 		return nil
 	}
 	var all []Delivery
-	seen := map[*liveConsumer]bool{}
+	seen := map[*LiveConsumer]bool{}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		for _, l := range d.readers[name] {
-			if seen[l] || l.spec.Copy.CreationPolicy == "None" {
+			if seen[l] || l.Spec.Copy.CreationPolicy == "None" {
 				continue
 			}
 			seen[l] = true
-			affected := slices.DeleteFunc(slices.Clone(l.readings), func(r reading) bool { return !r.takes(keys[r.secret.name]) })
+			affected := slices.DeleteFunc(slices.Clone(l.Readings), func(r Reading) bool { return !r.takes(keys[r.Secret.Name]) })
 			if len(affected) > 0 {
 				all = append(all, l.delivery(affected, keys, at))
 			}
@@ -100,10 +100,10 @@ func (d *Deliveries) Of(keys map[string][]string, at time.Time) []Delivery {
 	return all
 }
 
-func (l *liveConsumer) delivery(affected []reading, keys map[string][]string, at time.Time) Delivery {
+func (l *LiveConsumer) delivery(affected []Reading, keys map[string][]string, at time.Time) Delivery {
 	d := Delivery{Version: l.version, Renewal: l.renewal()}
-	d.Copy = state.Copy{Consumer: l.object.Name, Namespace: l.object.Namespace, Name: l.copyName(), Keys: l.keysInCopy(affected, keys)}
-	if manifest := l.spec.Copy.Manifest; manifest != nil {
+	d.Copy = state.Copy{Consumer: l.Object.Name, Namespace: l.Object.Namespace, Name: l.CopyName(), Keys: l.keysInCopy(affected, keys)}
+	if manifest := l.Spec.Copy.Manifest; manifest != nil {
 		d.OtherKind = manifest.Kind
 	}
 	// Judge it by the Secrets of this change alone: it may lag behind others.
@@ -111,13 +111,13 @@ func (l *liveConsumer) delivery(affected []reading, keys map[string][]string, at
 	judged.changed = time.Time{}
 	for _, r := range affected {
 		changed := at
-		if source := r.secret.source; source != nil && !source.ChangedAt.IsZero() {
+		if source := r.Secret.source; source != nil && !source.ChangedAt.IsZero() {
 			changed = source.ChangedAt
 		}
 		judged.changed = later(judged.changed, changed)
 	}
 	d.CreatedLater = l.created.After(judged.changed)
-	if d.State, d.Why = judged.state(); d.State == report.ConsumerSynced {
+	if d.State, d.Why = judged.State(); d.State == report.ConsumerSynced {
 		// The operator writes the status after the copy, and its own refreshTime is from before.
 		d.Synced = cmp.Or(l.statusWritten, l.now)
 	}
@@ -126,14 +126,14 @@ func (l *liveConsumer) delivery(affected []reading, keys map[string][]string, at
 
 // keysInCopy names the keys of the copy that the readings fill from the changed
 // keys. It returns nil if any key of the copy may depend on them.
-func (c *consumer) keysInCopy(affected []reading, changed map[string][]string) []string {
+func (c *Consumer) keysInCopy(affected []Reading, changed map[string][]string) []string {
 	var names []string
 	for _, r := range affected {
 		switch {
 		case !c.keepsNames(r):
 			return nil
-		case r.extract:
-			names = append(names, changed[r.secret.name]...)
+		case r.Extract:
+			names = append(names, changed[r.Secret.Name]...)
 		default:
 			names = append(names, r.keyInCopy)
 		}
@@ -163,12 +163,12 @@ func (d *Deliveries) Pushers(ctx context.Context) (func(keys map[string][]string
 	var pushes []*api.PushSecret
 	var err error
 	if d != nil {
-		pushes, err = d.inv.operator.PushSecrets(ctx, d.inv.Namespace)
+		pushes, err = d.inv.Operator.PushSecrets(ctx, d.inv.Namespace)
 	}
 	return func(keys map[string][]string) []string {
 		var names []string
 		for _, push := range pushes {
-			if slices.ContainsFunc(d.inv.catalog().pushed(push), func(r reading) bool { return r.takes(keys[r.secret.name]) }) {
+			if slices.ContainsFunc(d.inv.Catalog().pushed(push), func(r Reading) bool { return r.takes(keys[r.Secret.Name]) }) {
 				names = append(names, push.Metadata.Name)
 			}
 		}

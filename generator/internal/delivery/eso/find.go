@@ -11,7 +11,7 @@ import (
 )
 
 // find returns the Secrets that f selects, whether or not they exist yet.
-func (c *catalog) find(f *api.Find) ([]*secret, error) {
+func (c *Catalog) find(f *api.Find) ([]*Secret, error) {
 	query := describeFind(f)
 	if found, ok := c.found[query]; ok {
 		return found, nil
@@ -20,9 +20,9 @@ func (c *catalog) find(f *api.Find) ([]*secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []*secret
+	var found []*Secret
 	for _, name := range names {
-		found = append(found, c.secrets[name])
+		found = append(found, c.Secrets[name])
 	}
 	c.found[query] = found
 	return found, nil
@@ -30,7 +30,7 @@ func (c *catalog) find(f *api.Find) ([]*secret, error) {
 
 // selected names the Secrets that f selects. As in the operator, a find that has
 // tags ignores its name, even if the set of tags is empty.
-func (c *catalog) selected(f *api.Find) ([]string, error) {
+func (c *Catalog) selected(f *api.Find) ([]string, error) {
 	switch {
 	case f.Tags != nil:
 		selector, err := labels.ValidatedSelectorFromSet(f.Tags)
@@ -43,7 +43,7 @@ func (c *catalog) selected(f *api.Find) ([]string, error) {
 				candidates = names
 			}
 		}
-		return matching(candidates, func(name string) bool { return selector.Matches(labels.Set(c.labels(c.secrets[name]))) }), nil
+		return matching(candidates, func(name string) bool { return selector.Matches(labels.Set(c.labels(c.Secrets[name]))) }), nil
 	case f.Name != nil:
 		pattern, err := regexp.Compile(f.Name.Regexp)
 		if err != nil {
@@ -66,10 +66,10 @@ func matching(names []string, match func(string) bool) []string {
 
 type label struct{ key, text string }
 
-func (c *catalog) indexLabels() map[label][]string {
+func (c *Catalog) indexLabels() map[label][]string {
 	index := map[label][]string{}
 	for _, name := range c.names {
-		for key, text := range c.labels(c.secrets[name]) {
+		for key, text := range c.labels(c.Secrets[name]) {
 			index[label{key, text}] = append(index[label{key, text}], name)
 		}
 	}

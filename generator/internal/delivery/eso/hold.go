@@ -12,14 +12,14 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 )
 
-// frozenBy names the setting that keeps the consumer from taking a new value, if one does.
-func (c *consumer) frozenBy() string {
-	interval, err := time.ParseDuration(c.spec.RefreshInterval)
-	onChange := c.spec.RefreshPolicy == "OnChange"
+// FrozenBy names the setting that keeps the consumer from taking a new value, if one does.
+func (c *Consumer) FrozenBy() string {
+	interval, err := time.ParseDuration(c.Spec.RefreshInterval)
+	onChange := c.Spec.RefreshPolicy == "OnChange"
 	switch {
-	case c.spec.RefreshPolicy == "CreatedOnce":
+	case c.Spec.RefreshPolicy == "CreatedOnce":
 		return "its refreshPolicy is CreatedOnce"
-	case c.spec.Copy.Immutable:
+	case c.Spec.Copy.Immutable:
 		return "its target is immutable"
 	case !onChange && err == nil && interval <= 0:
 		return "its refreshInterval is 0"
@@ -32,35 +32,35 @@ func (c *consumer) frozenBy() string {
 
 // renewal says how to make a frozen consumer take a new value. The operator puts
 // back only a copy that it owns, and others may have keys in one that it merges into.
-func (c *consumer) renewal() string {
-	switch copied := c.spec.Copy; {
+func (c *Consumer) renewal() string {
+	switch copied := c.Spec.Copy; {
 	case c.pushes():
 		return "change one of its annotations"
 	case copied.CreationPolicy == "" || copied.CreationPolicy == "Owner":
-		return "delete Secret " + c.copyName() + ", which the operator then makes again"
+		return "delete Secret " + c.CopyName() + ", which the operator then makes again"
 	case copied.Immutable:
-		return "delete Secret " + c.copyName() + " and the ExternalSecret, and create them again"
+		return "delete Secret " + c.CopyName() + " and the ExternalSecret, and create them again"
 	}
 	return "delete the ExternalSecret and create it again, but keep its Secret"
 }
 
-func (c *consumer) hasGenerator() bool {
+func (c *Consumer) hasGenerator() bool {
 	generates := func(source *api.SourceRef) bool { return source != nil && source.GeneratorRef != nil }
-	return slices.ContainsFunc(c.spec.DataFrom, func(entry api.DataFrom) bool { return generates(entry.SourceRef) }) ||
-		slices.ContainsFunc(c.spec.Data, func(entry api.Data) bool { return generates(entry.SourceRef) })
+	return slices.ContainsFunc(c.Spec.DataFrom, func(entry api.DataFrom) bool { return generates(entry.SourceRef) }) ||
+		slices.ContainsFunc(c.Spec.Data, func(entry api.Data) bool { return generates(entry.SourceRef) })
 }
 
 // heldBy says why the consumer must not be prompted now, though it will sync in time.
 // It is empty if it may be.
-func (c *consumer) heldBy(lastSync, now time.Time) string {
+func (c *Consumer) heldBy(lastSync, now time.Time) string {
 	switch {
 	case c.hasGenerator():
 		why := "a refresh would also replace what its generator made"
-		if interval, err := time.ParseDuration(cmp.Or(c.spec.RefreshInterval, "1h")); err == nil && !lastSync.IsZero() {
+		if interval, err := time.ParseDuration(cmp.Or(c.Spec.RefreshInterval, "1h")); err == nil && !lastSync.IsZero() {
 			why += fmt.Sprintf("; it syncs by itself at %s", stamp(lastSync.Add(interval)))
 		}
 		return why
-	case !windowsAllow(c.spec.SyncWindows, now):
+	case !windowsAllow(c.Spec.SyncWindows, now):
 		return "its syncWindows do not allow a refresh now"
 	}
 	return ""

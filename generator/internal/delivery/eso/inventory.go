@@ -22,41 +22,41 @@ type Scope struct {
 	DryRun bool
 }
 
-// inventory holds the stores and the consumers of a namespace, as read from a cluster.
-type inventory struct {
+// Inventory holds the stores and the consumers of a namespace, as read from a cluster.
+type Inventory struct {
 	Scope
-	operator *api.Operator
-	catalog  func() *catalog
+	Operator *api.Operator
+	Catalog  func() *Catalog
 	// opened is the server's time when the inventory was made, which is after the command's last write.
 	opened time.Time
 
-	stores    *stores
-	consumers []*liveConsumer
+	Stores    *Stores
+	Consumers []*LiveConsumer
 	// version is the resourceVersion at which the consumers were listed.
 	version string
-	// cautious is as for stores.
-	cautious bool
-	// notice, if it is set, is shown every ExternalSecret that is listed, ours or not.
-	notice func(*api.ExternalSecret)
+	// deletedAreOurs counts a deleted store as ours, so that no copy is missed.
+	deletedAreOurs bool
+	// onListed, if it is set, is called for every ExternalSecret that is listed, ours or not.
+	onListed func(*api.ExternalSecret)
 }
 
-// newInventory returns an empty inventory, or api.ErrNotInstalled for a cluster without the operator.
-func newInventory(ctx context.Context, finder *api.Finder, scope Scope) (*inventory, error) {
+// NewInventory returns an empty inventory, or api.ErrNotInstalled for a cluster without the operator.
+func NewInventory(ctx context.Context, finder *api.Finder, scope Scope) (*Inventory, error) {
 	operator, err := finder.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &inventory{
+	return &Inventory{
 		Scope:    scope,
-		operator: operator,
-		catalog:  sync.OnceValue(func() *catalog { return newCatalog(scope.Spec, scope.Sources) }),
+		Operator: operator,
+		Catalog:  sync.OnceValue(func() *Catalog { return NewCatalog(scope.Spec, scope.Sources) }),
 		opened:   operator.ServerTime(),
 	}, nil
 }
 
 // takeInventory makes an inventory and loads it.
-func takeInventory(ctx context.Context, finder *api.Finder, scope Scope) (*inventory, error) {
-	inv, err := newInventory(ctx, finder, scope)
+func takeInventory(ctx context.Context, finder *api.Finder, scope Scope) (*Inventory, error) {
+	inv, err := NewInventory(ctx, finder, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -64,30 +64,31 @@ func takeInventory(ctx context.Context, finder *api.Finder, scope Scope) (*inven
 }
 
 // load reads the stores and the consumers.
-func (inv *inventory) load(ctx context.Context) error {
-	all, err := inv.operator.Stores(ctx)
+func (inv *Inventory) load(ctx context.Context) error {
+	all, err := inv.Operator.Stores(ctx)
 	if err != nil {
 		return err
 	}
-	inv.stores = newStores(inv.Namespace, all)
-	inv.stores.cautious = inv.cautious
-	return inv.loadConsumers(ctx)
+	inv.Stores = NewStores(inv.Namespace, all)
+	inv.Stores.deletedAreOurs = inv.deletedAreOurs
+	return inv.LoadConsumers(ctx)
 }
 
-func (inv *inventory) loadConsumers(ctx context.Context) error {
-	objects, version, err := inv.operator.ExternalSecrets(ctx, func(e *api.ExternalSecret) bool {
-		if inv.notice != nil {
-			inv.notice(e)
+// LoadConsumers reads the ExternalSecrets that use our Stores, which must be set.
+func (inv *Inventory) LoadConsumers(ctx context.Context) error {
+	objects, version, err := inv.Operator.ExternalSecrets(ctx, func(e *api.ExternalSecret) bool {
+		if inv.onListed != nil {
+			inv.onListed(e)
 		}
-		return inv.stores.externalSecret(e) != nil
+		return inv.Stores.ExternalSecret(e) != nil
 	})
 	if err != nil {
 		return err
 	}
-	inv.consumers, inv.version = nil, version
+	inv.Consumers, inv.version = nil, version
 	for _, e := range objects {
 		if l := inv.assess(e); l != nil {
-			inv.consumers = append(inv.consumers, l)
+			inv.Consumers = append(inv.Consumers, l)
 		}
 		// The consumer points into the object and keeps it in memory, so drop the largest part.
 		e.Metadata = kube.Meta{}
@@ -97,7 +98,7 @@ func (inv *inventory) loadConsumers(ctx context.Context) error {
 
 // changedAt is when a source's data last changed. The server records no time for
 // the removal of a key, so one that this command made counts as having just happened.
-func (inv *inventory) changedAt(source *Source) time.Time {
+func (inv *Inventory) changedAt(source *Source) time.Time {
 	if source == nil {
 		return time.Time{}
 	}
@@ -109,9 +110,9 @@ func (inv *inventory) changedAt(source *Source) time.Time {
 }
 
 // fill lists, under each Secret of the pass, the consumers that read it.
-func (inv *inventory) fill(pass *report.Pass, amend func(*liveConsumer, *report.Consumer)) {
+func (inv *Inventory) fill(pass *report.Pass, amend func(*LiveConsumer, *report.Consumer)) {
 	bySecret := map[string][]report.Consumer{}
-	for _, l := range inv.consumers {
+	for _, l := range inv.Consumers {
 		for name, entry := range l.describe() {
 			amend(l, entry)
 			bySecret[name] = append(bySecret[name], *entry)
@@ -123,22 +124,22 @@ func (inv *inventory) fill(pass *report.Pass, amend func(*liveConsumer, *report.
 }
 
 // describe returns the consumer as it is reported under each Secret that it reads.
-func (l *liveConsumer) describe() map[string]*report.Consumer {
-	state, why := l.state()
+func (l *LiveConsumer) describe() map[string]*report.Consumer {
+	state, why := l.State()
 	entries := map[string]*report.Consumer{}
-	for _, r := range l.readings {
-		entry := entries[r.secret.name]
+	for _, r := range l.Readings {
+		entry := entries[r.Secret.Name]
 		if entry == nil {
 			entry = &report.Consumer{
-				Namespace: l.object.Namespace, Name: l.object.Name, ClusterExternalSecret: l.parent,
+				Namespace: l.Object.Namespace, Name: l.Object.Name, ClusterExternalSecret: l.Parent,
 				State: state, Why: why, LastSync: l.syncStarted,
 			}
 			if l.pushes() {
 				entry.Kind = api.KindPushSecret
 			}
-			entries[r.secret.name] = entry
+			entries[r.Secret.Name] = entry
 		}
-		entry.Keys = append(entry.Keys, r.key)
+		entry.Keys = append(entry.Keys, r.Key)
 		entry.Reached = entry.Reached || r.changed()
 	}
 	for _, entry := range entries {
@@ -151,21 +152,21 @@ func (l *liveConsumer) describe() map[string]*report.Consumer {
 }
 
 // changed reports whether the command changed what is read, or would.
-func (r reading) changed() bool { return r.secret.source != nil && r.takes(r.secret.source.Changed) }
+func (r Reading) changed() bool { return r.Secret.source != nil && r.takes(r.Secret.source.Changed) }
 
 // lost reports whether it reads a key that is blocked as lost.
-func (r reading) lost() bool { return r.secret.source != nil && r.takes(r.secret.source.Lost) }
+func (r Reading) lost() bool { return r.Secret.source != nil && r.takes(r.Secret.source.Lost) }
 
 // unreachedWarnings names the consumers that a change does not reach, or not yet.
-func (inv *inventory) unreachedWarnings() []string {
+func (inv *Inventory) unreachedWarnings() []string {
 	var warnings []string
-	for _, l := range inv.consumers {
+	for _, l := range inv.Consumers {
 		switch {
-		case !l.healthy || !inv.DryRun && l.caughtUp() || !slices.ContainsFunc(l.readings, reading.changed):
+		case !l.Healthy || !inv.DryRun && l.CaughtUp() || !slices.ContainsFunc(l.Readings, Reading.changed):
 		case l.frozen:
-			warnings = append(warnings, l.object.String()+" will keep the old value: "+l.frozenBy()+"; to renew it, "+l.renewal())
+			warnings = append(warnings, l.Object.String()+" will keep the old value: "+l.FrozenBy()+"; to renew it, "+l.renewal())
 		case l.held != "":
-			warnings = append(warnings, l.object.String()+" will keep the old value for now: "+l.held)
+			warnings = append(warnings, l.Object.String()+" will keep the old value for now: "+l.held)
 		}
 	}
 	return warnings
@@ -178,16 +179,16 @@ func Describe(ctx context.Context, finder *api.Finder, scope Scope, tree bool, p
 	if err != nil {
 		return err
 	}
-	if err := inv.loadPushesIfAllowed(ctx); err != nil {
+	if err := inv.LoadPushesIfAllowed(ctx); err != nil {
 		return err
 	}
-	var copies map[*liveConsumer]*report.Target
+	var copies map[*LiveConsumer]*report.Target
 	if tree {
 		if copies, err = inv.copiesInTree(ctx); err != nil {
 			pass.Warnings = append(pass.Warnings, "the tree is incomplete: "+err.Error())
 		}
 	}
-	inv.fill(pass, func(l *liveConsumer, entry *report.Consumer) { entry.Target = copies[l] })
+	inv.fill(pass, func(l *LiveConsumer, entry *report.Consumer) { entry.Target = copies[l] })
 	pass.Warnings = append(pass.Warnings, inv.unreachedWarnings()...)
 	return nil
 }

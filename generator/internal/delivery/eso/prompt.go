@@ -19,7 +19,7 @@ const parallelRequests = 16
 
 // prompter asks the operator to refresh the consumers of some Secrets.
 type prompter struct {
-	*inventory
+	*Inventory
 	// covered names the Secrets whose consumers are to be refreshed.
 	covered map[string]bool
 	// refreshed collects the consumers that were prompted.
@@ -30,16 +30,16 @@ type prompter struct {
 	withPushes bool
 }
 
-func (p *prompter) covers(l *liveConsumer) bool {
-	return slices.ContainsFunc(l.readings, func(reading reading) bool { return p.covered[reading.secret.name] })
+func (p *prompter) covers(l *LiveConsumer) bool {
+	return slices.ContainsFunc(l.Readings, func(reading Reading) bool { return p.covered[reading.Secret.Name] })
 }
 
 // endangers reports whether a refresh could destroy the last copy of a lost key.
 // A Secret that the pass has not got to may turn out to have one. That matters only
 // if it is read whole: a missing property fails the sync, which leaves the copy alone.
-func (p *prompter) endangers(r reading) bool {
-	if r.secret.source == nil {
-		return p.partial && r.key == ""
+func (p *prompter) endangers(r Reading) bool {
+	if r.Secret.source == nil {
+		return p.partial && r.Key == ""
 	}
 	return r.lost()
 }
@@ -50,7 +50,7 @@ func (p *prompter) round(ctx context.Context) error {
 		return err
 	}
 	if p.withPushes {
-		if err := p.loadPushesIfAllowed(ctx); err != nil {
+		if err := p.LoadPushesIfAllowed(ctx); err != nil {
 			return err
 		}
 	}
@@ -64,29 +64,29 @@ func (p *prompter) round(ctx context.Context) error {
 			due = later(due, l.due())
 		}
 	}
-	if err := p.operator.AwaitSecondAfter(ctx, due); err != nil {
+	if err := p.Operator.AwaitSecondAfter(ctx, due); err != nil {
 		return err
 	}
 	return p.send(ctx, requests)
 }
 
 // requests groups the consumers that are owed a refresh by the object to annotate.
-func (p *prompter) requests(ctx context.Context) (map[report.Object][]*liveConsumer, error) {
+func (p *prompter) requests(ctx context.Context) (map[report.Object][]*LiveConsumer, error) {
 	parents := sync.OnceValues(func() (map[string]time.Time, error) { return p.parentsAsked(ctx) })
-	requests := map[report.Object][]*liveConsumer{}
-	for _, l := range p.consumers {
-		if !p.covers(l) || !l.owed() || slices.ContainsFunc(l.readings, p.endangers) {
+	requests := map[report.Object][]*LiveConsumer{}
+	for _, l := range p.Consumers {
+		if !p.covers(l) || !l.owed() || slices.ContainsFunc(l.Readings, p.endangers) {
 			continue
 		}
-		object := l.object
-		if l.parent != "" {
+		object := l.Object
+		if l.Parent != "" {
 			asked, err := parents()
 			if err != nil {
 				return nil, err
 			}
 			// Go by the parent's annotation, which may not have reached the child yet.
-			if at, ok := asked[l.parent]; ok {
-				object, l.asked, l.answered = report.Object{Kind: api.KindClusterExternalSecret, Name: l.parent}, at, false
+			if at, ok := asked[l.Parent]; ok {
+				object, l.asked, l.answered = report.Object{Kind: api.KindClusterExternalSecret, Name: l.Parent}, at, false
 			}
 		}
 		if l.owed() {
@@ -98,7 +98,7 @@ func (p *prompter) requests(ctx context.Context) (map[report.Object][]*liveConsu
 
 // parentsAsked returns when each ClusterExternalSecret was last asked to refresh its children.
 func (p *prompter) parentsAsked(ctx context.Context) (map[string]time.Time, error) {
-	parents, err := p.operator.ClusterExternalSecrets(ctx)
+	parents, err := p.Operator.ClusterExternalSecrets(ctx)
 	asked := map[string]time.Time{}
 	for _, parent := range parents {
 		asked[parent.Metadata.Name] = askedAt(parent.Spec.ExternalSecretMetadata.Annotations)
@@ -107,11 +107,11 @@ func (p *prompter) parentsAsked(ctx context.Context) (map[string]time.Time, erro
 }
 
 // send goes on after a failure, and returns the first.
-func (p *prompter) send(ctx context.Context, requests map[report.Object][]*liveConsumer) error {
+func (p *prompter) send(ctx context.Context, requests map[report.Object][]*LiveConsumer) error {
 	var group errgroup.Group
 	var mutex sync.Mutex
 	group.SetLimit(parallelRequests)
-	now := p.operator.ServerTime()
+	now := p.Operator.ServerTime()
 	for object, consumers := range requests {
 		at := now
 		for _, l := range consumers {
@@ -126,7 +126,7 @@ func (p *prompter) send(ctx context.Context, requests map[report.Object][]*liveC
 			mutex.Lock()
 			defer mutex.Unlock()
 			for _, l := range consumers {
-				l.asked, l.answered, p.refreshed[l.object] = at, false, true
+				l.asked, l.answered, p.refreshed[l.Object] = at, false, true
 			}
 			return nil
 		})
@@ -137,9 +137,9 @@ func (p *prompter) send(ctx context.Context, requests map[report.Object][]*liveC
 func (p *prompter) annotate(ctx context.Context, object report.Object, at time.Time) error {
 	switch object.Kind {
 	case api.KindClusterExternalSecret:
-		return p.operator.RefreshChildren(ctx, object.Name, at)
+		return p.Operator.RefreshChildren(ctx, object.Name, at)
 	case api.KindPushSecret:
-		return p.operator.RefreshPush(ctx, object.Namespace, object.Name, at)
+		return p.Operator.RefreshPush(ctx, object.Namespace, object.Name, at)
 	}
-	return p.operator.Refresh(ctx, object.Namespace, object.Name, at)
+	return p.Operator.Refresh(ctx, object.Namespace, object.Name, at)
 }

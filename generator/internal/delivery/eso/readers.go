@@ -17,26 +17,26 @@ func Readers(ctx context.Context, finder *api.Finder, namespace string, sources 
 		return nil, err
 	}
 	// A ClusterExternalSecret that selects no namespace today may select one tomorrow.
-	parents, err := inv.operator.ClusterExternalSecrets(ctx)
+	parents, err := inv.Operator.ClusterExternalSecrets(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := inv.loadPushes(ctx); err != nil {
 		return nil, err
 	}
-	consumers := inv.consumers
+	consumers := inv.Consumers
 	hasChildren := map[string]bool{}
 	for _, l := range consumers {
-		hasChildren[l.parent] = true
+		hasChildren[l.Parent] = true
 	}
 	for _, parent := range parents {
-		if c := inv.stores.clusterExternalSecret(parent); c != nil && !hasChildren[parent.Metadata.Name] {
-			consumers = append(consumers, &liveConsumer{consumer: c, readings: inv.catalog().readings(c)})
+		if c := inv.Stores.ClusterExternalSecret(parent); c != nil && !hasChildren[parent.Metadata.Name] {
+			consumers = append(consumers, &LiveConsumer{Consumer: c, Readings: inv.Catalog().Readings(c)})
 		}
 	}
 	readers := map[string][]string{}
 	for _, l := range consumers {
-		for name, sentence := range losses(l.consumer, l.readings) {
+		for name, sentence := range losses(l.Consumer, l.Readings) {
 			readers[name] = append(readers[name], sentence)
 		}
 	}
@@ -44,47 +44,47 @@ func Readers(ctx context.Context, finder *api.Finder, namespace string, sources 
 }
 
 // losses has a sentence for each Secret of which the consumer would lose something.
-func losses(of *consumer, readings []reading) map[string]string {
-	lost := slices.DeleteFunc(slices.Clone(readings), func(r reading) bool { return r.secret.exists() && !r.changed() })
+func losses(of *Consumer, readings []Reading) map[string]string {
+	lost := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool { return r.Secret.exists() && !r.changed() })
 	sentences := map[string]string{}
 	if len(lost) == 0 {
 		return sentences
 	}
 	effect := effectOfLosing(of, lost)
 	for _, r := range lost {
-		if sentences[r.secret.name] == "" {
-			sentences[r.secret.name] = fmt.Sprintf("%s reads %s and %s", of.object, sourceName(r.secret.name, r.key), effect)
+		if sentences[r.Secret.Name] == "" {
+			sentences[r.Secret.Name] = fmt.Sprintf("%s reads %s and %s", of.Object, KeyName(r.Secret.Name, r.Key), effect)
 		}
 	}
 	return sentences
 }
 
 // effectOfLosing says what the operator would do to a consumer that lost these readings.
-func effectOfLosing(c *consumer, lost []reading) string {
+func effectOfLosing(c *Consumer, lost []Reading) string {
 	if c.pushes() {
 		return "would have nothing to push"
 	}
-	policy := cmp.Or(c.spec.Copy.DeletionPolicy, "Retain")
+	policy := cmp.Or(c.Spec.Copy.DeletionPolicy, "Retain")
 	// emptied are the entries that might be left with nothing.
-	emptied := map[*reference]bool{}
+	emptied := map[*Reference]bool{}
 	for _, r := range lost {
 		if r.breaks(policy) {
-			return fmt.Sprintf("would fail to sync, leaving old values in Secret %s (deletionPolicy: %s)", c.copyName(), policy)
+			return fmt.Sprintf("would fail to sync, leaving old values in Secret %s (deletionPolicy: %s)", c.CopyName(), policy)
 		}
-		if !r.secret.exists() {
-			emptied[r.reference] = true
+		if !r.Secret.exists() {
+			emptied[r.Reference] = true
 		}
 	}
-	effect := "would drop those keys from Secret " + c.copyName()
-	if len(emptied) == len(c.spec.Data)+len(c.spec.DataFrom) {
-		finds := slices.ContainsFunc(lost, func(r reading) bool { return r.find != nil })
+	effect := "would drop those keys from Secret " + c.CopyName()
+	if len(emptied) == len(c.Spec.Data)+len(c.Spec.DataFrom) {
+		finds := slices.ContainsFunc(lost, func(r Reading) bool { return r.Find != nil })
 		switch {
 		case finds && policy == "Delete":
 			effect += ", or delete it if nothing else matches"
 		case finds && policy == "Retain":
 			effect += ", or leave old values in it if nothing else matches"
 		case policy == "Delete":
-			effect = "would delete Secret " + c.copyName()
+			effect = "would delete Secret " + c.CopyName()
 		}
 	}
 	return fmt.Sprintf("%s (deletionPolicy: %s)", effect, policy)
@@ -92,12 +92,12 @@ func effectOfLosing(c *consumer, lost []reading) string {
 
 // breaks reports whether losing what is read is an error. The Kubernetes
 // provider reports only one absence as a deletion: that of an extracted Secret.
-func (r reading) breaks(deletionPolicy string) bool {
+func (r Reading) breaks(deletionPolicy string) bool {
 	switch {
-	case r.find != nil:
+	case r.Find != nil:
 		return false
-	case r.secret.exists():
-		return r.key != ""
+	case r.Secret.exists():
+		return r.Key != ""
 	}
-	return !r.extract || deletionPolicy == "Retain"
+	return !r.Extract || deletionPolicy == "Retain"
 }

@@ -3,6 +3,11 @@ package eso
 import (
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/esotest"
 )
 
 func TestAReaderIsToldWhatARemovalWouldDoToIt(t *testing.T) {
@@ -28,9 +33,13 @@ func TestAReaderIsToldWhatARemovalWouldDoToIt(t *testing.T) {
 		{find, "Delete", whole, "or delete it if nothing else matches"},
 		{find, "Retain", whole, "or leave old values in it if nothing else matches"},
 	} {
-		e := readManifests(t, externalSecret(c.fields+", target: {deletionPolicy: "+c.policy+"}")).ExternalSecrets[0]
-		of := newStores("global-secrets", nil).externalSecret(e)
-		got := losses(of, newCatalog(nil, []Source{c.source}).readings(of))["app"]
+		e := new(api.ExternalSecret)
+		manifest := esotest.Consumer("app", c.fields+", target: {deletionPolicy: "+c.policy+"}", esotest.Now)
+		if err := yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "\t", " ")), e); err != nil {
+			t.Fatal(err)
+		}
+		of := NewStores("global-secrets", nil).ExternalSecret(e)
+		got := losses(of, NewCatalog(nil, []Source{c.source}).Readings(of))["app"]
 		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%s under %s: got %q, want %q", c.fields, c.policy, got, c.want)
 		}

@@ -138,11 +138,11 @@ func (r *Refresher) retire() {
 func (r *Refresher) newPrompter(ctx context.Context, sources []Source) (*prompter, error) {
 	scope := r.scope
 	scope.Sources = sources
-	inv, err := newInventory(ctx, r.finder, scope)
+	inv, err := NewInventory(ctx, r.finder, scope)
 	if err != nil {
 		return nil, err
 	}
-	p := &prompter{inventory: inv, covered: map[string]bool{}, refreshed: r.refreshed}
+	p := &prompter{Inventory: inv, covered: map[string]bool{}, refreshed: r.refreshed}
 	for i := range sources {
 		p.covered[sources[i].Name] = len(sources[i].Changed) > 0
 		p.withPushes = p.withPushes || len(sources[i].Changed) > 0
@@ -172,7 +172,7 @@ func (r *Refresher) Finish(ctx context.Context, sources []Source, wait bool, pas
 	if err = p.round(prompting); wait {
 		err = p.await(ctx, err)
 	}
-	p.fill(pass, func(l *liveConsumer, entry *report.Consumer) { entry.Refreshed = p.refreshed[l.object] })
+	p.fill(pass, func(l *LiveConsumer, entry *report.Consumer) { entry.Refreshed = p.refreshed[l.Object] })
 	pass.Warnings = append(pass.Warnings, p.unreachedWarnings()...)
 	return err
 }

@@ -7,72 +7,75 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// usualStore is the name of the chart's store.
-const usualStore = "global-secrets"
+// UsualStore is the name of the chart's store.
+const UsualStore = "global-secrets"
 
-// stores tells the stores that read our namespace from the others.
-type stores struct {
-	namespace string
-	// named are the stores that the user says are ours. Only a check sets it.
-	named []string
-	all   []*api.Store
-	known map[report.Object]*api.Store
-	// cautious is for a caller that must not miss a copy. It takes any store that does
-	// not exist for ours, if an ExternalSecret has written a copy through it.
-	cautious bool
+// Stores tells the stores that read our namespace from the others.
+type Stores struct {
+	Namespace string
+	// Named are the stores that the user says are ours. Only a check sets it.
+	Named []string
+	All   []*api.Store
+	Known map[report.Object]*api.Store
+	// deletedAreOurs counts a store that no longer exists as ours, if an ExternalSecret
+	// has written a copy through it. It is for a caller that must not miss a copy.
+	deletedAreOurs bool
 }
 
-func newStores(namespace string, all []*api.Store) *stores {
-	s := &stores{namespace: namespace, all: all, known: map[report.Object]*api.Store{}}
+// NewStores is for the Secrets of that namespace.
+func NewStores(namespace string, all []*api.Store) *Stores {
+	s := &Stores{Namespace: namespace, All: all, Known: map[report.Object]*api.Store{}}
 	for _, store := range all {
-		s.known[storeName(store)] = store
+		s.Known[StoreName(store)] = store
 		// A ClusterExternalSecret names a SecretStore without a namespace. Under that name,
 		// keep the first such store that reads ours.
 		anywhere := report.Object{Kind: store.Kind, Name: store.Metadata.Name}
-		if s.known[anywhere] == nil && s.readsUs(store) {
-			s.known[anywhere] = store
+		if s.Known[anywhere] == nil && s.ReadsUs(store) {
+			s.Known[anywhere] = store
 		}
 	}
 	return s
 }
 
-// trust counts the named stores as ours. With no names it counts the chart's
+// Trust counts the named stores as ours. With no names it counts the chart's
 // store, unless it reads another namespace while some store reads ours.
-func (s *stores) trust(names []string) {
-	s.named = append([]string{}, names...)
-	usual := s.known[report.Object{Kind: api.KindClusterSecretStore, Name: usualStore}]
-	if len(names) == 0 && (usual == nil || s.readsUs(usual) || !slices.ContainsFunc(s.all, s.readsUs)) {
-		s.named = []string{usualStore}
+func (s *Stores) Trust(names []string) {
+	s.Named = append([]string{}, names...)
+	usual := s.Known[report.Object{Kind: api.KindClusterSecretStore, Name: UsualStore}]
+	if len(names) == 0 && (usual == nil || s.ReadsUs(usual) || !slices.ContainsFunc(s.All, s.ReadsUs)) {
+		s.Named = []string{UsualStore}
 	}
 }
 
-func (s *stores) readsUs(store *api.Store) bool { return store.RemoteNamespace() == s.namespace }
+// ReadsUs reports whether the store reads our namespace.
+func (s *Stores) ReadsUs(store *api.Store) bool { return store.RemoteNamespace() == s.Namespace }
 
-func storeName(store *api.Store) report.Object {
+// StoreName is how a report names it.
+func StoreName(store *api.Store) report.Object {
 	if store.Kind == api.KindClusterSecretStore {
 		return report.Object{Kind: store.Kind, Name: store.Metadata.Name}
 	}
 	return report.Object{Kind: store.Kind, Namespace: store.Metadata.Namespace, Name: store.Metadata.Name}
 }
 
-// ours reports whether the store reads our namespace. One that does not exist
+// Ours reports whether the store reads our namespace. One that does not exist
 // is ours if it has the namespace's name, as the chart's store does: its
 // consumers still count while it is being installed or replaced.
-func (s *stores) ours(name report.Object) bool {
-	if slices.Contains(s.named, name.Name) {
+func (s *Stores) Ours(name report.Object) bool {
+	if slices.Contains(s.Named, name.Name) {
 		return true
 	}
-	if store := s.known[name]; store != nil {
-		return s.readsUs(store)
+	if store := s.Known[name]; store != nil {
+		return s.ReadsUs(store)
 	}
-	return s.named == nil && name.Name == s.namespace
+	return s.Named == nil && name.Name == s.Namespace
 }
 
 // unusable says why a store of a cluster cannot serve anything.
-func (s *stores) unusable(name report.Object) *problem {
-	store := s.known[name]
+func (s *Stores) unusable(name report.Object) *problem {
+	store := s.Known[name]
 	if store == nil {
-		return s.missing(name)
+		return s.Missing(name)
 	}
 	if ready := store.Status.Conditions.Ready(); !ready.True() {
 		return &problem{Reason: report.ReasonStoreNotReady, Message: name.String() + " is not Ready (" + ready.String() + ")"}
@@ -80,20 +83,21 @@ func (s *stores) unusable(name report.Object) *problem {
 	return nil
 }
 
-func (s *stores) missing(name report.Object) *problem {
+// Missing is the finding for a store that does not exist.
+func (s *Stores) Missing(name report.Object) *problem {
 	message := "there is no " + name.String()
-	if s.wrongKind(name) {
+	if s.WrongKind(name) {
 		message += ": add kind: ClusterSecretStore to the reference"
 	}
 	return &problem{Reason: report.ReasonStoreMissing, Message: message}
 }
 
-// wrongKind reports whether name is an unknown SecretStore with the name of a ClusterSecretStore.
-func (s *stores) wrongKind(name report.Object) bool {
-	return s.known[name] == nil && s.known[report.Object{Kind: api.KindClusterSecretStore, Name: name.Name}] != nil
+// WrongKind reports whether name is an unknown SecretStore with the name of a ClusterSecretStore.
+func (s *Stores) WrongKind(name report.Object) bool {
+	return s.Known[name] == nil && s.Known[report.Object{Kind: api.KindClusterSecretStore, Name: name.Name}] != nil
 }
 
-// oursByName reports whether a store of either kind with that name is ours.
-func (s *stores) oursByName(name string) bool {
-	return s.ours(report.Object{Kind: api.KindClusterSecretStore, Name: name}) || s.ours(report.Object{Kind: api.KindSecretStore, Name: name})
+// OursByName reports whether a store of either kind with that name is ours.
+func (s *Stores) OursByName(name string) bool {
+	return s.Ours(report.Object{Kind: api.KindClusterSecretStore, Name: name}) || s.Ours(report.Object{Kind: api.KindSecretStore, Name: name})
 }

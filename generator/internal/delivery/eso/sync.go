@@ -30,8 +30,8 @@ type timeline struct {
 	syncStarted time.Time
 	// statusWritten is zero if the server keeps no record of it.
 	statusWritten time.Time
-	// healthy is true when the last sync wrote the copy.
-	healthy bool
+	// Healthy is true when the last sync wrote the copy.
+	Healthy bool
 	frozen  bool
 	// held says why it must not be prompted now, if it must not.
 	held string
@@ -46,19 +46,19 @@ func (t timeline) askedAfter(event time.Time) bool {
 	return t.asked.After(event) && t.asked.Before(later(t.now, event).Add(clockSlack))
 }
 
-// caughtUp reports whether a good sync read the sources after they changed. There
+// CaughtUp reports whether a good sync read the sources after they changed. There
 // are two proofs. One is a sync time later than the change; the server's record of
 // the status must be later too, in case the operator's clock is ahead. The other is
 // an answered request, which works even if the operator's clock is behind.
-func (t timeline) caughtUp() bool {
+func (t timeline) CaughtUp() bool {
 	byClocks := t.syncStarted.After(t.changed) && cmp.Or(t.statusWritten, t.syncStarted).After(t.changed)
-	return t.healthy && (byClocks || t.answered && t.askedAfter(t.changed))
+	return t.Healthy && (byClocks || t.answered && t.askedAfter(t.changed))
 }
 
 // due returns the time after which a refresh is of use: the last change to a source
 // or, for a failing consumer, to a store, which may have been mended.
 func (t timeline) due() time.Time {
-	if t.healthy {
+	if t.Healthy {
 		return t.changed
 	}
 	return later(t.changed, t.storeChanged)
@@ -71,8 +71,8 @@ func (t timeline) owed() bool {
 	switch {
 	case t.changed.IsZero() || t.held != "" || t.askedAfter(t.due()):
 		return false
-	case t.healthy:
-		return !t.frozen && !t.caughtUp()
+	case t.Healthy:
+		return !t.frozen && !t.CaughtUp()
 	}
 	return !t.statusWritten.After(t.due())
 }
@@ -84,66 +84,66 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// liveConsumer is an ExternalSecret or a PushSecret of a cluster that reads our namespace.
-type liveConsumer struct {
-	*consumer
+// LiveConsumer is an ExternalSecret or a PushSecret of a cluster that reads our namespace.
+type LiveConsumer struct {
+	*Consumer
 	timeline
-	parent  string
+	Parent  string
 	created time.Time
 	// version is its resourceVersion.
 	version  string
-	ready    api.Condition
-	readings []reading
-	// cause is the first thing known to keep it from syncing.
-	cause *problem
+	Ready    api.Condition
+	Readings []Reading
+	// Cause is the first thing known to keep it from syncing.
+	Cause *problem
 }
 
 // assess works out how far an ExternalSecret has caught up. It returns nil for one
 // that reads none of our stores, or is being deleted.
-func (inv *inventory) assess(e *api.ExternalSecret) *liveConsumer {
-	c := inv.stores.externalSecret(e)
+func (inv *Inventory) assess(e *api.ExternalSecret) *LiveConsumer {
+	c := inv.Stores.ExternalSecret(e)
 	if c == nil || !e.Metadata.DeletionTimestamp.IsZero() {
 		return nil
 	}
-	l := &liveConsumer{consumer: c, parent: e.Parent(), readings: inv.catalog().readings(c)}
+	l := &LiveConsumer{Consumer: c, Parent: e.Parent(), Readings: inv.Catalog().Readings(c)}
 	inv.readStatus(l, &e.Metadata, &e.Status, e.Healthy())
-	if !l.caughtUp() {
-		l.cause = cmp.Or(l.loss(), inv.cause(l))
+	if !l.CaughtUp() {
+		l.Cause = cmp.Or(l.loss(), inv.cause(l))
 	}
 	return l
 }
 
 // readStatus fills in a consumer's timeline.
-func (inv *inventory) readStatus(l *liveConsumer, meta *kube.Meta, status *api.Status, healthy bool) {
-	l.ready, l.created, l.version = status.Conditions.Ready(), meta.CreationTimestamp, meta.ResourceVersion
+func (inv *Inventory) readStatus(l *LiveConsumer, meta *kube.Meta, status *api.Status, healthy bool) {
+	l.Ready, l.created, l.version = status.Conditions.Ready(), meta.CreationTimestamp, meta.ResourceVersion
 	l.timeline = timeline{
-		now:           inv.operator.ServerTime(),
+		now:           inv.Operator.ServerTime(),
 		asked:         askedAt(meta.Annotations),
 		syncStarted:   status.RefreshTime,
 		statusWritten: meta.StatusWritten(),
-		healthy:       healthy,
-		frozen:        l.frozenBy() != "",
-		held:          l.heldBy(status.RefreshTime, inv.operator.ServerTime()),
+		Healthy:       healthy,
+		frozen:        l.FrozenBy() != "",
+		held:          l.heldBy(status.RefreshTime, inv.Operator.ServerTime()),
 	}
 	if !l.asked.IsZero() {
 		synced, known := status.SyncedAsItIs(meta)
 		l.answered = synced || !known && !l.statusWritten.Before(l.asked)
 	}
-	for _, r := range l.readings {
-		l.changed = later(l.changed, inv.changedAt(r.secret.source))
-		if store := inv.stores.known[r.store]; store != nil {
+	for _, r := range l.Readings {
+		l.changed = later(l.changed, inv.changedAt(r.Secret.source))
+		if store := inv.Stores.Known[r.Store]; store != nil {
 			l.storeChanged = later(l.storeChanged, store.Metadata.StatusWritten())
 		}
 	}
 }
 
 // loss is the cause for a consumer that is not prompted because it reads a lost key.
-func (l *liveConsumer) loss() *problem {
-	i := slices.IndexFunc(l.readings, reading.lost)
+func (l *LiveConsumer) loss() *problem {
+	i := slices.IndexFunc(l.Readings, Reading.lost)
 	if i < 0 {
 		return nil
 	}
-	name := l.readings[i].secret.name
+	name := l.Readings[i].Secret.Name
 	message := name + " has lost a key, and a refresh could overwrite its last copy: restore it first"
 	return &problem{Reason: report.ReasonNotCreated, Secret: name, Message: message}
 }
@@ -155,56 +155,56 @@ func askedAt(annotations map[string]string) time.Time {
 
 // cause looks for what keeps a consumer from syncing. A missing external
 // key is reported before a fault, since it hides whether the rest would work.
-func (inv *inventory) cause(l *liveConsumer) *problem {
+func (inv *Inventory) cause(l *LiveConsumer) *problem {
 	var first *problem
-	for i := range l.references {
-		_, p := inv.catalog().resolve(&l.references[i])
+	for i := range l.References {
+		_, p := inv.Catalog().Resolve(&l.References[i])
 		switch {
 		case p == nil:
 		case p.Reason == report.ReasonWaiting:
 			return p
-		case !l.healthy || inv.certain(p):
+		case !l.Healthy || inv.certain(p):
 			first = cmp.Or(first, p)
 		}
 	}
-	for _, r := range l.readings {
+	for _, r := range l.Readings {
 		// A template may need any key of a Secret that is taken whole.
-		if waiting := r.secret.waiting; !l.healthy && r.takes(waiting) && len(l.spec.Copy.Template.Data) > 0 {
-			return r.secret.lacks(waiting[0])
+		if waiting := r.Secret.Waiting; !l.Healthy && r.takes(waiting) && len(l.Spec.Copy.Template.Data) > 0 {
+			return r.Secret.lacks(waiting[0])
 		}
-		first = cmp.Or(first, inv.stores.unusable(r.store))
-		if store := inv.stores.known[r.store]; store != nil && namespaces(nil).admits(store, l.object.Namespace) == no {
-			first = cmp.Or(first, shutOut(store, l.object.Namespace))
+		first = cmp.Or(first, inv.Stores.unusable(r.Store))
+		if store := inv.Stores.Known[r.Store]; store != nil && Namespaces(nil).Admits(store, l.Object.Namespace) == No {
+			first = cmp.Or(first, ShutOut(store, l.Object.Namespace))
 		}
 	}
 	return first
 }
 
 // certain reports whether p comes from a Secret that was read, not from the spec alone.
-func (inv *inventory) certain(p *problem) bool {
-	s := inv.catalog().secrets[p.Secret]
+func (inv *Inventory) certain(p *problem) bool {
+	s := inv.Catalog().Secrets[p.Secret]
 	return s != nil && s.source != nil
 }
 
-// state sums up the consumer, and explains any state but synced.
-func (l *liveConsumer) state() (report.ConsumerState, string) {
+// State sums up the consumer, and explains any state but synced.
+func (l *LiveConsumer) State() (report.ConsumerState, string) {
 	switch {
-	case l.caughtUp():
+	case l.CaughtUp():
 		return report.ConsumerSynced, ""
-	case l.healthy && l.frozen:
-		return report.ConsumerFrozen, "it may hold an old value: " + l.frozenBy()
-	case l.cause != nil && l.cause.Reason == report.ReasonWaiting:
-		return report.ConsumerWaiting, l.cause.Message
-	case l.cause != nil:
-		return report.ConsumerFailing, l.cause.Message
-	case l.askedAfter(l.due()) && (l.healthy || l.now.Sub(l.asked) < retryGrace && l.statusWritten.Before(l.asked)):
+	case l.Healthy && l.frozen:
+		return report.ConsumerFrozen, "it may hold an old value: " + l.FrozenBy()
+	case l.Cause != nil && l.Cause.Reason == report.ReasonWaiting:
+		return report.ConsumerWaiting, l.Cause.Message
+	case l.Cause != nil:
+		return report.ConsumerFailing, l.Cause.Message
+	case l.askedAfter(l.due()) && (l.Healthy || l.now.Sub(l.asked) < retryGrace && l.statusWritten.Before(l.asked)):
 		return report.ConsumerRefreshing, "it has not synced since it was asked to at " + stamp(l.asked)
-	case l.healthy && l.held != "":
+	case l.Healthy && l.held != "":
 		return report.ConsumerHeld, l.held
-	case l.healthy:
+	case l.Healthy:
 		return report.ConsumerStale, fmt.Sprintf("it last synced at %s, and its source changed at %s", stamp(l.syncStarted), stamp(l.changed))
 	}
-	return report.ConsumerFailing, l.ready.String()
+	return report.ConsumerFailing, l.Ready.String()
 }
 
 // retryGrace is how long a failing consumer counts as refreshing after it was asked.

@@ -16,16 +16,16 @@ func TestARefreshIsOwedUntilItIsAskedForOrProved(t *testing.T) {
 		timeline       timeline
 		caughtUp, owed bool
 	}{
-		{"synced before the change", timeline{healthy: true, syncStarted: second(9), statusWritten: second(9)}, false, true},
-		{"synced in the second of the change", timeline{healthy: true, syncStarted: second(10), statusWritten: second(11)}, false, true},
-		{"synced after it", timeline{healthy: true, syncStarted: second(11), statusWritten: second(11)}, true, false},
-		{"synced after it, with no managed fields", timeline{healthy: true, syncStarted: second(11)}, true, false},
-		{"synced before it by a clock that is ahead", timeline{healthy: true, syncStarted: second(90), statusWritten: second(9)}, false, true},
-		{"asked, and not yet answered", timeline{healthy: true, syncStarted: second(9), asked: second(11)}, false, false},
-		{"answered by a clock that is behind", timeline{healthy: true, syncStarted: second(1), asked: second(11), answered: true}, true, false},
-		{"answered in the second of a later change", timeline{healthy: true, syncStarted: second(10), asked: second(10), answered: true}, false, true},
-		{"annotated with a time far ahead", timeline{healthy: true, syncStarted: second(9), asked: second(9999), answered: true}, false, true},
-		{"frozen", timeline{healthy: true, frozen: true, syncStarted: second(9)}, false, false},
+		{"synced before the change", timeline{Healthy: true, syncStarted: second(9), statusWritten: second(9)}, false, true},
+		{"synced in the second of the change", timeline{Healthy: true, syncStarted: second(10), statusWritten: second(11)}, false, true},
+		{"synced after it", timeline{Healthy: true, syncStarted: second(11), statusWritten: second(11)}, true, false},
+		{"synced after it, with no managed fields", timeline{Healthy: true, syncStarted: second(11)}, true, false},
+		{"synced before it by a clock that is ahead", timeline{Healthy: true, syncStarted: second(90), statusWritten: second(9)}, false, true},
+		{"asked, and not yet answered", timeline{Healthy: true, syncStarted: second(9), asked: second(11)}, false, false},
+		{"answered by a clock that is behind", timeline{Healthy: true, syncStarted: second(1), asked: second(11), answered: true}, true, false},
+		{"answered in the second of a later change", timeline{Healthy: true, syncStarted: second(10), asked: second(10), answered: true}, false, true},
+		{"annotated with a time far ahead", timeline{Healthy: true, syncStarted: second(9), asked: second(9999), answered: true}, false, true},
+		{"frozen", timeline{Healthy: true, frozen: true, syncStarted: second(9)}, false, false},
 		{"frozen once it has synced, which it never has", timeline{frozen: true, statusWritten: second(9)}, false, true},
 		{"backing off since before the change", timeline{statusWritten: second(9)}, false, true},
 		{"failing still, though asked", timeline{statusWritten: second(9), asked: second(11)}, false, false},
@@ -33,7 +33,7 @@ func TestARefreshIsOwedUntilItIsAskedForOrProved(t *testing.T) {
 		{"failed before its store was Ready", timeline{statusWritten: second(11), asked: second(11), storeChanged: second(15)}, false, true},
 	} {
 		c.timeline.changed, c.timeline.now = changed, second(20)
-		if caughtUp, owed := c.timeline.caughtUp(), c.timeline.owed(); caughtUp != c.caughtUp || owed != c.owed {
+		if caughtUp, owed := c.timeline.CaughtUp(), c.timeline.owed(); caughtUp != c.caughtUp || owed != c.owed {
 			t.Errorf("%s: caught up %v and owed %v, want %v and %v", c.name, caughtUp, owed, c.caughtUp, c.owed)
 		}
 	}
@@ -75,7 +75,7 @@ func (m *model) pass() {
 func TestNoOrderOfEventsOrSkewLosesAChangeOrRepeatsARequest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{clock: second(0), skew: time.Duration(rapid.IntRange(-5000, 5000).Draw(t, "skew")) * time.Millisecond}
-		m.healthy = true
+		m.Healthy = true
 		m.change()
 		t.Repeat(map[string]func(*rapid.T){
 			"change": func(*rapid.T) { m.change() },
@@ -85,7 +85,7 @@ func TestNoOrderOfEventsOrSkewLosesAChangeOrRepeatsARequest(t *testing.T) {
 				m.clock = m.clock.Add(time.Duration(rapid.IntRange(1, 1500).Draw(t, "ms")) * time.Millisecond)
 			},
 			"": func(t *rapid.T) {
-				if m.caughtUp() && m.held != m.source {
+				if m.CaughtUp() && m.held != m.source {
 					t.Fatal("it counts as caught up with an old value")
 				}
 			},
@@ -93,7 +93,7 @@ func TestNoOrderOfEventsOrSkewLosesAChangeOrRepeatsARequest(t *testing.T) {
 		if m.pass(); !m.asked.IsZero() && !m.answered {
 			m.sync()
 		}
-		if m.held != m.source || !m.caughtUp() || m.owed() || m.asks > m.source {
+		if m.held != m.source || !m.CaughtUp() || m.owed() || m.asks > m.source {
 			t.Fatalf("not settled: %+v", m)
 		}
 	})

@@ -18,39 +18,39 @@ import (
 
 // copiesInTree finds each consumer's copy and the workloads that use it. With an
 // error it still returns what it could read.
-func (inv *inventory) copiesInTree(ctx context.Context) (map[*liveConsumer]*report.Target, error) {
-	if len(inv.consumers) == 0 {
+func (inv *Inventory) copiesInTree(ctx context.Context) (map[*LiveConsumer]*report.Target, error) {
+	if len(inv.Consumers) == 0 {
 		return nil, nil
 	}
 	users, listErr := inv.workloadsBySecret(ctx)
-	copies := map[*liveConsumer]*report.Target{}
+	copies := map[*LiveConsumer]*report.Target{}
 	var group errgroup.Group
 	group.SetLimit(parallelRequests)
-	for _, l := range inv.consumers {
-		if l.spec.Copy.CreationPolicy == "None" {
+	for _, l := range inv.Consumers {
+		if l.Spec.Copy.CreationPolicy == "None" {
 			continue
 		}
-		copied := &report.Target{Name: l.copyName()}
+		copied := &report.Target{Name: l.CopyName()}
 		copies[l] = copied
-		if manifest := l.spec.Copy.Manifest; manifest != nil {
+		if manifest := l.Spec.Copy.Manifest; manifest != nil {
 			// Only the consumer's status tells of an object of another kind.
-			if copied.Kind, copied.State = manifest.Kind, report.TargetUnknown; l.healthy {
+			if copied.Kind, copied.State = manifest.Kind, report.TargetUnknown; l.Healthy {
 				copied.State = report.TargetPresent
 			}
 			continue
 		}
-		workloads := users[report.Object{Namespace: l.object.Namespace, Name: copied.Name}]
-		group.Go(func() error { return inv.describeCopy(ctx, l.object.Namespace, copied, workloads) })
+		workloads := users[report.Object{Namespace: l.Object.Namespace, Name: copied.Name}]
+		group.Go(func() error { return inv.describeCopy(ctx, l.Object.Namespace, copied, workloads) })
 	}
 	return copies, cmp.Or(listErr, group.Wait())
 }
 
-func (inv *inventory) workloadsBySecret(ctx context.Context) (map[report.Object][]*kube.Workload, error) {
+func (inv *Inventory) workloadsBySecret(ctx context.Context) (map[report.Object][]*kube.Workload, error) {
 	namespaces := map[string]bool{}
-	for _, l := range inv.consumers {
-		namespaces[l.object.Namespace] = true
+	for _, l := range inv.Consumers {
+		namespaces[l.Object.Namespace] = true
 	}
-	workloads, err := inv.operator.Workloads(ctx, func(w *kube.Workload) bool { return namespaces[w.Metadata.Namespace] })
+	workloads, err := inv.Operator.Workloads(ctx, func(w *kube.Workload) bool { return namespaces[w.Metadata.Namespace] })
 	users := map[report.Object][]*kube.Workload{}
 	for _, w := range workloads {
 		for _, name := range w.Pod().Spec.Secrets() {
@@ -61,8 +61,8 @@ func (inv *inventory) workloadsBySecret(ctx context.Context) (map[report.Object]
 	return users, err
 }
 
-func (inv *inventory) describeCopy(ctx context.Context, namespace string, copied *report.Target, workloads []*kube.Workload) error {
-	annotations, err := inv.operator.SecretAnnotations(ctx, namespace, copied.Name)
+func (inv *Inventory) describeCopy(ctx context.Context, namespace string, copied *report.Target, workloads []*kube.Workload) error {
+	annotations, err := inv.Operator.SecretAnnotations(ctx, namespace, copied.Name)
 	for _, w := range workloads {
 		copied.Workloads = append(copied.Workloads, report.Workload{
 			Kind:         w.Kind,

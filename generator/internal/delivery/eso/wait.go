@@ -24,10 +24,10 @@ const (
 func (p *prompter) await(ctx context.Context, roundErr error) error {
 	for !kube.Denied(roundErr) {
 		if roundErr == nil && p.watch(ctx) {
-			return p.stragglers("cannot sync")
+			return p.lagError("cannot sync")
 		}
 		if ctx.Err() != nil || roundErr != nil && !sleep.For(ctx, retryDelay) {
-			return errors.Join(roundErr, p.stragglers("had not synced when the wait ended"))
+			return errors.Join(roundErr, p.lagError("had not synced when the wait ended"))
 		}
 		// Keep the earlier error if this round was only cut short by the end of the wait.
 		if err := p.round(ctx); ctx.Err() == nil {
@@ -40,9 +40,9 @@ func (p *prompter) await(ctx context.Context, roundErr error) error {
 // watch keeps the consumers up to date for a while, and reports whether the wait is over.
 func (p *prompter) watch(ctx context.Context) bool {
 	pending, limit := map[report.Object]int{}, watchLimit
-	for i, l := range p.consumers {
-		if p.lags(l) && !p.hopeless(l) {
-			pending[l.object] = i
+	for i, l := range p.Consumers {
+		if p.lags(l) && !p.cannotSync(l) {
+			pending[l.Object] = i
 			if l.pushes() {
 				limit = retryDelay // The watch does not show PushSecrets.
 			}
@@ -51,17 +51,17 @@ func (p *prompter) watch(ctx context.Context) bool {
 	if len(pending) == 0 {
 		return true
 	}
-	err := p.operator.Watch(ctx, p.version, limit, func(e *api.ExternalSecret) bool {
-		object := externalSecretName(e)
+	err := p.Operator.Watch(ctx, p.version, limit, func(e *api.ExternalSecret) bool {
+		object := ExternalSecretName(e)
 		i, ok := pending[object]
 		if !ok {
 			return true
 		}
 		l := p.assess(e)
 		if l == nil { // It is gone, or reads something else now.
-			l = &liveConsumer{consumer: p.consumers[i].consumer}
+			l = &LiveConsumer{Consumer: p.Consumers[i].Consumer}
 		}
-		if p.consumers[i] = l; !p.lags(l) || p.hopeless(l) {
+		if p.Consumers[i] = l; !p.lags(l) || p.cannotSync(l) {
 			delete(pending, object)
 		}
 		return len(pending) > 0
@@ -74,28 +74,28 @@ func (p *prompter) watch(ctx context.Context) bool {
 }
 
 // lags reports whether a wait should fail for this consumer if it ended now.
-func (p *prompter) lags(l *liveConsumer) bool {
+func (p *prompter) lags(l *LiveConsumer) bool {
 	if !p.covers(l) {
 		return false
 	}
-	state, _ := l.state()
+	state, _ := l.State()
 	return state == report.ConsumerStale || state == report.ConsumerRefreshing || state == report.ConsumerFailing
 }
 
-// hopeless reports whether the consumer asks for something that its source is known to lack.
-func (p *prompter) hopeless(l *liveConsumer) bool { return l.cause != nil && p.certain(l.cause) }
+// cannotSync reports whether the consumer asks for something that its source is known to lack.
+func (p *prompter) cannotSync(l *LiveConsumer) bool { return l.Cause != nil && p.certain(l.Cause) }
 
-// stragglers names the consumers that lag, if any do.
-func (p *prompter) stragglers(predicate string) error {
+// lagError names the consumers that lag. It is nil if none does.
+func (p *prompter) lagError(predicate string) error {
 	var lines []string
 	noun := api.KindExternalSecret
-	for _, l := range p.consumers {
+	for _, l := range p.Consumers {
 		if p.lags(l) {
-			_, why := l.state()
+			_, why := l.State()
 			if l.pushes() {
 				noun = "consumer"
 			}
-			lines = append(lines, fmt.Sprintf("%s/%s: %s", l.object.Namespace, l.object.Name, why))
+			lines = append(lines, fmt.Sprintf("%s/%s: %s", l.Object.Namespace, l.Object.Name, why))
 		}
 	}
 	subject := fmt.Sprintf("%d %ss", len(lines), noun)

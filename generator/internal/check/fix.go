@@ -1,4 +1,4 @@
-package eso
+package check
 
 import (
 	"fmt"
@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -18,22 +18,22 @@ type wantedKeys map[string][]string
 const maxSuggested = 200
 
 func (w wantedKeys) add(secret, key string) {
-	if keys := w[secret]; validKeyName(key) && len(keys) < maxSuggested && !slices.Contains(keys, key) {
+	if keys := w[secret]; eso.ValidKeyName(key) && len(keys) < maxSuggested && !slices.Contains(keys, key) {
 		w[secret] = append(keys, key)
 	}
 }
 
-// suppliers guesses, for each key that a template lacks, the Secret that was meant to
+// suppliersOf guesses, for each key that a template lacks, the Secret that was meant to
 // have it: one that is extracted whole, and best one whose name the key starts with.
-func (c *consumer) suppliers(keys []string) map[string]string {
+func suppliersOf(c *eso.Consumer, keys []string) map[string]string {
 	var candidates []string
-	for _, ref := range c.references {
-		if ref.extract && ref.remote.Property == "" && len(ref.rewrites) == 0 {
-			candidates = append(candidates, ref.remote.Key)
+	for _, ref := range c.References {
+		if ref.Extract && ref.Remote.Property == "" && len(ref.Rewrites) == 0 {
+			candidates = append(candidates, ref.Remote.Key)
 		}
 	}
 	// Any other entry of dataFrom may be the one that has the key.
-	if len(candidates) < len(c.spec.DataFrom) || len(candidates) == 0 {
+	if len(candidates) < len(c.Spec.DataFrom) || len(candidates) == 0 {
 		return nil
 	}
 	simplify := func(name string) string { return strings.ToLower(separators.Replace(name)) }
@@ -61,7 +61,7 @@ func (k *checker) addFixes() {
 	for i, f := range findings {
 		if declarable(f) {
 			if fixes[f.Secret] == "" {
-				fixes[f.Secret] = declaration(f.Secret, k.spec.Secret(f.Secret) != nil, k.wanted[f.Secret])
+				fixes[f.Secret] = declaration(f.Secret, k.Spec.Secret(f.Secret) != nil, k.wanted[f.Secret])
 			}
 			findings[i].Fix = fixes[f.Secret]
 		}
@@ -70,12 +70,8 @@ func (k *checker) addFixes() {
 
 func declarable(f report.Finding) bool {
 	return (f.Reason == report.ReasonUndeclaredSecret || f.Reason == report.ReasonUndeclaredKey || f.Reason == report.ReasonBadTemplate) &&
-		validSecretName(f.Secret) && (f.Key == "" || validKeyName(f.Key))
+		eso.ValidSecretName(f.Secret) && (f.Key == "" || eso.ValidKeyName(f.Key))
 }
-
-func validSecretName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
-
-func validKeyName(name string) bool { return len(validation.IsConfigMapKey(name)) == 0 }
 
 func declaration(secret string, declared bool, keys []string) string {
 	var lines strings.Builder

@@ -1,4 +1,4 @@
-package eso
+package check
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
+	"github.com/secretseed/secretseed/generator/internal/check/manifest"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -139,7 +139,7 @@ func TestReferencesResolveAsTheOperatorResolvesThem(t *testing.T) {
 		{"secretStoreRef: {name: vault}, data: [{remoteRef: {key: nothing}, sourceRef: {storeRef: {kind: ClusterSecretStore, name: global-secrets}}}]", "undeclared-secret"},
 		{"data: [{remoteRef: {key: app}}, {remoteRef: {key: nothing}, sourceRef: {storeRef: {name: vault}}}]", ""},
 	} {
-		if got := reasons(Check(spec, readManifests(t, externalSecret(c[0])), nil)); got != c[1] {
+		if got := reasons(Manifests(spec, readManifests(t, externalSecret(c[0])), nil)); got != c[1] {
 			t.Errorf("%s: got %q, want %q", c[0], got, c[1])
 		}
 	}
@@ -191,7 +191,7 @@ func TestTheStoreMustServeTheConsumer(t *testing.T) {
 		"may not list":                  {role("verbs: [get]") + finder, "store-forbidden"},
 		"may do anything":               {role("verbs: ['*']") + finder + reader, ""},
 	} {
-		if got := reasons(Check(spec, readManifests(t, c[0]), nil)); got != c[1] {
+		if got := reasons(Manifests(spec, readManifests(t, c[0]), nil)); got != c[1] {
 			t.Errorf("%s: got %q, want %q", name, got, c[1])
 		}
 	}
@@ -200,11 +200,11 @@ func TestTheStoreMustServeTheConsumer(t *testing.T) {
 func TestTheSuggestedLinesMendTheSpec(t *testing.T) {
 	manifests := readManifests(t, externalSecret(data("key: '007', property: 'no'"))+externalSecret(data("key: '007', property: a.b"))+externalSecret("dataFrom: [{extract: {key: whole}}, {extract: {key: mail.relay}}], target: {template: {data: {a: '{{ .TOKEN }}{{ .MAIL_RELAY_USER }}'}}}"))
 	var fixes []string
-	for _, f := range Check(loadSpec(t, testSpec), manifests, nil).Findings {
+	for _, f := range Manifests(loadSpec(t, testSpec), manifests, nil).Findings {
 		fixes = append(fixes, f.Fix)
 	}
 	mended := testSpec + strings.Join(slices.Compact(fixes), "")
-	if got := reasons(Check(loadSpec(t, mended), manifests, nil)); len(fixes) != 4 || got != "" || !strings.Contains(mended, "mail.relay\n  data:\n    - {key: MAIL_RELAY_USER") {
+	if got := reasons(Manifests(loadSpec(t, mended), manifests, nil)); len(fixes) != 4 || got != "" || !strings.Contains(mended, "mail.relay\n  data:\n    - {key: MAIL_RELAY_USER") {
 		t.Errorf("%d findings, and then %q with:\n%s", len(fixes), got, mended)
 	}
 }
@@ -222,7 +222,7 @@ func FuzzCheck(f *testing.F) {
 		if err != nil {
 			return
 		}
-		result := Check(spec, set, nil)
+		result := Manifests(spec, set, nil)
 		if result.References == 0 && len(result.Findings) == 0 {
 			t.Error("a check of nothing passed")
 		}
@@ -241,7 +241,7 @@ func BenchmarkCheck(b *testing.B) {
 		spec := loadSpec(b, specText.String())
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				if got := len(Check(spec, readManifests(b, manifests.String()), nil).Findings); got != n/10 {
+				if got := len(Manifests(spec, readManifests(b, manifests.String()), nil).Findings); got != n/10 {
 					b.Fatalf("%d findings", got)
 				}
 			}

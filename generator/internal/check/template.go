@@ -1,4 +1,4 @@
-package eso
+package check
 
 import (
 	"fmt"
@@ -8,7 +8,8 @@ import (
 	"strings"
 	"text/template/parse"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
+	"github.com/secretseed/secretseed/generator/internal/check/manifest"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/internal/nearest"
 )
@@ -18,13 +19,13 @@ var keyName = regexp.MustCompile(`^[-._\pL\pN]*$`)
 
 const maxKeyLength = 253
 
-// names returns what a dataFrom entry calls its values, after its rewrites.
+// keyNames returns what a dataFrom entry calls its values, after its rewrites.
 // complete is false if they cannot all be known.
-func (r *reference) names(got resolved) (names []string, complete bool, p *problem) {
-	names = slices.Sorted(maps.Keys(got.values))
-	for _, rewrite := range r.rewrites {
+func keyNames(r *eso.Reference, got eso.Resolved) (names []string, complete bool, p *problem) {
+	names = slices.Sorted(maps.Keys(got.Values))
+	for _, rewrite := range r.Rewrites {
 		if rewrite.Merge != nil {
-			return nil, false, r.unmergeable(got)
+			return nil, false, unmergeable(r, got)
 		}
 		if rewrite.Regexp == nil {
 			return nil, false, nil
@@ -44,15 +45,15 @@ func (r *reference) names(got resolved) (names []string, complete bool, p *probl
 			return nil, false, &problem{Reason: report.ReasonBadReference, Message: fmt.Sprintf("its rewrite gives %.80q, which cannot be a key of a Secret", name)}
 		}
 	}
-	return names, !got.partial, nil
+	return names, !got.Partial, nil
 }
 
 // unmergeable finds a value that a merge cannot take.
-func (r *reference) unmergeable(got resolved) *problem {
-	for _, name := range slices.Sorted(maps.Keys(got.values)) {
-		if v := got.values[name]; v.known && r.extract && !isJSONObject(v.text) {
-			message := sourceName(r.remote.Key, name) + " holds no JSON object, which a merge needs of every value"
-			return &problem{Reason: report.ReasonBadValue, Secret: r.remote.Key, Key: name, Message: message}
+func unmergeable(r *eso.Reference, got eso.Resolved) *problem {
+	for _, name := range slices.Sorted(maps.Keys(got.Values)) {
+		if v := got.Values[name]; v.Known && r.Extract && !eso.IsJSONObject(v.Text) {
+			message := eso.KeyName(r.Remote.Key, name) + " holds no JSON object, which a merge needs of every value"
+			return &problem{Reason: report.ReasonBadValue, Secret: r.Remote.Key, Key: name, Message: message}
 		}
 	}
 	return nil
@@ -76,7 +77,7 @@ func templateProblems(templates map[string]string, names []string, complete bool
 		})
 		if lacking = append(lacking, missing...); complete && len(missing) > 0 {
 			p := &problem{Reason: report.ReasonBadTemplate, Key: missing[0]}
-			p.Message = fmt.Sprintf("the template for %q reads .%s, and there is only %s", key, p.Key, enumerate(names))
+			p.Message = fmt.Sprintf("the template for %q reads .%s, and there is only %s", key, p.Key, eso.Enumerate(names))
 			p.Nearest, _ = nearest.Match(p.Key, names)
 			problems = append(problems, p)
 		}

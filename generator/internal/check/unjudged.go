@@ -1,4 +1,4 @@
-package eso
+package check
 
 import (
 	"cmp"
@@ -6,8 +6,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/check/manifest"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/manifest"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -26,7 +27,7 @@ func (k *checker) unjudged(object report.Object, place api.Place, ours bool, mes
 // noteUnreadFiles reports the files, and the consumers in them, of which nothing could be made.
 func (k *checker) noteUnreadFiles(manifests *manifest.Set) {
 	for _, unread := range manifests.Unread {
-		ours := slices.ContainsFunc(unread.Names, k.stores.oursByName)
+		ours := slices.ContainsFunc(unread.Names, k.stores.OursByName)
 		k.unjudged(report.Object{}, unread.Place, ours, "an ExternalSecret here cannot be judged: "+unread.Why+"; "+manifest.HelmAdvice)
 	}
 	files := manifests.Skipped
@@ -39,49 +40,49 @@ func (k *checker) noteUnreadFiles(manifests *manifest.Set) {
 }
 
 // noteUnknownEntries reports the entries of any consumer that are not there yet, or whose store is not known yet.
-func (k *checker) noteUnknownEntries(c *consumer) {
-	own := c.store(nil)
-	if gap := c.spec.Gap; gap != (api.Place{}) && (own.Name == "" || k.stores.ours(own) || manifest.Unrendered(own.Name) != "") {
-		k.unjudged(c.object, gap, k.stores.ours(own), "the entries that a template puts here cannot be judged; "+manifest.HelmAdvice)
+func (k *checker) noteUnknownEntries(c *eso.Consumer) {
+	own := c.Store(nil)
+	if gap := c.Spec.Gap; gap != (api.Place{}) && (own.Name == "" || k.stores.Ours(own) || manifest.Unrendered(own.Name) != "") {
+		k.unjudged(c.Object, gap, k.stores.Ours(own), "the entries that a template puts here cannot be judged; "+manifest.HelmAdvice)
 	}
 	var stores []report.Object
-	for _, entry := range c.spec.Data {
-		stores = append(stores, c.store(entry.SourceRef))
+	for _, entry := range c.Spec.Data {
+		stores = append(stores, c.Store(entry.SourceRef))
 	}
-	for _, entry := range c.spec.DataFrom {
-		stores = append(stores, c.store(entry.SourceRef))
+	for _, entry := range c.Spec.DataFrom {
+		stores = append(stores, c.Store(entry.SourceRef))
 	}
 	for _, store := range stores {
 		if why := manifest.Unrendered(store.Name); why != "" {
-			k.unjudged(c.object, c.place, false, "its store may be ours, but the name cannot be judged: "+why)
+			k.unjudged(c.Object, c.Place, false, "its store may be ours, but the name cannot be judged: "+why)
 		}
 	}
 }
 
 // dropUnrendered reports the references that are not literal, and takes them out of the
 // consumer. It returns true if the names of all of the consumer's keys are literal.
-func (k *checker) dropUnrendered(c *consumer) bool {
+func (k *checker) dropUnrendered(c *eso.Consumer) bool {
 	if k.result.Live {
 		return true
 	}
-	literal := c.spec.Gap == api.Place{}
-	c.references = slices.DeleteFunc(c.references, func(ref reference) bool {
-		why := manifest.Unrendered(ref.texts()...)
+	literal := c.Spec.Gap == api.Place{}
+	c.References = slices.DeleteFunc(c.References, func(ref eso.Reference) bool {
+		why := manifest.Unrendered(textsOf(&ref)...)
 		if why != "" {
-			k.unjudged(c.object, ref.place, true, "this reference cannot be judged: "+why)
+			k.unjudged(c.Object, ref.Place, true, "this reference cannot be judged: "+why)
 			literal = false
 		}
 		return why != ""
 	})
-	for i := range c.references {
-		for j, rewrite := range c.references[i].rewrites {
+	for i := range c.References {
+		for j, rewrite := range c.References[i].Rewrites {
 			if rewrite.Regexp != nil && unrenderedRewrite(rewrite.Regexp.Source, rewrite.Regexp.Target) {
 				// As with any other kind of rewrite, the names that it gives are unknown.
-				c.references[i].rewrites[j].Regexp = nil
+				c.References[i].Rewrites[j].Regexp = nil
 			}
 		}
 	}
-	return literal && !slices.ContainsFunc(c.spec.Data, func(entry api.Data) bool { return manifest.Unrendered(entry.SecretKey) != "" })
+	return literal && !slices.ContainsFunc(c.Spec.Data, func(entry api.Data) bool { return manifest.Unrendered(entry.SecretKey) != "" })
 }
 
 // unrenderedRewrite allows for ${name} in the replacement, which may be a group of the pattern.
@@ -91,17 +92,17 @@ func unrenderedRewrite(pattern, replacement string) bool {
 
 var namedGroup = regexp.MustCompile(`\(\?P?<`)
 
-// texts returns all that decides what the reference reads.
-func (r *reference) texts() []string {
-	if r.find == nil {
-		return []string{r.remote.Key, r.remote.Property, r.remote.DecodingStrategy, r.remote.MetadataPolicy, r.store.Kind}
+// textsOf returns all that decides what the reference reads.
+func textsOf(r *eso.Reference) []string {
+	if r.Find == nil {
+		return []string{r.Remote.Key, r.Remote.Property, r.Remote.DecodingStrategy, r.Remote.MetadataPolicy, r.Store.Kind}
 	}
-	texts := []string{r.store.Kind}
-	for _, key := range slices.Sorted(maps.Keys(r.find.Tags)) {
-		texts = append(texts, key, r.find.Tags[key])
+	texts := []string{r.Store.Kind}
+	for _, key := range slices.Sorted(maps.Keys(r.Find.Tags)) {
+		texts = append(texts, key, r.Find.Tags[key])
 	}
-	if r.find.Name != nil {
-		texts = append(texts, r.find.Name.Regexp)
+	if r.Find.Name != nil {
+		texts = append(texts, r.Find.Name.Regexp)
 	}
 	return texts
 }
@@ -110,8 +111,8 @@ var templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 
 // renderableTemplates returns the copy's templates with a placeholder for each of Flux's
 // variables. A variable inside an action may name a key, so that gets a warning.
-func (k *checker) renderableTemplates(c *consumer) map[string]string {
-	template := c.spec.Copy.Template
+func (k *checker) renderableTemplates(c *eso.Consumer) map[string]string {
+	template := c.Spec.Copy.Template
 	if k.result.Live {
 		return template.Data
 	}
@@ -123,7 +124,7 @@ func (k *checker) renderableTemplates(c *consumer) map[string]string {
 			why = cmp.Or(why, manifest.UsesVariable(action))
 		}
 		if why != "" {
-			k.unjudged(c.object, template.Place, false, "the keys that its template reads cannot all be judged: "+why)
+			k.unjudged(c.Object, template.Place, false, "the keys that its template reads cannot all be judged: "+why)
 		}
 	}
 	return templates
