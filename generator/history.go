@@ -38,7 +38,7 @@ func logOf(pair *store.Pair) []report.LogEntry {
 	return log
 }
 
-// versionsOf puts the newest first. A Secret without a companion has only ever had one.
+// versionsOf puts the newest first. A Secret that has yet to get its companion has only one.
 func versionsOf(pair *store.Pair) []report.Version {
 	c := pair.Companion
 	if c == nil {

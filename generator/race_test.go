@@ -73,7 +73,7 @@ func TestARunWhoseClaimWasTakenEarlyDoesNotUndoALaterRotation(t *testing.T) {
 
 		c := w.store.companion("db").Clone()
 		c.Claim.Until = time.Now() // as a run with a fast clock sees it
-		data, err := c.Encode()
+		data, _, err := c.Encode()
 		if err != nil {
 			t.Fatal(err)
 		}

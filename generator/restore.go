@@ -29,7 +29,7 @@ type RestoreOptions struct {
 }
 
 // Restore puts back what is missing from a Backup's manifests, and blocks on the
-// keys that differ. It calls no target, and restarts the rotation clocks.
+// keys that differ, or that a consumer has a newer copy of. It calls no target, and restarts the rotation clocks.
 func (g *Generator) Restore(ctx context.Context, manifests []corev1.Secret, options RestoreOptions) (*report.Pass, error) {
 	if len(manifests) == 0 {
 		return nil, &UsageError{"the backup holds no Secret"}
@@ -39,19 +39,23 @@ func (g *Generator) Restore(ctx context.Context, manifests []corev1.Secret, opti
 		return nil, err
 	}
 	r := &report.Pass{Namespace: cmp.Or(options.Namespace, manifests[0].Namespace, specs.DefaultNamespace), DryRun: options.DryRun}
-	restorer := restore.Restorer{Store: g.store(r.Namespace, options.DryRun), Overwrite: options.Overwrite, Log: g.log, Progress: g.progress}
-	if i := slices.IndexFunc(backups, func(pair *store.Pair) bool { return pair.Owner() != "" }); i >= 0 {
-		live, err := restorer.Store.List(ctx, backups[i].Owner(), nil)
-		if err != nil {
-			return nil, err
-		}
-		backups = restore.FollowRenames(backups, live)
+	session := g.consumers.Begin(r.Namespace, nil, delivery.Options{DryRun: options.DryRun})
+	copies, err := session.Copies(ctx, namesOf(backups)...)
+	switch {
+	case delivery.Denied(err):
+		r.Warnings = append(r.Warnings, "a copy may have a newer value than the backup, and copies cannot be looked for: "+err.Error())
+	case err != nil:
+		return nil, fmt.Errorf("looking for copies that are newer than the backup: %w", err)
+	}
+	restorer := restore.Restorer{
+		Store: g.store(r.Namespace, options.DryRun), Copies: restore.NewCopies(ctx, g.secrets, copies),
+		Overwrite: options.Overwrite, Log: g.log, Progress: g.progress,
 	}
 	var sources []delivery.Source
 	if r.Secrets, sources, err = restorer.Run(ctx, backups); options.DryRun {
 		return r, err
 	}
-	return r, cmp.Or(err, g.consumers.Begin(r.Namespace, nil, delivery.Options{}).Finish(ctx, sources, err != nil, r))
+	return r, cmp.Or(err, session.Finish(ctx, sources, err != nil, r))
 }
 
 // RestoreFromConsumersOptions are for RestoreFromConsumers.
@@ -72,24 +76,24 @@ func (g *Generator) RestoreFromConsumers(ctx context.Context, spec *specs.Spec, 
 	if err != nil {
 		return nil, err
 	}
-	reader := restore.CopyReader{Client: g.secrets}
-	if reader.Copies, err = p.session.Copies(ctx); err != nil {
+	found, err := p.session.Copies(ctx)
+	if err != nil {
 		return nil, err
 	}
+	copies := restore.NewCopies(ctx, g.secrets, found)
 	var troubled []report.Secret
 	for _, secret := range secrets {
 		pair, err := p.Listing().Open(ctx, p.Listing().Find(secret.Name))
 		if err != nil {
 			return nil, err
 		}
-		values, problems, err := reader.Missing(ctx, secret, pair)
-		switch {
-		case err != nil:
-			return nil, err
-		case problems != nil:
-			troubled = append(troubled, report.Secret{Name: secret.Name, State: report.StateBlocked, Entries: problems})
-		case slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return plan.Kept(key) && pair.Key(key.Name).Latest().Empty() }):
-			p.Add(secret, plan.Request{Verb: plan.Set, Keys: values.Keys(), Recovering: true}, values)
+		if !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return plan.Kept(key) && pair.Key(key.Name).Latest().Empty() }) {
+			continue
+		}
+		if got := copies.Recover(secret, pair); got.Problems != nil {
+			troubled = append(troubled, report.Secret{Name: secret.Name, State: report.StateBlocked, Entries: got.Problems})
+		} else {
+			p.Add(secret, plan.Request{Verb: plan.Set, Keys: got.Values.Keys(), Recovering: true, CopiedAt: got.At, Unissued: got.Unissued}, got.Values)
 		}
 	}
 	r, err := p.Run(ctx)
@@ -99,14 +103,19 @@ func (g *Generator) RestoreFromConsumers(ctx context.Context, spec *specs.Spec, 
 
 // selectBackups keeps the named Secrets, or all if none is named.
 func selectBackups(backups []*store.Pair, only []string) ([]*store.Pair, error) {
-	names := make([]string, len(backups))
-	for i, pair := range backups {
-		names[i] = pair.Name
-	}
+	names := namesOf(backups)
 	for _, name := range only {
 		if !slices.Contains(names, name) {
 			return nil, &UsageError{fmt.Sprintf("the backup has no Secret %q%s", name, nearest.Hint(name, names))}
 		}
 	}
 	return slices.DeleteFunc(backups, func(pair *store.Pair) bool { return len(only) > 0 && !slices.Contains(only, pair.Name) }), nil
+}
+
+func namesOf(backups []*store.Pair) []string {
+	names := make([]string, len(backups))
+	for i, pair := range backups {
+		names[i] = pair.Name
+	}
+	return names
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -48,26 +49,26 @@ func (b *backedUpWorld) loseCompanion() { delete(b.store.secrets, state.Companio
 
 var mishaps = map[string]struct {
 	happen func(*backedUpWorld)
-	// differs is true if the cluster then has values that the backup does not.
-	differs bool
+	// differs is true if the cluster then has values that the backup does not, and retired if it knows the backup's to be older.
+	differs, retired bool
 }{
-	"nothing":                 {func(*backedUpWorld) {}, false},
-	"an empty cluster, later": {func(b *backedUpWorld) { clear(b.store.secrets); time.Sleep(72 * time.Hour) }, false},
-	"a deleted Secret":        {func(b *backedUpWorld) { delete(b.store.secrets, "db") }, false},
-	"a deleted companion":     {(*backedUpWorld).loseCompanion, false},
+	"nothing":                 {func(*backedUpWorld) {}, false, false},
+	"an empty cluster, later": {func(b *backedUpWorld) { clear(b.store.secrets); time.Sleep(72 * time.Hour) }, false, false},
+	"a deleted Secret":        {func(b *backedUpWorld) { delete(b.store.secrets, "db") }, false, false},
+	"a deleted companion":     {(*backedUpWorld).loseCompanion, false, false},
 	"a deleted key and companion": {func(b *backedUpWorld) {
 		b.loseCompanion()
 		b.store.edit("db", func(s *corev1.Secret) { delete(s.Data, "master") })
-	}, false},
-	"a cluster seeded anew":          {func(b *backedUpWorld) { clear(b.store.secrets); b.apply() }, true},
-	"later rotations":                {func(b *backedUpWorld) { b.rotate(); b.rotate() }, true},
-	"a rotation and no companion":    {func(b *backedUpWorld) { b.rotate(); b.loseCompanion() }, true},
-	"a rotation and then a deletion": {func(b *backedUpWorld) { b.rotate(); delete(b.store.secrets, "db") }, true},
-	"a hand edit":                    {func(b *backedUpWorld) { b.write("db", "second", "typed") }, true},
+	}, false, false},
+	"a cluster seeded anew":          {func(b *backedUpWorld) { clear(b.store.secrets); b.apply() }, true, false},
+	"later rotations":                {func(b *backedUpWorld) { b.rotate(); b.rotate() }, true, true},
+	"a rotation and no companion":    {func(b *backedUpWorld) { b.rotate(); b.loseCompanion() }, true, true},
+	"a rotation and then a deletion": {func(b *backedUpWorld) { b.rotate(); delete(b.store.secrets, "db") }, true, true},
+	"a hand edit":                    {func(b *backedUpWorld) { b.write("db", "second", "typed") }, true, false},
 	"a hand edit of an irreplaceable key, applied": {func(b *backedUpWorld) {
 		b.write("db", "master", "typed")
 		b.apply()
-	}, true},
+	}, true, true},
 }
 
 func TestRestoreWithoutOverwriteChangesNoValue(t *testing.T) {
@@ -96,6 +97,9 @@ func TestRestoreWithoutOverwriteChangesNoValue(t *testing.T) {
 
 func TestRestoreWithOverwriteLosesNothingWhereverItIsKilled(t *testing.T) {
 	for name, mishap := range mishaps {
+		if mishap.retired {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			for at, killed := 0, true; killed; at++ {
 				inWorld(t, func(w *world) {
@@ -109,6 +113,29 @@ func TestRestoreWithOverwriteLosesNothingWhereverItIsKilled(t *testing.T) {
 					b.checkRestored(before)
 				})
 			}
+		})
+	}
+}
+
+func TestOnlyARollbackBringsBackARetiredValueOfABackup(t *testing.T) {
+	for name, mishap := range mishaps {
+		if !mishap.retired {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				b := newBackedUpWorld(w)
+				mishap.happen(b)
+				before := b.published()
+				if w.do("restore", b.restoring(true)).says(report.Blocked, "only `rollback` goes back"); !maps.Equal(b.published(), before) {
+					w.failf("the restore changed a value")
+				}
+				b.apply()
+				w.do("restore", b.restoring(true)).says(report.Blocked, "rollback -f SPEC db --to")
+				to := w.store.companion("db").Holding(state.Values{"password": state.TextValue(b.values["db/password"]), "master": state.TextValue(b.values["db/master"])})
+				w.must("rollback", calling((*Generator).Rollback, loadSpec(backedUpSpec), RollbackOptions{Name: "db", To: to.Number, Force: true}))
+				w.expect("client", "dsn", b.values["client/dsn"])
+			})
 		})
 	}
 }
@@ -152,6 +179,7 @@ func TestRestoreDoesNotRepeatAGenerationThatTheClusterHasHandled(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(fmt.Sprintf(spec, 1))
 		restoring, want := w.backup(fmt.Sprintf(spec, 1)), w.store.value("a", "p")
+		clear(w.store.secrets)
 		w.apply(fmt.Sprintf(spec, 2))
 		delete(w.store.secrets, state.CompanionName("a"))
 		w.must("restore", restoring(true))
@@ -165,7 +193,8 @@ func TestARefusedRestoreCreatesNoPartOfASecret(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(spec)
 		restoring := w.backup(spec)
-		w.rotate(spec, "a")
+		clear(w.store.secrets)
+		w.apply(spec)
 		delete(w.store.secrets, "a")
 		w.blocks(restoring(false), "differs")
 	})

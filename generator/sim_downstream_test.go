@@ -141,6 +141,9 @@ func parseDownstream(r *http.Request) downstreamRequest {
 	} else if name, ok := strings.CutPrefix(r.URL.Query().Get("fieldSelector"), "metadata.name="); ok {
 		request.name = name
 	}
+	if path.Base(path.Dir(r.URL.Path)) == "secrets" {
+		request.resource, request.name = "secrets", request.resource
+	}
 	if _, rest, ok := strings.Cut(r.URL.Path, "/namespaces/"); ok {
 		request.namespace, _, _ = strings.Cut(rest, "/")
 	}
@@ -157,6 +160,8 @@ func (d *downstream) serve(r downstreamRequest) *http.Response {
 	switch {
 	case r.resource == "external-secrets.io":
 		body = `{"versions": [{"version": "v1"}]}`
+	case r.resource == "secrets":
+		body = d.copyJSON(r.name)
 	case r.resource == "events":
 		status = http.StatusForbidden
 	case r.method == http.MethodPatch:
@@ -165,6 +170,27 @@ func (d *downstream) serve(r downstreamRequest) *http.Response {
 	reply := response(status, "application/json", []byte(body))
 	reply.Header.Set("Date", time.Now().UTC().Format(http.TimeFormat))
 	return reply
+}
+
+func (d *downstream) copyJSON(name string) string {
+	data := map[string][]byte{}
+	for key, v := range d.consumers[slices.IndexFunc(d.consumers, func(c *simConsumer) bool { return c.name == name })].copied {
+		data[key] = []byte(v)
+	}
+	text, err := json.Marshal(data)
+	if err != nil {
+		panic(err)
+	}
+	return fmt.Sprintf(`{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": %q}, "data": %s}`, name, text)
+}
+
+// ownPods lists the pods of our own namespace, which need no ESO.
+func (w *world) ownPods() *http.Response {
+	var pods []string
+	for _, name := range w.startedWith {
+		pods = append(pods, fmt.Sprintf(`{"metadata": {"name": %q}, "spec": {"volumes": [{"secret": {"secretName": %[1]q}}]}, "status": {"phase": "Running"}}`, name))
+	}
+	return response(http.StatusOK, "application/json", []byte(`{"items": [`+strings.Join(pods, ",")+`]}`))
 }
 
 func (d *downstream) patch(r downstreamRequest) int {

@@ -13,7 +13,7 @@ import (
 )
 
 // simSpec has rotating keys, an irreplaceable one, an external one, derived keys
-// here and in another Secret, and a Secret with no companion.
+// here and in another Secret, and a Secret that never changes.
 const simSpec = `
 - name: db
   rotation: {schedule: "@daily", keep: %d, generation: %d%s}
@@ -127,6 +127,8 @@ func (o *oracle) sawPublish(old, next *corev1.Secret) {
 		case is == "":
 		case !o.currentDuring(key, is):
 			o.failf("promise 1: %s got a value that was not current at any time during run %d", key, o.acting.id)
+		case len(o.until[was]) > 0:
+			// A commit has replaced it, whatever has become of the Secret's state since.
 		case was != "" && (key == "master" || seqOf(old) == 0 || seqOf(next) <= seqOf(old)):
 			o.failf("promise 1: %s was overwritten, and no commit asked for that", key)
 		}
@@ -139,7 +141,8 @@ func (o *oracle) sawPublish(old, next *corev1.Secret) {
 
 // currentDuring reports whether the acting run can have seen v as the key's current value.
 func (o *oracle) currentDuring(key, v string) bool {
-	return o.store.value(state.CompanionName("db"), "current."+key) == v || slices.Contains(o.until[v], o.acting)
+	companion := state.CompanionName("db")
+	return o.store.value(companion, "current."+key) == v || o.store.value(companion, "undeclared."+key) == v || slices.Contains(o.until[v], o.acting)
 }
 
 func (o *oracle) sawCompanion(old, next *corev1.Secret) {
@@ -148,8 +151,11 @@ func (o *oracle) sawCompanion(old, next *corev1.Secret) {
 		o.service.password = valueOf(next, "current.password")
 	}
 	for _, key := range []string{"password", "second", "master", "token"} {
-		if was := valueOf(old, "current."+key); was != valueOf(next, "current."+key) {
-			o.until[was] = append(o.until[was], o.runs...)
+		// A run whose spec lacks the key keeps it as an undeclared one.
+		for _, slot := range []string{"current." + key, "undeclared." + key} {
+			if was := valueOf(old, slot); was != valueOf(next, slot) {
+				o.until[was] = append(o.until[was], o.runs...)
+			}
 		}
 	}
 	rotated := false
@@ -250,7 +256,7 @@ func (o *oracle) undoHastyAbandon() {
 func (o *oracle) recoverBySet() {
 	for range 2 { // Retiring one pending value can make room for a hand edit to become the next.
 		o.must("abandon", calling((*Generator).Rotate, o.spec(false), RotateOptions{Name: "db", Abandon: true}))
-		if o.do("set", calling((*Generator).Set, o.spec(false), SetOptions{Name: "db", Key: "password", Value: []byte(o.service.password)})).succeeded() {
+		if o.do("set", calling((*Generator).Set, o.spec(false), SetOptions{Name: "db", Key: "password", Value: []byte(o.service.password), Force: true})).succeeded() {
 			return
 		}
 	}

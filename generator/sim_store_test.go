@@ -113,7 +113,7 @@ func (s *apiServer) companion(name string) *state.Companion {
 	if c := s.parsed[stored]; c != nil {
 		return c
 	}
-	c, err := state.ParseCompanion(stored.Name, kube.FromManifest(stored).Values)
+	c, err := state.ParseCompanion(stored.Name, kube.FromManifest(stored).Values, stored.Annotations[state.IndexAnnotation])
 	if err != nil {
 		panic(fmt.Sprintf("the companion of %s is damaged: %v", name, err))
 	}

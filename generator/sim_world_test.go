@@ -31,7 +31,9 @@ type world struct {
 	// accounts, if not nil, is the service in its place, and downstream is nil in a cluster with no ESO.
 	accounts   *accounts
 	downstream *downstream
-	runs       []*simRun
+	// startedWith names the Secrets that a pod of our own namespace has started with.
+	startedWith []string
+	runs        []*simRun
 	// acting is the run whose request is landing.
 	acting *simRun
 	trace  []string
@@ -161,6 +163,8 @@ func (r *simRun) RoundTrip(req *http.Request) (*http.Response, error) {
 func (r *simRun) askDownstream(req *http.Request) (*http.Response, error) {
 	d, parsed := r.world.downstream, parseDownstream(req)
 	switch {
+	case parsed.resource == "pods" && parsed.namespace == simNamespace:
+		return r.world.ownPods(), nil
 	case d == nil:
 		return response(http.StatusNotFound, "text/plain", []byte("404 page not found")), nil
 	case !parsed.changesOverTime():

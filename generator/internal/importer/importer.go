@@ -126,7 +126,7 @@ var userKey = regexp.MustCompile(`(?i)(^|[_.-])user([_-]?name)?$`)
 // generatedLine declares a key as a random one, or else says why it cannot be one.
 func generatedLine(secret *kube.Secret, key string) (line, obstacle string) {
 	switch {
-	case controllerOf(secret.Outline()) != "":
+	case secret.Writer() != "":
 		return "", "another controller writes it"
 	case secret.Immutable:
 		return "", "the Secret is immutable"

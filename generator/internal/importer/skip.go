@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,8 +14,8 @@ func WhySkipped(secret kube.Outline, owner string) string {
 	if why := whyUndeclarable(secret, owner); why != "" {
 		return why
 	}
-	if controller := controllerOf(secret); controller != "" {
-		return "written by " + controller
+	if secret.Writer != "" {
+		return "written by " + secret.Writer
 	}
 	return ""
 }
@@ -34,27 +33,6 @@ func whyUndeclarable(secret kube.Outline, owner string) string {
 		return fmt.Sprintf("managed by secretseed for the owner %q", has)
 	case secret.Keys == 0:
 		return "it has no keys"
-	}
-	return ""
-}
-
-// controllerMarks are the annotations of controllers that can write a Secret without owning it.
-var controllerMarks = []struct{ annotation, controller string }{
-	{"cert-manager.io/certificate-name", "cert-manager"},
-	{"reconcile.external-secrets.io/data-hash", "External Secrets Operator"},
-	{"reflector.v1.k8s.emberstack.com/reflects", "Reflector"},
-	{"replicator.v1.mittwald.de/replicated-at", "kubernetes-replicator"},
-}
-
-// controllerOf names the controller that writes a Secret, or is empty.
-func controllerOf(secret kube.Outline) string {
-	if secret.Controller != "" {
-		return secret.Controller
-	}
-	for _, mark := range controllerMarks {
-		if slices.Contains(secret.Annotations, mark.annotation) {
-			return mark.controller
-		}
 	}
 	return ""
 }

@@ -3,8 +3,6 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -16,18 +14,13 @@ type Outline struct {
 	// Keys counts its keys.
 	Keys   int
 	Labels map[string]string
-	// Annotations has only their names: `kubectl apply` keeps a copy of the data in one.
-	Annotations []string
-	// Controller is as for [Secret.Controller].
-	Controller string
+	// Writer is as for [Secret.Writer].
+	Writer string
 }
 
 // Outline leaves out the Secret's values.
 func (s *Secret) Outline() Outline {
-	return Outline{
-		Name: s.Name, Type: s.Type, Keys: len(s.Values), Labels: s.Labels,
-		Annotations: slices.Collect(maps.Keys(s.Annotations)), Controller: s.Controller(),
-	}
+	return Outline{Name: s.Name, Type: s.Type, Keys: len(s.Values), Labels: s.Labels, Writer: s.Writer()}
 }
 
 // Outlines lists Secrets without their data.

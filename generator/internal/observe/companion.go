@@ -25,7 +25,7 @@ func observeCompanion(o *Observation) {
 	if len(s.Spec.Keys) > 0 {
 		f.Surplus = c.Surplus(plan.Keep(s.Spec))
 	}
-	f.Stale = len(staleKeyRecords(o)) > 0 || c.Handled != o.Facts.Handled || plan.SaysNoTarget(s.Spec) && c.KnowsService()
+	f.Stale = c.Format < state.Format || len(staleKeyRecords(o)) > 0 || c.Handled != o.Facts.Handled || plan.SaysNoTarget(s.Spec) && c.KnowsService()
 }
 
 // Companion returns a copy of the companion, or a new one, for a step to change
@@ -39,30 +39,41 @@ func (o *Observation) Companion() *state.Companion {
 		if o.Facts.Companion.ClockAhead {
 			c.Clock = o.Now
 		}
-	case pair.Secret != nil && pair.Record == nil:
-		c = state.NewCompanion(pair.Name, 0, state.ByAdoption, o.Now)
 	default:
-		c = state.NewCompanion(pair.Name, pair.Seq(), state.ByCreation, o.Now)
+		c = newCompanion(o)
 	}
+	c.SetUndeclared(o.undeclared, o.Pair.Published())
 	if plan.SaysNoTarget(o.subject.Spec) {
 		c.ForgetService()
 	}
-	// Values from the consumers' copies had a companion once.
-	recovered := o.Pair.Companion == nil && o.subject.Request.Recovering
-	c.MayHaveOverlap = (c.MayHaveOverlap || recovered) && plan.Overlaps(o.subject.Spec)
+	c.MayHaveOverlap = c.MayHaveOverlap && plan.Overlaps(o.subject.Spec)
 	c.Handled = o.Facts.Handled
 	c.Schedule, c.Clock = plan.ScheduleText(o.subject.Spec), plan.Clock(o.subject.Spec, c.Schedule, c.Clock, o.Now)
 	return c
 }
 
-// ToSave returns what the companion is to keep of a key that it does not have:
-// the published value, or else the one that is about to be published.
+func newCompanion(o *Observation) *state.Companion {
+	pair, cause := o.Pair, state.ByCreation
+	if pair.Secret != nil && pair.Record == nil {
+		cause = state.ByAdoption
+	}
+	c := state.NewCompanion(pair.Name, pair.Seq(), cause, o.Now)
+	c.Retired = pair.Retired()
+	// A value that takes the place of a lost one had a companion once.
+	if slices.ContainsFunc(o.Facts.Keys, func(k plan.Key) bool { return k.Trace != "" && k.Origin != state.Moved }) && !o.subject.Request.AllowNew || o.subject.Request.Recovering {
+		c.Rebuilt, c.MayHaveOverlap = true, true
+	}
+	return c
+}
+
+// ToSave returns what the companion is to keep of a key: the published value if it
+// has none yet, or else the one that is about to be published.
 func (o *Observation) ToSave(name string) (state.Value, state.SavedRecord) {
 	stored, desired := o.Pair.Key(name), o.Desired.Values[name]
 	v, held := stored.Published, state.SavedRecord{KeyRecord: o.record.Keys[name]}
 	switch {
-	case v.Empty():
-		v, held.Unseen = desired, true
+	case v.Empty() || !stored.Saved.Empty():
+		v = desired
 	case !v.Equal(desired):
 		held.KeyRecord = stored.Record
 	}
@@ -80,8 +91,11 @@ func withAccount(o *Observation, k *plan.Key, held state.SavedRecord) state.Save
 	if turn, ok := o.accounts[k.Name]; ok && !k.Contested() {
 		held.AccountTurn = turn
 	}
+	if k.Spec != nil && len(k.Spec.AdminOf) > 0 {
+		held.AdminOf = k.Spec.AdminOf[0]
+	}
 	if plan.SaysNoTarget(o.subject.Spec) {
-		held.AccountTurn = state.AccountTurn{}
+		held.AccountTurn, held.AdminOf = state.AccountTurn{}, ""
 	}
 	// A key that has left the spec goes on saying that the second account is in use.
 	if k.Spec != nil || held.InUse == 1 && o.Pair.Companion.Overlap == nil {
@@ -108,7 +122,6 @@ func staleKeyRecords(o *Observation) map[string]state.SavedRecord {
 		}
 		old := o.Pair.Companion.Keys[k.Name]
 		held := withAccount(o, k, old)
-		held.Unseen = held.Unseen && !k.Published
 		if k.Spec != nil && k.Spec.Type.Random() {
 			held.Irreplaceable, held.MovedFrom = k.Irreplaceable, o.record.Keys[k.Name].MovedFrom
 			held.AwaitsMove = awaitedMove(k, held)

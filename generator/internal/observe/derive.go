@@ -25,6 +25,9 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 		}
 	}
 	noteOverlappingSources(o, spec)
+	if plan.Authority(spec) {
+		have.Value = storedCertificate(o, k)
+	}
 	want, origin := value.Derived{}, state.Derived
 	switch spec.Type {
 	case specs.TypeLiteral:
@@ -38,11 +41,15 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 			return ctx.Err()
 		}
 	}
-	if !want.Value.Equal(have.Value) {
+	if !want.Value.Equal(k.value) {
 		k.record.Changed = o.Now.Truncate(time.Second)
 	}
 	k.value, k.facts.RenewAt = want.Value, want.RenewAt
 	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, Proof: want.Fingerprint, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
+	if origin == state.Derived {
+		k.record.From = inputsText(o.Pair.Name, spec)
+	}
+	k.facts.Reissued = plan.Authority(spec) && k.facts.Saved && !k.value.Equal(k.stored.Saved)
 	return nil
 }
 

@@ -57,20 +57,9 @@ func protect(s *kube.Secret, namespace string, argo ArgoCD) {
 		s.Annotations[argoSyncOptions] = withOptions(s.Annotations[argoSyncOptions], "Prune=false", "Delete=false")
 		s.Annotations[argoCompareOptions] = withOptions(s.Annotations[argoCompareOptions], "IgnoreExtraneous")
 	}
-	if heldByHelm(s) {
+	if s.Annotations[helmReleaseName] != "" || s.Labels[managedByLabel] == "Helm" {
 		s.Annotations[helmResourcePolicy] = "keep"
 	}
-}
-
-func heldByHelm(s *kube.Secret) bool {
-	return s.Annotations[helmReleaseName] != "" || s.Labels[managedByLabel] == "Helm"
-}
-
-// inherited is true for a Secret of a Helm release or an Argo CD Application. No annotation
-// is enough for those: `helm uninstall` reads only its own copy of the manifest, and a
-// sync can replace the whole object.
-func inherited(s *kube.Secret, namespace string) bool {
-	return heldByHelm(s) || s.Labels[argoInstanceLabel] != "" || trackedSecret(s.Annotations[argoTrackingID], namespace) == s.Name
 }
 
 // withOptions puts options in a comma-separated list, in place of any of the same name.

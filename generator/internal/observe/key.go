@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/plan"
@@ -30,8 +31,8 @@ func newKey(pair *store.Pair, name string, spec *specs.Key) key {
 	return key{stored: s, record: s.Record, facts: plan.Key{
 		Name: name, Spec: spec, Was: s.Record.Origin, Irreplaceable: s.Record.Irreplaceable,
 		Places: plan.Places{
-			Published: !s.Published.Empty(), Recorded: s.Recorded, Saved: !s.Saved.Empty(), Unseen: s.SavedRecord.Unseen,
-			Differs: s.Differs(), Ahead: s.Ahead, InNewest: s.Differs() && s.Published.Equal(pair.Companion.Newest()[name]),
+			Published: !s.Published.Empty(), Recorded: s.Recorded, Saved: !s.Saved.Empty(), Revived: s.Revived,
+			Differs: s.Differs() && !plan.Authority(spec), Ahead: s.Ahead, InNewest: s.Differs() && s.Published.Equal(pair.Companion.Newest()[name]),
 		},
 		Account: plan.Account{WasTargeted: s.SavedRecord.Account != "", WasInUse: s.SavedRecord.InUse},
 		Age: plan.Age{
@@ -79,7 +80,10 @@ func observeKept(o *Observation, k *key) {
 	f.Reverted = f.Differs && !f.Ahead && f.Was.Reproducible() && !keepsDerivedValue(o, k)
 	f.GeneratedNow = o.subject.Generated.Has(spec.Name)
 	moved := findMoved(o, k)
-	first, origin := firstValue(o.subject, spec, moved)
+	if !f.Published && !f.Saved {
+		f.Past = observePast(o, k)
+	}
+	first, origin := firstValue(o, k, moved)
 	k.value = k.stored.Latest()
 	switch {
 	case f.Saved && (f.Ahead || f.Reverted || !f.Differs):
@@ -87,10 +91,18 @@ func observeKept(o *Observation, k *key) {
 	case f.Published && f.Was.Reproducible():
 		k.record = state.KeyRecord{Origin: state.Adopted, Changed: o.Pair.Secret.ChangedAt}
 	case !f.Published && !first.Empty():
-		f.Made = true
-		k.value, k.record = first, state.KeyRecord{Origin: origin, Changed: o.Now.Truncate(time.Second)}
+		f.Made, o.subject.made[spec.Name] = true, true
+		k.value, k.record = first, state.KeyRecord{Origin: origin, Changed: cmp.Or(o.subject.Request.CopiedAt, o.Now.Truncate(time.Second))}
 	}
 	k.record.Irreplaceable = f.Irreplaceable
+	f.First = !f.Published && (o.subject.made[spec.Name] || neverPublished(o))
+	if f.AdminOf = strings.Join(spec.AdminOf, ", "); f.AdminOf == "" {
+		f.AdminOf = k.stored.SavedRecord.AdminOf
+	}
+	if o.subject.Request.AllowNew && k.value.Empty() {
+		// The user has given up on the value, so the Secret's state forgets that it had one.
+		k.stored.Recorded = false
+	}
 	if spec.Type == specs.TypeAccount {
 		f.InUse = slices.Index(spec.Accounts, k.value.Reveal()) + 1
 	}
@@ -104,27 +116,37 @@ func observeKept(o *Observation, k *key) {
 // stale, as a URL with a revoked password is. A value that a service or stored data relies on still comes back.
 func keepsDerivedValue(o *Observation, k *key) bool {
 	f := &k.facts
-	relied := f.WasTargeted || plan.Targeted(o.subject.Spec, f.Name) || len(f.Spec.AdminOf) > 0 || k.stored.SavedRecord.Irreplaceable
+	relied := f.WasTargeted || plan.Targeted(o.subject.Spec, f.Name) || len(f.Spec.AdminOf) > 0 || k.stored.SavedRecord.AdminOf != "" || k.stored.SavedRecord.Irreplaceable
 	return f.Was == state.Derived && f.Spec.Type == specs.TypeExternal && !relied
 }
 
+// neverPublished is true if a run has made the companion, and has not got as far as the Secret.
+func neverPublished(o *Observation) bool {
+	c := o.Pair.Companion
+	return o.Pair.Secret == nil && o.subject.scope.Roster.Of(o.Pair.Name) == state.NeverSeen && c != nil && c.Seq == 1 && c.Format == state.Format
+}
+
 // firstValue returns the value that this run has in hand for a key that has none.
-func firstValue(s *Subject, spec *specs.Key, moved state.Value) (state.Value, state.Origin) {
-	switch name := spec.Name; {
+func firstValue(o *Observation, k *key, moved state.Value) (state.Value, state.Origin) {
+	s, name := o.subject, k.facts.Name
+	switch {
 	case s.Supplied.Has(name) && s.Request.Recovering:
 		return s.Supplied[name], state.Restored
 	case s.Supplied.Has(name):
 		return s.Supplied[name], state.Supplied
+	case o.Pair.Secret == nil && savedUndeclared(o.Pair).Values.Has(name):
+		return savedUndeclared(o.Pair).Values[name], state.Adopted
 	case s.Generated.Has(name):
 		return s.Generated[name], state.Generated
-	case spec.Type == specs.TypeAccount && moved.Empty():
-		return firstAccount(s, spec), state.Generated
+	case k.facts.Spec.Type == specs.TypeAccount && moved.Empty():
+		return firstAccount(s, k), state.Generated
 	}
 	return moved, state.Moved
 }
 
-// firstAccount is the first of a key's accounts, unless the Secret that its password was moved from has the other in use.
-func firstAccount(s *Subject, spec *specs.Key) state.Value {
+// firstAccount is the first of a key's accounts, unless the Secret that its password was moved
+// from has the other in use. If the key was lost, either may be in use, and it returns none.
+func firstAccount(s *Subject, k *key) state.Value {
 	for _, key := range s.Spec.Keys {
 		for _, pair := range s.Fetched[key.Name] {
 			for _, name := range pair.Saved().Keys() {
@@ -134,7 +156,10 @@ func firstAccount(s *Subject, spec *specs.Key) state.Value {
 			}
 		}
 	}
-	return state.TextValue(spec.Accounts[0])
+	if k.facts.Past != (plan.Past{}) && !s.Request.AllowNew {
+		return state.Value{}
+	}
+	return state.TextValue(k.facts.Spec.Accounts[0])
 }
 
 // observeUndeclared still publishes a commit. A run with an older spec that

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/secretseed/secretseed/generator/internal/state"
 )
 
@@ -23,11 +25,13 @@ func observeMetadata(o *Observation) error {
 		return nil
 	}
 	desired.Labels[state.OwnerLabel] = scope.spec.Owner
+	// kubectl's copy of a manifest holds the values, and would outlive their rotation.
+	delete(desired.Annotations, corev1.LastAppliedConfigAnnotation)
 	protect(desired, scope.spec.Namespace, scope.ArgoCD)
 	if found := o.Pair.Secret; found != nil {
 		o.Facts.Secret.Relabelled = !maps.Equal(desired.Labels, found.Labels) || !maps.Equal(desired.Annotations, found.Annotations)
 	}
-	if o.Pair.Record != nil && o.record.Equal(o.Pair.Record) {
+	if old.Format == state.Format && o.record.Equal(&old) {
 		// The annotation says that already.
 		return nil
 	}

@@ -21,8 +21,8 @@ func (s *Scope) FormerNames(key *specs.Key) []specs.Ref {
 }
 
 func (s *Scope) movedFrom(ref specs.Ref) *specs.Ref {
-	if secret := s.spec.Secret(ref.Secret); secret != nil && secret.Key(ref.Key) != nil {
-		return secret.Key(ref.Key).MovedFrom
+	if key := s.declared(ref); key != nil {
+		return key.MovedFrom
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func listedSource(o *Observation, from specs.Ref) *store.Pair {
 // a rename that was reverted for a time. An old name that is still declared lives a life of its own.
 func changedSinceMove(o *Observation, k *key, source *store.Pair) bool {
 	from := k.facts.Spec.MovedFrom
-	if secret := o.subject.scope.spec.Secret(from.Secret); secret != nil && secret.Key(from.Key) != nil {
+	if o.subject.scope.declared(*from) != nil {
 		return false
 	}
 	old := source.Key(from.Key)

@@ -4,7 +4,6 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -26,6 +25,8 @@ type Observation struct {
 	subject *Subject
 	// record is the state annotation of Desired.
 	record state.Record
+	// undeclared is what the companion is to keep of Desired, besides the declared keys.
+	undeclared state.Undeclared
 	// inputs has the value of each declared key as derived keys and targets read it.
 	inputs state.Values
 	// accounts maps each key of the target to the account that it will own once the companion is next written.
@@ -36,11 +37,11 @@ type Observation struct {
 func (s *Subject) Observe(ctx context.Context, pair *store.Pair, now time.Time) (*Observation, error) {
 	keys := len(s.Spec.Keys)
 	o := &Observation{Pair: pair, Now: now, Facts: Stored(pair), subject: s, inputs: make(state.Values, keys)}
-	o.Desired = cmp.Or(pair.Secret, &kube.Secret{Name: pair.Name, Type: s.Spec.Type}).Clone()
-	o.record = state.Record{Seq: pair.Seq(), Keys: make(map[string]state.KeyRecord, keys)}
+	o.record = state.Record{Seq: pair.Seq(), Keys: make(map[string]state.KeyRecord, keys), Retired: pair.Retired().ForRecord()}
 	if pair.Companion != nil {
 		o.record.Seq = pair.Companion.Seq
 	}
+	startDesired(o)
 	observeRequests(o)
 	if err := observeKeys(ctx, o); err != nil {
 		return nil, err
@@ -48,7 +49,9 @@ func (s *Subject) Observe(ctx context.Context, pair *store.Pair, now time.Time) 
 	if err := observeMetadata(o); err != nil {
 		return nil, err
 	}
+	leaveToWriter(o)
 	observeSecret(o)
+	observeUndeclaredParts(o)
 	observeEmbedded(o)
 	observeRequestedValues(o)
 	observeAccount(o)
@@ -83,10 +86,10 @@ func hasLostTarget(secret *specs.Secret, key store.Key) bool {
 
 // Stored returns the facts about a pair that do not depend on a spec.
 func Stored(pair *store.Pair) plan.Facts {
-	f := plan.Facts{Damage: pair.Damage}
+	f := plan.Facts{Damage: pair.Damage, Secret: plan.Secret{Writer: savedUndeclared(pair).Writer}}
 	if s := pair.Secret; s != nil {
 		f.Secret = plan.Secret{
-			Exists: true, Owner: s.Labels[state.OwnerLabel], Controller: s.Controller(), DeletedWith: s.DeletedWith(), Type: s.Type, Immutable: s.Immutable,
+			Exists: true, Owner: s.Labels[state.OwnerLabel], Controller: s.Controller(), DeletedWith: s.DeletedWith(), Type: s.Type, Writer: s.Writer(),
 			Seq: pair.Seq(), Request: state.RequestID(pair.Annotation(state.RotateAnnotation)),
 		}
 	}
@@ -121,8 +124,7 @@ func overlapFacts(o *state.Overlap) *plan.Overlap {
 func observeSecret(o *Observation) {
 	scope, s := o.subject.scope, &o.Facts.Secret
 	s.HasPreviousReader = scope.readAsPrevious[o.Pair.Name]
-	s.Inherited = inherited(o.Desired, scope.spec.Namespace)
-	s.Outdated = o.Pair.Secret == nil || !o.Desired.Same(o.Pair.Secret)
+	s.Outdated = !s.LeftAlone && (o.Pair.Secret == nil || !o.Desired.Same(o.Pair.Secret))
 	s.Emptied = len(o.Desired.Values) == 0
 	s.Needs = lackedKey(o.Desired)
 	for i := range o.Facts.Keys {

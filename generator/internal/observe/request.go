@@ -43,13 +43,24 @@ func (o *Observation) StandingRequests() state.Handled {
 func (o *Observation) RequestedValues() state.Values {
 	if request, c := o.subject.Request, o.Pair.Companion; request.Verb == plan.Rollback && c != nil {
 		if version := c.Earlier(request.Version); version != nil {
-			return underPresentNames(o.subject.Spec, version.Values)
+			return withoutRenewals(o, underPresentNames(o.subject.Spec, version.Values))
 		}
 	}
 	if o.subject.Request.Recovering {
 		return nil
 	}
 	return o.subject.Supplied
+}
+
+// withoutRenewals leaves a CA's certificate out of a rollback unless its private key goes back too.
+func withoutRenewals(o *Observation, values state.Values) state.Values {
+	for _, key := range o.subject.Spec.Keys {
+		if plan.Authority(key) && values[key.Inputs[0].Key].Equal(o.Pair.Saved()[key.Inputs[0].Key]) {
+			values = values.With(nil)
+			delete(values, key.Name)
+		}
+	}
+	return values
 }
 
 // underPresentNames adds to an old version's values the names that its keys have now.
@@ -68,6 +79,7 @@ func observeRequestedValues(o *Observation) {
 		k := &o.Facts.Keys[i]
 		k.Named = requested.Has(k.Name)
 		k.Requested = k.Named && !requested[k.Name].Equal(o.Desired.Values[k.Name])
+		k.SuppliedRetired = o.Pair.IsRetired(k.Name, o.subject.Supplied[k.Name])
 	}
 	// A rollback also changes the pruned keys of its version, and one may be irreplaceable.
 	for name, v := range requested {

@@ -51,6 +51,9 @@ func jsonKey(secret *kube.Secret) string {
 
 // whyServerRefuses says why the API server would refuse the key's value, or is empty.
 func whyServerRefuses(secret *kube.Secret, key string) string {
+	if secret.Immutable && secret.ResourceVersion != "" {
+		return "would change, but the Secret is immutable; create it again without `immutable`, with `kubectl replace --force`"
+	}
 	v := secret.Values[key]
 	if v.Empty() {
 		return ""

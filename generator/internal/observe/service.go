@@ -26,7 +26,7 @@ func observeService(o *Observation) {
 	if r := c.Refusal; r != nil && r.Account == now.Account {
 		s.Refusal = r
 	}
-	s.Worked = s.Worked || slices.ContainsFunc(otherKeys(o, now.Account, target.Keys[0]), func(k accountKey) bool { return k.proved })
+	s.Worked = s.Worked || c.WasRestored() || slices.ContainsFunc(otherKeys(o, now.Account, target.Keys[0]), func(k accountKey) bool { return k.proved })
 	o.Facts.Service = s
 }
 

@@ -19,6 +19,9 @@ type Scope struct {
 	Accounts   Accounts
 	// Former has the Secrets that a movedFrom names, as the owner's list has them.
 	Former map[string]*store.Pair
+	// Roster is the owner's, and is nil if there is none. Traces is nil unless the pass has had to search.
+	Roster *state.Roster
+	Traces *Traces
 
 	spec *specs.Spec
 	// readAsPrevious names the Secrets that a `previous` key reads.
@@ -36,6 +39,14 @@ func NewScope(spec *specs.Spec) *Scope {
 		}
 	}
 	return s
+}
+
+// declared returns nil for a key that the spec does not have.
+func (s *Scope) declared(ref specs.Ref) *specs.Key {
+	if secret := s.spec.Secret(ref.Secret); secret != nil {
+		return secret.Key(ref.Key)
+	}
+	return nil
 }
 
 // Subject is one Secret of the spec, with all that a run has read or made for it.
@@ -56,13 +67,15 @@ type Subject struct {
 	scope *Scope
 	// hashes keeps each slow hash from one observation to the next.
 	hashes map[string]cachedHash
+	// made names the keys to which this run has given a first value.
+	made map[string]bool
 }
 
 // Subject starts the work on one Secret.
 func (s *Scope) Subject(secret *specs.Secret, request plan.Request) *Subject {
 	return &Subject{
 		Spec: secret, Request: request, scope: s,
-		Sources: make(map[string]*store.Pair, len(secret.Sources)), Fetched: map[string][]*store.Pair{}, hashes: map[string]cachedHash{},
+		Sources: make(map[string]*store.Pair, len(secret.Sources)), Fetched: map[string][]*store.Pair{}, hashes: map[string]cachedHash{}, made: map[string]bool{},
 	}
 }
 

@@ -44,7 +44,7 @@ func whyAccountIsWrong(in *Input, k *Key) string {
 	switch {
 	case k.isAccount() && k.edited():
 		return "was edited by hand, but the account changes only together with its password; delete the key from the Secret to have it put back"
-	case k.isAccount() && k.InUse == 0:
+	case k.isAccount() && k.hasValue() && k.InUse == 0:
 		return fmt.Sprintf("names the account in use, which is neither %q nor %q; put it back in `accounts`", k.Spec.Accounts[0], k.Spec.Accounts[1])
 	case k.isAccount() && k.Made && k.Origin == state.Generated && in.first(func(p *Key) bool { return in.targeted(p.Name) && p.OtherAccount }) != nil:
 		return fmt.Sprintf("would start as %q, but the password is that of another account or server; put the account in use first in `accounts`, and change nothing else in the target", k.Spec.Accounts[0])

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
@@ -17,21 +18,18 @@ func hold(why string) Step {
 	return Step{Kind: Hold, Entries: []report.Entry{{Action: report.Blocked, Why: why}}}
 }
 
-// leaveExternal keeps away from a Secret that is wholly another system's,
-// except to finish a `set` that was cut short.
-func leaveExternal(in *Input) *Step {
-	if !whollyExternal(in) || !in.is(Apply, Follow, RotateAll) || in.Request.Verb != in.verb() {
-		return nil
-	}
-	unseen := in.first(func(k *Key) bool { return k.Unseen && !k.Published })
-	if (in.behind() || unseen != nil) && whyUnwritable(in.Owner, in.Spec.Type, &in.Facts) == "" {
+// leaveToOwner keeps away from another owner's Secret that this spec only reads.
+func leaveToOwner(in *Input) *Step {
+	theirs := func(owner string) bool { return owner != "" && owner != in.Owner }
+	if !WhollyExternal(in.Spec) || in.is(Set, Rollback) || !theirs(in.Secret.Owner) && (in.Companion == nil || !theirs(in.Companion.Owner)) {
 		return nil
 	}
 	return finish(in)
 }
 
-func whollyExternal(in *Input) bool {
-	return in.first(func(k *Key) bool { return k.Spec != nil && k.Spec.Type != specs.TypeExternal }) == nil
+// WhollyExternal is true for a Secret all of whose declared keys another system issues.
+func WhollyExternal(secret *specs.Secret) bool {
+	return len(secret.Keys) > 0 && !slices.ContainsFunc(secret.Keys, func(k *specs.Key) bool { return k.Type != specs.TypeExternal })
 }
 
 func blockObstacle(in *Input) *Step {
@@ -47,15 +45,13 @@ func whyUnwritable(owner, secretType string, f *Facts) string {
 	switch {
 	case s.Owner != "" && s.Owner != owner:
 		return fmt.Sprintf("belongs to owner %q, not %q; take it out of this spec, or change its %s label", s.Owner, owner, state.OwnerLabel)
-	case s.Controller != "":
+	case s.Controller != "" && !s.LeftAlone:
 		return fmt.Sprintf("is controlled by %s; declare its keys as `type: external`, or remove that ownerReference", s.Controller)
 	case f.Damage != "":
 		return f.Damage
 	case c != nil && c.Owner != "" && c.Owner != owner:
 		return fmt.Sprintf("its companion %s belongs to owner %q, not %q; take it out of this spec, or change the companion's %s label",
 			c.Name, c.Owner, owner, state.OwnerLabel)
-	case s.Immutable:
-		return "is immutable; declare its keys as `type: external`, or create it again without `immutable`"
 	case s.Exists && secretType != "" && s.Type != secretType:
 		return fmt.Sprintf("has type %s, not %s, and Kubernetes cannot change a type; correct `type`, or leave it out", s.Type, secretType)
 	case c != nil && s.Seq > c.Seq:

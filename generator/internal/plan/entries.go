@@ -31,6 +31,7 @@ func (in *Input) entries(describe func(*Key) (report.Action, string)) []report.E
 // published says what a write of the Secret does.
 func published(in *Input) []report.Entry {
 	all := in.entries(in.describeChange)
+	all = append(all, entries(in.Secret.Returning, report.Restored, "is not in the spec, and was deleted with the Secret")...)
 	if in.Secret.NothingToRotate {
 		all = append(all, report.Entry{Action: report.Kept, Why: "a rotation was asked for, but none of its keys rotates unless `rotate` names it"})
 	}
@@ -54,9 +55,13 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 		return describeFollower(in, k)
 	case k.Reverted:
 		return report.Restored, "no longer follows the spec, so it has the value that it had before"
+	case k.Revived && k.Saved:
+		return report.Restored, "had a value that was retired, as from an old manifest; the current one is back, and `rollback` is the way to an earlier one"
 	case k.Ahead:
 		return ActionOf(in.Companion.Cause), aheadWhy(in)
-	case k.deletedFromSecret():
+	case k.deletedFromSecret() && k.random():
+		return report.Restored, "was deleted; its companion had the same value, and `rotate` is the way to a new one"
+	case k.deletedFromSecret() || k.Origin == state.Adopted:
 		return report.Restored, "was deleted; its companion had the same value"
 	case k.Origin == state.Moved && k.Spec.MovedFrom != nil:
 		return report.Moved, "has the value of " + k.Spec.MovedFrom.String()
@@ -69,13 +74,15 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 	case k.Spec.MovedFrom != nil:
 		return report.Created, "missing, and so is " + k.Spec.MovedFrom.String()
 	case k.Recorded:
-		return report.Created, "was deleted and had no companion, so this is a new value"
+		return report.Created, "was lost, and this is a new value"
 	}
 	return report.Created, "missing"
 }
 
 func describeFollower(in *Input, k *Key) (report.Action, string) {
 	switch {
+	case Authority(k.Spec) && !k.Published && k.Recorded && in.first((*Key).deletedFromSecret) == nil:
+		return report.Restored, "was deleted; its companion had it"
 	case !k.Published && k.Spec.Type != specs.TypeHash && in.first((*Key).deletedFromSecret) != nil:
 		return report.Restored, "was deleted; it follows from the spec and the other keys"
 	case !k.Published:
@@ -132,12 +139,16 @@ func (in *Input) describeRest(k *Key) (report.Action, string) {
 	switch {
 	case k.Spec == nil:
 		return report.Undeclared, "has left the spec; it stays until `prune` removes it"
-	case in.Request.Recovering && whyLost(in, k) != "":
+	case in.Request.Recovering && in.lost(k) && !k.isAccount():
 		return report.Blocked, "is lost, and no consumer has a plain copy of it; `set` it, or `restore` a backup"
-	case in.Request.Recovering && k.missing() && (in.protected(k) || len(k.Spec.AdminOf) > 0):
+	case in.lost(k):
+		action, why := in.describeLost(k)
+		if !in.Request.Recovering {
+			action = report.Waiting
+		}
+		return action, why
+	case in.Request.Recovering && k.missing() && (k.Irreplaceable || in.targeted(k.Name) || k.AdminOf != ""):
 		return report.Blocked, "is missing, and no consumer has a copy; if it ever had a value, `set` that before the next `apply` makes a new one"
-	case whyLost(in, k) != "":
-		return report.Waiting, whyLost(in, k)
 	case !k.Published:
 		return report.Waiting, waitingWhy(in, k)
 	case k.Lacks != "":
@@ -154,7 +165,7 @@ func (in *Input) describeRest(k *Key) (report.Action, string) {
 		return report.Kept, k.Misfit + "; to replace it: secretseed rotate -f SPEC " + keyArguments(in.Spec.Name, k.Name)
 	case !rotatesByDefault(in) || k.heldBack():
 	case in.Request.Verb == RotateAll && k.Spec.Rotate && unmanagedAdmin(in, k):
-		return report.Kept, fmt.Sprintf("is the admin's password for %s, and no target would tell the service; give it one, or rotate it by name", strings.Join(k.Spec.AdminOf, ", "))
+		return report.Kept, fmt.Sprintf("is the admin's password for %s, and no target would tell the service; give it one, or rotate it by name (if nothing logs in with it any more, write `target: none`)", k.AdminOf)
 	case k.Irreplaceable:
 		return report.Kept, "is irreplaceable, so it is rotated only by name"
 	case k.random() && !k.Spec.Rotate:
@@ -178,10 +189,10 @@ func waitingWhy(in *Input, k *Key) string {
 		return k.Spec.Hint
 	case external && !k.Saved:
 		return "supply it with: secretseed set -f SPEC " + keyArguments(in.Spec.Name, k.Name)
-	case in.Secret.Needs != "" && (k.Unseen || !external && in.first((*Key).missing) == nil):
+	case in.Secret.Needs != "" && !in.Secret.LeftAlone && (external || in.first((*Key).missing) == nil):
 		return fmt.Sprintf("a Secret of type %s cannot exist without %s", in.Spec.Type, in.Secret.Needs)
-	case external:
-		return fmt.Sprintf("was deleted; to put back its companion's copy: secretseed rollback -f SPEC %s --to %d", in.Spec.Name, in.Companion.Number)
+	case in.Secret.LeftAlone:
+		return fmt.Sprintf("was deleted, and %s is left to write it again; to put back its companion's copy: secretseed rollback -f SPEC %s --to %d", in.Secret.Writer, in.Spec.Name, in.Companion.Number)
 	}
 	return "is missing; `apply` makes it"
 }

@@ -56,7 +56,6 @@ type Secret struct {
 	Owner      string
 	Controller string
 	Type       string
-	Immutable  bool
 	Seq        int64
 	// Request is the state.RequestID of its rotate annotation.
 	Request string
@@ -64,8 +63,9 @@ type Secret struct {
 	NothingToRotate bool
 	// HasPreviousReader is true if a `previous` key reads one of its keys.
 	HasPreviousReader bool
-	// Inherited is true if Helm or Argo CD may yet delete or overwrite it.
-	Inherited bool
+	// Writer names the controller that writes it, or did. LeftAlone is true if it is therefore only saved, and never written.
+	Writer    string
+	LeftAlone bool
 	// DeletedWith names an object that it has an ownerReference to.
 	DeletedWith string
 
@@ -75,6 +75,8 @@ type Secret struct {
 	Relabelled bool
 	// Emptied is true if it would have no key at all.
 	Emptied bool
+	// Returning names the undeclared keys that come back with it, if it was deleted.
+	Returning []string
 	// Needs names a key that its type requires and that it would not have.
 	Needs string
 }
@@ -95,8 +97,10 @@ type Companion struct {
 	// Surplus is how many versions its history has too many.
 	Surplus int
 	// Stale is true if what it says of the keys, or of answered requests, no longer matches the spec.
-	Stale   bool
-	Pending *Pending
+	Stale bool
+	// LacksUndeclared is true if it does not have all that the Secret has besides the declared keys.
+	LacksUndeclared bool
+	Pending         *Pending
 	// Overlap is nil unless old values are still valid, and MayHaveOverlap true if that is not known.
 	Overlap        *Overlap
 	MayHaveOverlap bool
@@ -135,6 +139,7 @@ type Key struct {
 	Move
 	Account
 	Age
+	Past
 
 	// Changes is true if publishing would add, replace or remove its value.
 	Changes bool
@@ -144,6 +149,12 @@ type Key struct {
 	Reverted bool
 	// Named is true if a set or a rollback gives it a value, and Requested if that is another than it has.
 	Named, Requested bool
+	// SuppliedRetired is true if the value given to a set is one that it has had before.
+	SuppliedRetired bool
+	// Reissued is true for a CA's certificate that is not the one in the companion.
+	Reissued bool
+	// AdminOf names the Secrets whose targets log in with it, by the spec or by its companion.
+	AdminOf string
 
 	Irreplaceable bool
 	// MarkDropped is true if it is irreplaceable only by its stored mark, and
@@ -163,7 +174,8 @@ type Places struct {
 	Published    bool // the Secret has a value
 	Recorded     bool // the Secret's state knows the key
 	Saved        bool // the companion has a current value
-	Unseen       bool // that is a first value, never seen in the Secret
+	First        bool // that is a first value, which the Secret has never had
+	Revived      bool // the Secret has a retired value, which counts as none
 	Made         bool // this run has a first value in hand
 	GeneratedNow bool // this run has generated its first value, stored yet or not
 
@@ -177,6 +189,13 @@ func Kept(key *specs.Key) bool {
 	return key != nil && (key.Type.Random() || key.Type == specs.TypeExternal || key.Type == specs.TypeAccount)
 }
 
+// Authority reports whether a key is a CA's certificate. That is derived, and saved all the same: others trust that very one.
+func Authority(key *specs.Key) bool {
+	return key != nil && key.Certificate != nil && key.Certificate.IsCA
+}
+
+func (k *Key) external() bool { return k.Spec != nil && k.Spec.Type == specs.TypeExternal }
+
 func (k *Key) kept() bool { return Kept(k.Spec) }
 
 func (k *Key) random() bool { return k.Spec != nil && k.Spec.Type.Random() }
@@ -185,7 +204,7 @@ func (k *Key) hasValue() bool { return k.Published || k.Saved || k.Made }
 
 func (k *Key) missing() bool { return k.random() && !k.hasValue() }
 
-func (k *Key) deletedFromSecret() bool { return k.kept() && !k.Published && k.Saved && !k.Unseen }
+func (k *Key) deletedFromSecret() bool { return k.kept() && !k.Published && k.Saved && !k.First }
 
 func (k *Key) edited() bool { return k.kept() && k.Differs && !k.Ahead && !k.Reverted }
 

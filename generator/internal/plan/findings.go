@@ -77,7 +77,7 @@ func blockHeldUp(in *Input) *Step {
 }
 
 // TooLarge is why a Secret whose companion does not fit is blocked.
-var TooLarge = state.ErrTooLarge.Error() + "; make a backup, take the large keys out of the spec and the Secret, and delete the companion to have it made again"
+var TooLarge = state.ErrTooLarge.Error() + ", since a value and the one that replaces it must fit together; to give up the old one, make a backup, put the new value in the Secret by hand, and delete the companion"
 
 func blockTooLarge(in *Input) *Step {
 	if !in.Findings.TooLarge {

@@ -27,7 +27,7 @@ func NoticesOf(in *Input) Notices {
 	var n Notices
 	refusalNotice(in, &n)
 	embeddedNotice(in, &n)
-	if !in.is(Apply) || whollyExternal(in) {
+	if !in.is(Apply) {
 		return n
 	}
 	warn := func(name, text string) { n.Warnings = append(n.Warnings, name+": "+text) }

@@ -24,7 +24,6 @@ type Input struct {
 	Request   Request
 	Facts
 	Findings Findings
-	Evidence Evidence
 	// Start is when the pass began. Schedules are judged by it, so that a pass
 	// rotates a Secret once however short its interval. Claims are judged by Now.
 	Start, Now time.Time
@@ -42,10 +41,13 @@ type Request struct {
 	Force, SkipScheduled, NoCreate bool
 	// AdoptOnly blocks whatever would create, change or remove a value.
 	AdoptOnly bool
-	// AllowNew makes new values even though there is evidence of lost ones.
+	// AllowNew makes new values even though there are traces of earlier ones.
 	AllowNew bool
 	// Recovering makes a Set fill in only the keys that have no value, from their copies.
 	Recovering bool
+	// CopiedAt is when those copies were last synced. Unissued names the external keys that a copy of the whole Secret lacks.
+	CopiedAt time.Time
+	Unissued []string
 	// Repair lets a Verify have the admin set the published values.
 	Repair bool
 }
@@ -72,12 +74,14 @@ const (
 var (
 	// Answer what this run's last step ran into.
 	answering = []rule{blockHeldUp, blockTooLarge, blockSnag, failIfMetadataIsUndone, answerDelivery, answerLogin}
-	// Stop at what is not ours to change, or not safe to.
-	guarding = []rule{leaveExternal, blockObstacle, blockAbandoned, blockAccounts, blockIrreplaceable, blockDroppedTarget, blockPrune, blockEmptyRotation, blockUnusableUnlessReplaced, blockUnlessAdopting}
+	// Save what the Secret has, if it is ours, whatever may stop the rest.
+	adopting = []rule{leaveToOwner, blockObstacle, saveFound}
+	// Stop at what is not safe to change.
+	guarding = []rule{blockAbandoned, blockRetired, blockAccounts, blockIrreplaceable, blockDroppedTarget, blockPrune, blockEmptyRotation, blockUnusableUnlessReplaced, blockUnlessAdopting}
 	// Find or make a value for each key that has none.
-	seeding = []rule{fetchMoved, blockUnmovable, findCopies, blockLost, blockRandomInTLS, makeFirstValues, blockTakeover}
+	seeding = []rule{fetchMoved, blockUnmovable, blockLost, blockRandomInTLS, makeFirstValues, blockTakeover}
 	// Put every value in the companion before it can be replaced.
-	saving = []rule{saveUnsaved, discardPending, saveDisplaced, retireOvertaken}
+	saving = []rule{saveUnsaved, discardPending, saveDisplaced, setAsideOvertaken}
 	// Bring the Secret level with its companion and the spec.
 	publishing = []rule{catchUp, keepHandEdit, noteRenewal, publish}
 	// Finish a change that has begun, and then make the one that was asked for.
@@ -85,7 +89,7 @@ var (
 	// With nothing else to do, trim the history, end an overlap, rotate what is due, and ask whether the published values still log in.
 	maintaining = []rule{blockUnusable, tidy, advanceOverlap, rotateDue, proveDue, repair, verifyAdmin}
 
-	rules = slices.Concat(answering, guarding, seeding, saving, publishing, changing, maintaining)
+	rules = slices.Concat(answering, adopting, guarding, seeding, saving, publishing, changing, maintaining)
 )
 
 const needsAllowExec = "its target runs a program, which takes --allow-exec (the chart's `allowExec`)"

@@ -30,7 +30,7 @@ type settled struct {
 }
 
 func newSettled(secret *specs.Secret) settled {
-	in := &Input{Owner: "us", Spec: secret, Start: noon, Now: noon, Evidence: Evidence{Looked: true}}
+	in := &Input{Owner: "us", Spec: secret, Start: noon, Now: noon}
 	in.Secret = Secret{Exists: true, Owner: "us", Type: "Opaque", Seq: 2}
 	in.Companion = &Companion{Name: "c", Owner: "us", Seq: 2, Number: 2, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour), HasRequested: true}
 	if TargetOf(secret) != nil {
@@ -93,11 +93,9 @@ func TestWhatIsNotOursOrNotSafeIsBlocked(t *testing.T) {
 		{"another owner", func(s settled) { s.Secret.Owner = "them" }, "block", `owner "them"`},
 		{"its companion has another owner", func(s settled) { s.Companion.Owner = "them" }, "block", "companion c belongs"},
 		{"a controller", func(s settled) { s.Secret.Controller = "SealedSecret db" }, "block", "SealedSecret db"},
-		{"immutable", func(s settled) { s.Secret.Immutable = true }, "block", "immutable"},
 		{"damage", func(s settled) { s.Damage = "damaged" }, "block", "damaged"},
 		{"a companion from an older backup", func(s settled) { s.Secret.Seq = 3 }, "block", "older backup"},
 		{"an unusable input", func(s settled) { s.user.Unusable = "too long" }, "block", "too long"},
-		{"a lost irreplaceable key", func(s settled) { lose(s.master) }, "block", "`restore`"},
 		{"--no-create", func(s settled) { lose(s.password); s.Request.NoCreate = true }, "block", "--no-create"},
 		{"an irreplaceable key turned literal", func(s settled) {
 			s.user.Irreplaceable, s.user.Was, s.user.Changes = true, state.Generated, true
@@ -112,6 +110,11 @@ func TestAValueIsSavedBeforeItIsPublishedOrReplaced(t *testing.T) {
 		{"a missing key", func(s settled) { lose(s.password) }, "generate password", ""},
 		{"a value in hand", func(s settled) { lose(s.password); s.password.Made, s.Secret.Outdated = true, true }, "save password", ""},
 		{"no companion", func(s settled) { s.Companion, s.password.Saved, s.master.Saved = nil, false, false }, "save password master", ""},
+		{"no companion, and a block to come", func(s settled) { s.Companion, s.token.Saved, s.user.Unusable = nil, false, "x" }, "save token", ""},
+		{"a key that the spec does not declare", func(s settled) { s.Companion.LacksUndeclared = true }, "save", ""},
+		{"a retired value", func(s settled) {
+			s.password.Published, s.password.Revived, s.password.Changes, s.Secret.Outdated = false, true, true, true
+		}, "publish", "password restored had a value that was retired"},
 		{"a deleted key", func(s settled) {
 			s.password.Published, s.password.Changes, s.Secret.Outdated = false, true, true
 		}, "publish", "password restored"},
@@ -119,11 +122,11 @@ func TestAValueIsSavedBeforeItIsPublishedOrReplaced(t *testing.T) {
 			s.password.Published, s.user.Published, s.user.Changes, s.Secret.Outdated = false, false, true, true
 		}, "publish", "user restored"},
 		{"a first value that another run saved", func(s settled) {
-			*s.password = Key{Name: "password", Spec: s.password.Spec, Places: Places{Saved: true, Unseen: true}, Changes: true}
+			*s.password = Key{Name: "password", Spec: s.password.Spec, Places: Places{Saved: true, First: true}, Changes: true}
 			s.Secret.Outdated = true
 		}, "publish", "password created"},
 		{"a commit", settled.committed, "publish", "password rotated"},
-		{"an edit overtaken by a commit", func(s settled) { s.committed(); s.password.InNewest = false }, "retire password", "in history"},
+		{"an edit overtaken by a commit", func(s settled) { s.committed(); s.password.InNewest = false }, "set aside password", "in history"},
 		{"an edit beside a commit", func(s settled) { s.committed(); s.token.Differs = true }, "publish", "password rotated"},
 		{"an edit", func(s settled) { s.password.Differs = true }, "commit password", "edited by hand"},
 		{"an edit, with the state gone", func(s settled) {
@@ -172,6 +175,7 @@ func TestACommandActsOnceOnWhatItNames(t *testing.T) {
 		{"rotate it with --force", ask(Request{Verb: Rotate, Keys: master, Force: true}), "commit master", ""},
 		{"rotate before apply", func(s settled) { s.Request.Verb = Rotate; lose(s.password) }, "block", "`apply` first"},
 		{"set", func(s settled) { s.Request.Verb, s.token.Requested = Set, true }, "commit token", ""},
+		{"set to a retired value", func(s settled) { s.Request.Verb, s.token.Requested, s.token.SuppliedRetired = Set, true, true }, "block", "`rollback`"},
 		{"set to the same value", ask(Request{Verb: Set}), "finish", ""},
 		{"set to mend", func(s settled) { s.Request.Verb, s.token.Requested, s.user.Unusable = Set, true, "x" }, "commit token", ""},
 		{"set makes no first value", func(s settled) { s.Request.Verb = Set; lose(s.password) }, "finish", "`apply` makes it"},

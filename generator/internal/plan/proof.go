@@ -40,7 +40,7 @@ func proveDue(in *Input) *Step {
 	case in.is(Verify) && in.claimedByAnother():
 		return new(waitForClaim(in))
 	case in.is(Verify):
-	case !in.is(Apply) || !owed || due.After(in.Start) || in.claimedByAnother() || justSeeded(in) || in.Forbidden:
+	case !in.is(Apply) && !in.Request.Recovering || !owed || due.After(in.Start) || in.claimedByAnother() || justSeeded(in) || in.Forbidden:
 		return nil
 	}
 	return &Step{Kind: Login}
@@ -174,7 +174,7 @@ func refusalNotice(in *Input, n *Notices) {
 	why := fmt.Sprintf("the published password has not logged in since %s: %s; %s", stamp(r.Since.UTC().Truncate(time.Minute)), r.Error, refusalRemedy(in))
 	established := r.Worked || in.Now.Sub(r.Since) >= bootstrapGrace
 	justRefused := in.Findings.Login != nil && (in.Findings.Login.Outcome == Refused || in.Findings.Login.Repair)
-	if in.Companion.Pending != nil && r.Count == 0 || in.is(Verify) && justRefused || in.is(Apply) && established && !in.Request.SkipScheduled {
+	if in.Companion.Pending != nil && r.Count == 0 || (in.is(Verify) || in.Request.Recovering) && justRefused || in.is(Apply) && established && !in.Request.SkipScheduled {
 		n.Entries = append(n.Entries, report.Entry{Action: report.Refused, Why: why})
 		return
 	}

@@ -51,5 +51,5 @@ func blockDroppedTarget(in *Input) *Step {
 
 // unmanagedAdmin is true for the password of another target's admin, which no service would learn if it changed.
 func unmanagedAdmin(in *Input, k *Key) bool {
-	return k.Spec != nil && len(k.Spec.AdminOf) > 0 && !in.targeted(k.Name) && !SaysNoTarget(in.Spec)
+	return k.AdminOf != "" && !in.targeted(k.Name) && !SaysNoTarget(in.Spec)
 }

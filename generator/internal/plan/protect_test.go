@@ -14,31 +14,19 @@ const (
 )
 
 func TestALostValueIsNotTakenForANewOne(t *testing.T) {
-	copied := func(key string, arrange func(settled)) func(settled) {
-		return func(s settled) {
-			for _, k := range []*Key{s.password, s.master} {
-				k.Recorded = false
-			}
-			s.Evidence.Copies = []Copy{{Key: key, Where: "shop/app"}}
-			arrange(s)
-		}
-	}
-	gone := func(s settled) {
-		s.Secret, s.Companion = Secret{}, nil
-		lose(s.password)
-		lose(s.master)
-		lose(s.token)
-	}
+	traced := func(k *Key) { lose(k); k.Trace = "shop/app has a copy" }
 	decide(t, load(t, "every: 1d"), []decision{
-		{"nobody has looked", func(s settled) { lose(s.password); s.Evidence.Looked = false }, "find copies", ""},
-		{"an irreplaceable key", copied("master", func(s settled) { lose(s.master) }), "block", "shop/app has a copy"},
-		{"an ordinary key", copied("password", func(s settled) { lose(s.password) }), "generate password", ""},
-		{"an ordinary key, with the namespace", copied("password", func(s settled) { lose(s.password); s.Evidence.Wiped = "x/y" }), "block", "shop/app"},
-		{"a key with no copy, with the namespace", func(s settled) { lose(s.password); s.Evidence.Wiped = "x/y" }, "block", "x/y"},
-		{"a new key of a Secret that is read whole", copied("", func(s settled) { lose(s.master) }), "generate master", ""},
-		{"a Secret that is read whole", copied("", gone), "block", "master blocked"},
-		{"--allow-new", copied("master", func(s settled) { lose(s.master); s.Request.AllowNew = true }), "generate master", ""},
-		{"consumers that cannot be listed", copied("x", func(s settled) { lose(s.master); s.Evidence.Unknown = "503" }), "block", "master failed"},
+		{"no trace", func(s settled) { lose(s.master) }, "generate master", ""},
+		{"an irreplaceable key", func(s settled) { traced(s.master) }, "block", "master blocked is lost: shop/app has a copy"},
+		{"an ordinary key", func(s settled) { traced(s.password) }, "block", "password blocked"},
+		{"an external key", func(s settled) { traced(s.token) }, "block", "go on without it"},
+		{"a doubt", func(s settled) { lose(s.password); s.password.Doubt = "may be a new name" }, "block", "may be a new name, or make"},
+		{"--allow-new", func(s settled) { traced(s.master); s.Request.AllowNew = true }, "generate master", ""},
+		{"a search that did not finish", func(s settled) { lose(s.password); s.password.Unknown = "503" }, "block", "password failed"},
+		{"another command does not create the Secret without it", func(s settled) {
+			traced(s.password)
+			s.Secret, s.Request = Secret{Outdated: true}, Request{Verb: Set, Keys: []string{"token"}}
+		}, "finish", "password waiting is lost"},
 	})
 }
 

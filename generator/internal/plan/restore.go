@@ -25,9 +25,21 @@ type RestoreFacts struct {
 type RestoreKey struct {
 	Name         string
 	Live, Backup RestoreSide
-	// Differs is true if the cluster has a value, and it is not the backup's.
-	Differs bool
+	// Newer is set if the cluster has, or has had, another value than the backup's.
+	Newer Newer
 }
+
+// Newer says which of two values of a key took the place of the other.
+type Newer int
+
+// The answers.
+const (
+	Same       Newer = iota // the cluster has no other value
+	Unrelated               // neither side knows the other's
+	TheCluster              // the cluster has retired the backup's value
+	TheCopy                 // the cluster's was read from a copy that is newer than the backup
+	TheBackup               // the cluster's was read from a copy that is older than the backup
+)
 
 // RestoreSide is what one of the two has of a key.
 type RestoreSide struct {
@@ -41,8 +53,10 @@ type RestoreSide struct {
 type Restoration struct {
 	// Blocked says why nothing can be done.
 	Blocked string
-	// Missing keys are put back, and Overwrite keys too. Refused keys differ and stay.
-	Missing, Overwrite, Refused []string
+	// Missing keys are put back, and Overwrite keys too.
+	Missing, Overwrite []string
+	// Refused keys differ and stay. Retired keys stay even with --overwrite, and Kept keys are known to be newer.
+	Refused, Retired, Kept []string
 	// TakeCompanion puts the backup's companion back, and RecoverHistory only its versions.
 	TakeCompanion, RecoverHistory bool
 }
@@ -62,15 +76,23 @@ func Restore(f *RestoreFacts, overwrite bool) Restoration {
 	if why := whyUnwritable(f.Owner, f.Type, &f.Live); why != "" {
 		return Restoration{Blocked: why}
 	}
-	switch c := f.Live.Companion; {
-	case len(differing) == 0:
+	if differing == nil {
 		return Restoration{Missing: missing, TakeCompanion: f.LacksCompanion, RecoverHistory: f.LacksHistory}
-	case !overwrite:
-		return Restoration{Missing: f.safeBesideDiffering(missing), Refused: differing}
+	}
+	r := Restoration{Missing: f.safeBesideDiffering(missing), RecoverHistory: f.LacksHistory, Kept: f.own(differing, TheCopy), Retired: f.own(differing, TheCluster)}
+	unrelated, older := f.own(differing, Unrelated), f.own(differing, TheBackup)
+	switch c := f.Live.Companion; {
+	case r.Kept != nil || r.Retired != nil:
+		// A Secret's values belong together, so none is taken beside a newer one.
+		r.Refused = slices.Concat(unrelated, older)
+	case !overwrite && (unrelated != nil || older == nil):
+		r.Refused = differing
 	case c != nil && c.Pending != nil:
 		return Restoration{Blocked: pendingFirst}
+	default:
+		return Restoration{Missing: missing, Overwrite: differing}
 	}
-	return Restoration{Missing: missing, Overwrite: differing}
+	return r
 }
 
 func (f *RestoreFacts) compare() (missing, differing []string) {
@@ -78,7 +100,7 @@ func (f *RestoreFacts) compare() (missing, differing []string) {
 		follows := k.Live.Origin.Reproducible()
 		switch {
 		case !k.Backup.Published && follows:
-		case k.Differs && (k.Live.Published || !k.Backup.Origin.Reproducible()):
+		case k.Newer != Same && (k.Live.Published || !k.Backup.Origin.Reproducible()):
 			differing = append(differing, k.Name)
 		case k.Backup.Published && (!k.Live.Published || k.Live.Unpublished && !follows):
 			// The second is what a restore leaves if it is cut short between its two writes.
@@ -86,6 +108,17 @@ func (f *RestoreFacts) compare() (missing, differing []string) {
 		}
 	}
 	return missing, differing
+}
+
+// own returns those of the keys whose values are their own, and for which that side is newer.
+func (f *RestoreFacts) own(keys []string, newer Newer) []string {
+	var own []string
+	for _, k := range f.Keys {
+		if k.Newer == newer && !k.Backup.Origin.Reproducible() && slices.Contains(keys, k.Name) {
+			own = append(own, k.Name)
+		}
+	}
+	return own
 }
 
 // safeBesideDiffering leaves out derived keys, which would not match the values that

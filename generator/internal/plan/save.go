@@ -24,29 +24,28 @@ func makeFirstValues(in *Input) *Step {
 	return &Step{Kind: Generate, Keys: keys}
 }
 
-// saveUnsaved puts a value in the companion before anything else relies on it.
+// saveFound gives the companion the Secret's values at first sight. Helm or Argo CD may be about to prune it.
+func saveFound(in *Input) *Step {
+	keys := in.keys(func(k *Key) bool { return k.Published && !k.Saved && (k.kept() || Authority(k.Spec)) })
+	if !in.Secret.Exists || keys == nil && in.Companion != nil {
+		return nil
+	}
+	return &Step{Kind: Save, Keys: keys, Why: savedWhy}
+}
+
+const savedWhy = "its values are now in its companion too"
+
+// saveUnsaved puts a value in the companion before it is published or replaced.
 func saveUnsaved(in *Input) *Step {
 	keys := in.keys(func(k *Key) bool {
-		return !k.Saved && (k.kept() && k.hasValue() || k.endangered() || k.stillHasOwnValue())
+		return k.Reissued || !k.Saved && (k.Made || Authority(k.Spec) && k.Changes || k.endangered() || k.stillHasOwnValue())
 	})
-	if keys == nil || in.Companion == nil && !needsCompanion(in) {
+	if c := in.Companion; keys == nil && (c == nil || !c.LacksUndeclared || in.claimedByAnother()) {
 		return nil
 	}
 	displaced := in.keys(func(k *Key) bool { return !k.Saved && k.endangered() && k.Spec != nil })
-	return &Step{Kind: Save, Keys: keys, Why: "its values are now in its companion too", Entries: entries(displaced, report.Saved, displacedWhy)}
-}
-
-const displacedWhy = "the spec now gives it another value; the old one is kept in its companion"
-
-func needsCompanion(in *Input) bool {
-	s := in.Secret
-	if in.Spec.Rotation != nil || s.Seq > 0 || s.HasPreviousReader || s.Inherited || s.DeletedWith != "" || in.is(Set) && (s.Needs != "" || LostKeys(in) != nil) {
-		return true
-	}
-	if in.is(Apply) && annotated(in) && in.first(in.toRotate) != nil {
-		return true
-	}
-	return in.first(func(k *Key) bool { return k.Irreplaceable || k.expires() || k.endangered() || in.wouldReplace(k) }) != nil
+	why := "the spec now gives it another value; the old one is kept in its companion"
+	return &Step{Kind: Save, Keys: keys, Why: savedWhy, Entries: entries(displaced, report.Saved, why)}
 }
 
 // saveDisplaced covers a key that is about to be pruned, or to follow the spec,
@@ -61,9 +60,9 @@ func saveDisplaced(in *Input) *Step {
 	return &Step{Kind: Commit, Keys: keys, Cause: state.ByEdit, Why: "saved before the spec displaced it"}
 }
 
-// retireOvertaken saves a hand edit that is not to become current. Only the newest
+// setAsideOvertaken saves a hand edit that is not to become current. Only the newest
 // version counts as a copy: any other may be trimmed before long.
-func retireOvertaken(in *Input) *Step {
+func setAsideOvertaken(in *Input) *Step {
 	overwritten := func(k *Key) bool {
 		return k.endangered() && k.Differs && (k.Ahead || k.editedAndDropped() || k.Reverted)
 	}
@@ -74,11 +73,11 @@ func retireOvertaken(in *Input) *Step {
 	why := "edited by hand while a newer version was on its way"
 	switch k := in.Key(unsaved[0]); {
 	case k.Reverted:
-		return &Step{Kind: Retire, Keys: in.keys(overwritten), Why: "what the spec gave it, until it got its own value back"}
+		return &Step{Kind: SetAside, Keys: in.keys(overwritten), Why: "what the spec gave it, until it got its own value back"}
 	case !k.Ahead:
 		why = "edited by hand, and pruned before its target had it"
 	}
-	return &Step{Kind: Retire, Keys: in.keys(overwritten), Why: why, Entries: entries(unsaved, report.Saved, why+"; the edit is in history")}
+	return &Step{Kind: SetAside, Keys: in.keys(overwritten), Why: why, Entries: entries(unsaved, report.Saved, why+"; the edit is in history")}
 }
 
 // keepHandEdit commits the edits that no target needs to learn.
@@ -93,7 +92,9 @@ func keepHandEdit(in *Input) *Step {
 	step := &Step{Kind: Commit, Keys: keys, Cause: state.ByEdit}
 	for _, name := range keys {
 		outcome := "; the edit is kept, and the value before it is in history"
-		if step.Why = "edited by hand"; in.Key(name).Was.Reproducible() {
+		if step.Why = "edited by hand"; in.Secret.LeftAlone {
+			step.Why, outcome = "changed by "+in.Secret.Writer, "; the value before it is in history"
+		} else if in.Key(name).Was.Reproducible() {
 			step.Why, outcome = "is no longer derived", "; it keeps the value it has, and the one from before it was derived is in history"
 		}
 		step.Entries = append(step.Entries, report.Entry{Key: name, Action: report.Saved, Why: step.Why + outcome})
@@ -112,13 +113,15 @@ func catchUp(in *Input) *Step {
 func publish(in *Input) *Step {
 	s := in.Secret
 	switch {
-	case !s.Exists && (s.Emptied || s.Needs != "" || !supplies(in) && in.first((*Key).missing) != nil && in.Companion == nil):
+	case !s.Exists && (s.Emptied || s.Needs != "" || !supplies(in) && in.first((*Key).missing) != nil && in.first((*Key).deletedFromSecret) == nil):
 		return nil
 	case !s.Exists && LostKeys(in) != nil:
 		// ESO would take the lost keys out of a copy of the whole Secret.
 		return nil
 	case !s.Outdated:
 		return nil
+	case in.Companion == nil:
+		return &Step{Kind: Save, Why: savedWhy}
 	case s.Emptied && len(in.Spec.Keys) == 0:
 		return &Step{Kind: Delete, Entries: published(in)}
 	case s.Needs != "" && in.is(Prune):

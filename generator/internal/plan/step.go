@@ -46,14 +46,13 @@ type Kind string
 
 // Steps that write nothing to the cluster.
 const (
-	Finish     Kind = "finish"
-	Block      Kind = "block"       // stop: a person must act
-	Wait       Kind = "wait"        // another run has the claim
-	Hold       Kind = "hold"        // stop: what is published is sound, but the rest has to wait
-	Fetch      Kind = "fetch"       // look up the values that Keys were moved from
-	FindCopies Kind = "find copies" // ask the consumers whether a missing value has existed
-	Generate   Kind = "generate"    // make first values for Keys
-	Look       Kind = "look"        // find the copies of Keys, and whether their pods can be seen
+	Finish   Kind = "finish"
+	Block    Kind = "block"    // stop: a person must act
+	Wait     Kind = "wait"     // another run has the claim
+	Hold     Kind = "hold"     // stop: what is published is sound, but the rest has to wait
+	Fetch    Kind = "fetch"    // look up the values that Keys were moved from
+	Generate Kind = "generate" // make first values for Keys
+	Look     Kind = "look"     // find the copies of Keys, and whether their pods can be seen
 )
 
 // Steps that call the target's service. What they find comes back in [Findings].
@@ -75,8 +74,8 @@ const (
 
 // Steps that write the companion.
 const (
-	Save        Kind = "save"         // create it, or add the first values of Keys
-	Retire      Kind = "retire"       // put the published values of Keys in history
+	Save        Kind = "save"         // create it, or add the values of Keys and what the spec does not declare
+	SetAside    Kind = "set aside"    // put the published values of Keys in history
 	Commit      Kind = "commit"       // make new values of Keys current
 	Stage       Kind = "stage"        // make them pending, and take the claim
 	Claim       Kind = "claim"        // take or renew the claim
@@ -100,7 +99,7 @@ const (
 
 func (k Kind) writesCompanion() bool {
 	return slices.Contains([]Kind{
-		Save, Retire, Commit, Stage, Claim, Accept, Postpone, NoteLockout, NoteProof, NoteRefusal, Release, Discard, Tidy,
+		Save, SetAside, Commit, Stage, Claim, Accept, Postpone, NoteLockout, NoteProof, NoteRefusal, Release, Discard, Tidy,
 		Renew, BeginOverlap, IssueAnew, NoteProgress, MarkRevocation, PostponeRevocation, EndOverlap,
 	}, k)
 }

@@ -22,7 +22,6 @@ type actor struct {
 	// pair is the Secret and its companion as last read or written.
 	pair     *store.Pair
 	findings plan.Findings
-	evidence plan.Evidence
 	// place is its place among the workers, and leave gives up its turn at the target's server.
 	place *workers.Place
 	leave func()
@@ -42,9 +41,6 @@ func (a *actor) take(ctx context.Context, step plan.Step, seen *observe.Observat
 		return false, nil
 	case plan.Fetch:
 		return false, a.fetch(ctx, step.Keys)
-	case plan.FindCopies:
-		a.evidence = a.witness.evidence(ctx, a.subject.Spec)
-		return false, ctx.Err()
 	case plan.Look:
 		a.findings.Outlook = a.lookout.look(ctx, a.subject.Spec, step.Keys)
 		return false, ctx.Err()

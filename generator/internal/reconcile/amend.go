@@ -28,12 +28,15 @@ func (m amendment) apply(ctx context.Context) (*plan.Snag, error) {
 	switch step.Kind {
 	case plan.Save:
 		for _, key := range step.Keys {
-			v, held := m.seen.ToSave(key)
-			m.Add(key, v, held)
+			if v, held := m.seen.ToSave(key); m.seen.Facts.Key(key).Reissued {
+				m.Reissue(key, v, m.seen.Pair.Published()[key], held)
+			} else {
+				m.Add(key, v, held)
+			}
 		}
 		m.noteFirstValues(ctx)
-	case plan.Retire:
-		m.Retire(m.seen.Pair.Published().Only(step.Keys), step.Why, now)
+	case plan.SetAside:
+		m.SetAside(m.seen.Pair.Published().Only(step.Keys), step.Why, now)
 	case plan.Commit, plan.Stage:
 		return m.addVersion(ctx)
 	case plan.Claim:
@@ -106,7 +109,10 @@ func (m amendment) noteFirstValues(ctx context.Context) {
 		return
 	}
 	cause := state.ByCreation
-	if m.subject.Supplied.Has(made[0]) {
+	switch {
+	case m.subject.Request.Recovering:
+		cause = state.ByRestore
+	case m.subject.Supplied.Has(made[0]):
 		cause = state.BySet
 	}
 	if m.note(ctx, cause, m.Current.Number, made); m.seen.Pair.Companion == nil {

@@ -9,8 +9,8 @@ import (
 
 // Consumers is how a pass reaches the ExternalSecrets that read its Secrets.
 type Consumers interface {
-	// Copies returns the evidence that Secrets have existed. It has none if ESO is not installed.
-	Copies(ctx context.Context, names ...string) ([]delivery.Copy, error)
+	// Traces looks for copies and pods that show that Secrets have existed. It returns what it found, even with an error.
+	Traces(ctx context.Context) ([]delivery.Trace, error)
 	// Ended is told of each Secret as soon as the pass is done with it.
 	Ended(delivery.Source)
 	// Finish ends a round, even one that stopped early, and adds the consumers to the report.

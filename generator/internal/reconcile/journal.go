@@ -28,6 +28,8 @@ type journal struct {
 	changed []string
 	// lost names the keys whose last copies are with the consumers.
 	lost []string
+	// standing is what the roster is to say of the Secret.
+	standing state.Standing
 	// underived names the published keys that lack an input, and so keep an old value.
 	underived []string
 	notices   plan.Notices
@@ -59,7 +61,7 @@ func (j *journal) saw(in *plan.Input, step plan.Step) {
 	if !j.dryRun || j.isFoundOverlap(in) {
 		j.overlap = plan.DescribeOverlap(in)
 	}
-	j.closing, j.lost, j.underived = nil, plan.LostKeys(in), nil
+	j.closing, j.lost, j.standing, j.underived = nil, plan.LostKeys(in), plan.Standing(in), nil
 	for _, k := range in.Keys {
 		if k.Published && k.Lacks != "" {
 			j.underived = append(j.underived, k.Name)

@@ -67,7 +67,6 @@ type shared struct {
 	// derived is worked out only by a pass that has a change to follow.
 	derived func() derivedKeys
 	lookout *lookout
-	witness *witness
 }
 
 // Start lists the spec's Secrets, and returns a pass that has no task yet.
@@ -85,7 +84,6 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 	s := &shared{
 		Config: config, spec: spec, scope: scope, events: announcer, start: start, derived: derived,
 		lookout: &lookout{consumers: config.Consumers, derived: derived},
-		witness: &witness{consumers: config.Consumers, spec: spec, scope: scope, listing: listing},
 	}
 	return &Pass{shared: s, listing: listing, byName: map[string]*task{}}, nil
 }

@@ -22,7 +22,8 @@ type result struct {
 	source                          delivery.Source
 	secretVersion, companionVersion string
 	wake                            time.Time
-	// readable and underived are as in the journal.
+	// standing, readable and underived are as in the journal.
+	standing  state.Standing
 	readable  bool
 	underived []string
 	// foundSeq and seq are the companion's before and after the pass, and commits its recent changes.
@@ -39,7 +40,7 @@ var notRun = &result{}
 
 // result sums the journal up. last is the Pair that the task ended with, or nil if it never had one.
 func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result {
-	r := &result{wake: j.wake, readable: j.readable, underived: j.underived}
+	r := &result{wake: j.wake, standing: j.standing, readable: j.readable, underived: j.underived}
 	if j.state != "" || len(j.entries) > 0 {
 		r.report = report.Secret{Name: j.secret.Name, Description: j.secret.Description, State: cmp.Or(j.state, report.StateFailed)}
 		r.report.Entries, r.report.Overlap = slices.Concat(j.entries, j.closing), j.overlap
@@ -150,6 +151,9 @@ func (p *Pass) Versions() map[string]string {
 	versions := make(map[string]string, len(p.tasks))
 	for name, secret := range p.listing.Owned {
 		versions[name] = secret.ResourceVersion()
+	}
+	if roster := p.listing.RosterObject; roster != nil {
+		versions[roster.Name] = roster.ResourceVersion
 	}
 	for _, t := range p.tasks {
 		if t.result.secretVersion != "" {

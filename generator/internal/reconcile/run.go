@@ -21,8 +21,14 @@ const maxRounds = 4
 // What it finds there may end an overlap, so the tasks that have one get another round.
 // It returns a report even with an error, which means that it had to stop early.
 func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
-	p.prepare(ctx)
+	if err := p.searchForTraces(ctx); err != nil {
+		return p.Report(), err
+	}
+	p.prepare()
 	err := p.round(ctx, p.tasks)
+	if err == nil {
+		err = p.updateRoster(ctx)
+	}
 	err = cmp.Or(err, p.refresh(ctx, err != nil))
 	for round := 1; err == nil && round < maxRounds; round++ {
 		var again bool
@@ -90,13 +96,12 @@ func (p *Pass) refresh(ctx context.Context, stopped bool) error {
 }
 
 // prepare gathers what the tasks need to know of each other's Secrets, and hands each its own.
-func (p *Pass) prepare(ctx context.Context) {
+func (p *Pass) prepare() {
 	// A spec with no target spares itself the reading of every companion.
 	if slices.ContainsFunc(p.spec.Secrets, func(s *specs.Secret) bool { return plan.TargetOf(s) != nil }) {
 		p.scope.Accounts = observe.FindAccounts(p.listing.WithCompanions)
 	}
-	p.scope.Former = formerSecrets(p.spec, p.listing)
-	p.warnings = p.witness.judgeNamespace(ctx, p.tasks)
+	p.scope.Former, p.scope.Roster = formerSecrets(p.spec, p.listing), p.listing.Roster
 	for _, source := range p.untouchedSources() {
 		p.Consumers.Ended(source)
 	}

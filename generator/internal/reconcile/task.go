@@ -99,7 +99,7 @@ func (t *task) run(ctx context.Context, from pairs, place *workers.Place) error 
 	defer close(t.done)
 	if t.work == nil {
 		t.work = &work{
-			actor:   &actor{shared: t.shared, subject: t.scope.Subject(t.secret, t.request), evidence: plan.Evidence{Wiped: t.witness.wiped}},
+			actor:   &actor{shared: t.shared, subject: t.scope.Subject(t.secret, t.request)},
 			journal: &journal{secret: t.secret, request: t.request, dryRun: t.DryRun, allKeys: t.ReportKeys},
 			resumed: true,
 		}
@@ -180,7 +180,7 @@ func (t *task) takeSteps(ctx context.Context, a *actor, j *journal) error {
 		in := &plan.Input{
 			Owner: t.spec.Owner, PauseUntil: t.spec.PauseUntil, Spec: t.secret, Request: t.request,
 			Forbidden: !t.AllowExec && drivers.RunsPrograms(plan.TargetOf(t.secret)),
-			Facts:     seen.Facts, Findings: a.findings, Evidence: a.evidence, Start: t.start, Now: seen.Now,
+			Facts:     seen.Facts, Findings: a.findings, Start: t.start, Now: seen.Now,
 		}
 		step := plan.Next(in)
 		j.saw(in, step)

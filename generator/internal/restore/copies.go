@@ -2,71 +2,62 @@ package restore
 
 import (
 	"context"
-	"fmt"
+	"sync"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
-	"github.com/secretseed/secretseed/generator/internal/store"
-	"github.com/secretseed/secretseed/generator/report"
-	"github.com/secretseed/secretseed/specs"
 )
 
-// CopyReader reads values back from the Secrets that ESO made, with the caller's own rights.
-type CopyReader struct {
-	Client *kube.Client
-	Copies []delivery.Copy
+// Copies reads the Secrets that ESO has made of ours, with the caller's own rights. It is safe for concurrent use.
+type Copies struct {
+	bySecret map[string][]delivery.Copy
+	// read gets each copy once, by its place.
+	read map[string]func() (*kube.Secret, error)
 }
 
-// Missing returns a value for each random and external key that the pair lacks and
-// whose plain copies all agree. The entries say why it has none for the others that have copies.
-func (r CopyReader) Missing(ctx context.Context, secret *specs.Secret, pair *store.Pair) (state.Values, []report.Entry, error) {
-	values := state.Values{}
-	var entries []report.Entry
-	for _, key := range secret.Keys {
-		if !plan.Kept(key) || !pair.Key(key.Name).Latest().Empty() {
-			continue
-		}
-		v, problem, err := r.read(ctx, specs.Ref{Secret: secret.Name, Key: key.Name}, key.MovedFrom)
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case problem != "":
-			entries = append(entries, report.Entry{Key: key.Name, Action: report.Blocked, Why: problem})
-		case !v.Empty():
-			values[key.Name] = v
-		}
+// NewCopies makes no request yet. The later ones end with ctx.
+func NewCopies(ctx context.Context, client *kube.Client, all []delivery.Copy) *Copies {
+	copies := &Copies{bySecret: map[string][]delivery.Copy{}, read: map[string]func() (*kube.Secret, error){}}
+	for _, c := range all {
+		copies.bySecret[c.Secret] = append(copies.bySecret[c.Secret], c)
+		copies.read[place(c)] = sync.OnceValues(func() (*kube.Secret, error) { return client.Get(ctx, c.Namespace, c.Name) })
 	}
-	return values, entries, nil
+	return copies
 }
 
-// read falls back on the copies of the key's former name, which may be nil.
-func (r CopyReader) read(ctx context.Context, ref specs.Ref, former *specs.Ref) (v state.Value, problem string, err error) {
-	var first string
-	for _, c := range r.Copies {
-		if !c.Plain || c.Secret != ref.Secret || c.Key != "" && c.Key != ref.Key {
-			continue
-		}
-		where, key := c.Namespace+"/"+c.Name, c.KeyInCopy
-		if c.Key == "" {
-			key = ref.Key
-		}
-		copied, err := r.Client.Get(ctx, c.Namespace, c.Name)
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return state.Value{}, "", err
+func place(c delivery.Copy) string { return c.Namespace + "/" + c.Name }
+
+// copied is a copy with what it has now, or the reason why that is not known.
+type copied struct {
+	delivery.Copy
+	values state.Values
+	err    error
+}
+
+// of returns the copies of a Secret that still exist.
+func (c *Copies) of(secret string) []copied {
+	var all []copied
+	for _, one := range c.bySecret[secret] {
+		switch stored, err := c.read[place(one)](); {
 		case err != nil:
-			return state.Value{}, fmt.Sprintf("its copy in %s cannot be read, so it may disagree with the others: %v", where, err), nil
-		case copied == nil || !copied.Values.Has(key):
-		case v.Empty():
-			v, first = copied.Values[key], where
-		case !v.Equal(copied.Values[key]):
-			return state.Value{}, fmt.Sprintf("its copies in %s and %s differ; find out which is right, and `set` that", first, where), nil
+			all = append(all, copied{Copy: one, err: err})
+		case stored != nil:
+			all = append(all, copied{Copy: one, values: stored.Values})
 		}
 	}
-	if v.Empty() && former != nil {
-		return r.read(ctx, *former, nil)
+	return all
+}
+
+func (c copied) reads(key string) bool { return c.Key == "" || c.Key == key }
+
+// plain returns the key's value if the copy has it unchanged.
+func (c copied) plain(key string) state.Value {
+	switch {
+	case !c.Plain || !c.reads(key):
+		return state.Value{}
+	case c.Key == "":
+		return c.values[key]
 	}
-	return v, "", nil
+	return c.values[c.KeyInCopy]
 }

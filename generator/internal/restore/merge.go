@@ -2,6 +2,7 @@ package restore
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,19 +16,24 @@ import (
 // merge builds what a restore writes for one Secret.
 type merge struct {
 	live, backup *store.Pair
+	overwrite    bool
 
 	// companion and secret are nil if they need no write.
 	companion *state.Companion
 	secret    *kube.Secret
 	// changed names the keys that secret takes from the backup.
 	changed []string
-	entries []report.Entry
+	// withheld names those that it does not, because a copy is newer.
+	withheld []string
+	entries  []report.Entry
 }
 
 func (m *merge) carryOut(decision plan.Restoration) error {
 	switch {
 	case decision.Blocked != "":
 		m.entries = []report.Entry{{Action: report.Blocked, Why: decision.Blocked}}
+		return nil
+	case m.backup.Absent():
 		return nil
 	case m.live.Absent():
 		m.copyWhole()
@@ -38,17 +44,45 @@ func (m *merge) carryOut(decision plan.Restoration) error {
 		m.restartCompanion()
 	case decision.RecoverHistory:
 		m.companion = m.live.Companion.Clone()
-		m.companion.Recover(m.backup.Companion)
+		m.companion.Recover(m.backup.Companion, decision.Kept)
 	}
-	for _, key := range decision.Refused {
-		m.entries = append(m.entries, report.Entry{Key: key, Action: report.Blocked, Why: "differs from the backup; --overwrite replaces it, and keeps it in history"})
+	m.say(decision.Kept, report.Kept, "came from a copy that is newer than the backup; the backup's value is in its history")
+	m.say(decision.Retired, report.Blocked, "has a newer value than the backup, and only `rollback` goes back"+m.offerRollback(decision.Retired))
+	if decision.Kept != nil || decision.Retired != nil {
+		m.say(decision.Refused, report.Blocked, "differs from the backup, and stays with the Secret's newer keys; `set` it if the backup is right")
+	} else {
+		m.say(decision.Refused, report.Blocked, "differs from the backup; --overwrite replaces it, and keeps it in history")
 	}
 	m.put(decision.Overwrite, "differed from the backup; the value it had is in history")
 	m.put(decision.Missing, "was missing")
-	if m.companion != nil && m.entries == nil {
-		m.entries = []report.Entry{{Action: report.Restored, Why: "its companion, or history that it had, was missing"}}
+	if m.companion != nil && m.changed == nil && decision.Overwrite == nil {
+		m.say([]string{""}, report.Restored, "its companion, or history that it had, was missing")
 	}
 	return m.writeRecord()
+}
+
+func (m *merge) say(keys []string, action report.Action, why string) {
+	for _, key := range keys {
+		m.entries = append(m.entries, report.Entry{Key: key, Action: action, Why: why})
+	}
+}
+
+// offerRollback names the version that has the backup's values of those keys. With --overwrite it adds one if need be.
+func (m *merge) offerRollback(keys []string) string {
+	c, values := cmp.Or(m.companion, m.live.Companion), latestValues(m.backup).Only(keys)
+	switch {
+	case keys == nil:
+		return ""
+	case c == nil:
+		return "; run `apply`, and then this again"
+	case c.Holding(values) == nil && !m.overwrite:
+		return "; --overwrite puts the backup's value in its history for that"
+	case c.Holding(values) == nil:
+		c = c.Clone()
+		c.SetAside(values, "from a backup", state.Now())
+		m.companion = c
+	}
+	return fmt.Sprintf(": secretseed rollback -f SPEC %s --to %d", m.live.Name, c.Holding(values).Number)
 }
 
 func (m *merge) report() report.Secret {
@@ -65,13 +99,14 @@ func (m *merge) copyWhole() {
 		m.restartCompanion()
 	}
 	if m.backup.Secret == nil {
-		m.entries = []report.Entry{{Action: report.Restored, Why: "only its companion is in the backup; `apply` puts the Secret back if it is declared"}}
+		m.entries = []report.Entry{{Action: report.Restored, Why: "only its companion is back; `apply` publishes the Secret if it is declared and has all its values"}}
 		return
 	}
-	m.secret, m.changed = m.backup.Secret, m.backup.Published().Keys()
-	for _, key := range m.changed {
-		m.entries = append(m.entries, report.Entry{Key: key, Action: report.Restored, Why: "was missing"})
-	}
+	m.secret, m.changed = m.backup.Secret.Clone(), m.backup.Published().Keys()
+	// The backup may have caught the Secret with a retired value.
+	maps.DeleteFunc(m.secret.Values, func(key string, _ state.Value) bool { return m.backup.Key(key).Revived })
+	m.secret.Values = m.backup.Saved().Only(m.changed).With(m.secret.Values)
+	m.say(m.changed, report.Restored, "was missing")
 }
 
 // restartCompanion takes the backup's companion, level with the cluster's Secret if that is ahead.
@@ -81,6 +116,7 @@ func (m *merge) restartCompanion() {
 	m.companion.Seq = max(m.companion.Seq, m.live.Seq())
 	if m.live.Record != nil {
 		m.companion.Answer(m.live.Record.Handled)
+		m.companion.LearnRetired(m.live.Record.Retired)
 	}
 }
 
@@ -119,8 +155,8 @@ func (m *merge) overwriteCompanion(differing []string) {
 // put gives keys their values from the backup, where its Secret had them.
 func (m *merge) put(keys []string, why string) {
 	want := latestValues(m.backup)
+	m.say(keys, report.Restored, why)
 	for _, key := range keys {
-		m.entries = append(m.entries, report.Entry{Key: key, Action: report.Restored, Why: why})
 		if !m.backup.Published().Has(key) && !m.live.Published().Has(key) {
 			continue
 		}
@@ -164,7 +200,7 @@ func (m *merge) writeRecord() (err error) {
 		}
 	}
 	if c := cmp.Or(m.companion, m.live.Companion); c != nil && caughtUp(m.secret.Values, c, record.Seq) {
-		record.Seq, record.Handled = c.Seq, c.Handled
+		record.Seq, record.Handled, record.Retired = c.Seq, c.Handled, c.Retired.ForRecord()
 	}
 	m.secret.Annotations[state.RecordAnnotation], err = record.Encode()
 	return err

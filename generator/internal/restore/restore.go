@@ -44,7 +44,8 @@ func Pairs(manifests []corev1.Secret) []*store.Pair {
 
 // Restorer restores into one namespace.
 type Restorer struct {
-	Store store.Store
+	Store  store.Store
+	Copies *Copies
 	// Overwrite replaces values that differ, and keeps them in history.
 	Overwrite bool
 	Log       logr.Logger
@@ -53,11 +54,23 @@ type Restorer struct {
 
 // Run returns a report for each Secret that it got to, and the Secrets as their consumers now find them.
 func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secret, []delivery.Source, error) {
+	live := &store.Listing{}
+	if i := slices.IndexFunc(backups, func(pair *store.Pair) bool { return pair.Owner() != "" }); i >= 0 {
+		var err error
+		if live, err = r.Store.List(ctx, backups[i].Owner(), nil); err != nil {
+			return nil, nil, err
+		}
+		if err := r.noteLoss(ctx, backups, live); err != nil {
+			return nil, nil, err
+		}
+	}
+	backups = followRenames(backups, live)
+	outdated := findOutdated(backups, live, r.Copies, r.Overwrite)
 	reports, sources := make([]report.Secret, len(backups)), make([]delivery.Source, len(backups))
 	announcer := &events.Announcer{Store: r.Store, Log: r.Log}
 	err := workers.Each(ctx, len(backups), r.Progress, func(ctx context.Context, i int, _ *workers.Place) error {
 		name := backups[i].Name
-		m, err := r.restore(ctx, backups[i])
+		m, err := r.restore(ctx, backups[i], outdated)
 		switch {
 		case store.EndsPass(ctx, err):
 			return err
@@ -70,6 +83,7 @@ func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secr
 				announcer.Announce(ctx, m.live, m.entries)
 			}
 			reports[i], sources[i] = m.report(), delivery.NewSource(&specs.Secret{Name: name}, m.live.Secret, m.changed)
+			sources[i].Lost = m.withheld
 		}
 		return nil
 	})
@@ -77,16 +91,38 @@ func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secr
 	return reports, slices.DeleteFunc(sources, func(s delivery.Source) bool { return s.Name == "" }), err
 }
 
+// noteLoss tells the roster, before anything is put back, which Secrets may have had more than the backup has.
+func (r Restorer) noteLoss(ctx context.Context, backups []*store.Pair, live *store.Listing) error {
+	lost := map[string]state.Standing{}
+	for _, backup := range backups {
+		if !live.Find(backup.Name).HasCompanion() && live.Roster.Of(backup.Name) != state.Lost {
+			lost[backup.Name] = state.Lost
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return r.Store.UpdateRoster(ctx, live, func(old *state.Roster) *state.Roster {
+		roster := old.With(lost)
+		roster.Restored = roster.Restored || old == nil
+		return roster
+	})
+}
+
 // restore puts back one Secret, and starts again after a conflict.
-func (r Restorer) restore(ctx context.Context, backup *store.Pair) (*merge, error) {
+func (r Restorer) restore(ctx context.Context, backup *store.Pair, outdated outdated) (*merge, error) {
 	for range store.MaxConflicts {
 		live, err := r.Store.Read(ctx, backup.Name)
 		if err != nil {
 			return nil, err
 		}
-		m := &merge{live: live, backup: backup}
-		if err := m.carryOut(plan.Restore(compare(live, backup), r.Overwrite)); err != nil {
+		m := &merge{live: live, overwrite: r.Overwrite}
+		m.backup, m.withheld = outdated.withhold(backup, live)
+		if err := m.carryOut(plan.Restore(compare(live, m.backup), r.Overwrite)); err != nil {
 			return nil, err
+		}
+		for _, key := range m.withheld {
+			m.entries = append(m.entries, outdated[specs.Ref{Secret: backup.Name, Key: key}])
 		}
 		if err := r.write(ctx, m); !errors.Is(err, store.ErrConflict) {
 			return m, err

@@ -9,15 +9,19 @@ import (
 	"strconv"
 )
 
-// A companion's type and annotation.
+// A companion's type and annotations.
 const (
 	CompanionType       = "secretseed.dev/companion"
 	CompanionAnnotation = "secretseed.dev/companion-of"
+	// IndexAnnotation has the index if the values leave no room for it, as those of a full Secret do.
+	IndexAnnotation = "secretseed.dev/index"
 )
 
 const (
 	indexKey     = "index.json"
 	maxKeyLength = 253
+	// maxIndexAnnotation leaves some of the 256 KiB that an object's annotations may have to others.
+	maxIndexAnnotation = 250 << 10
 )
 
 var companionName = regexp.MustCompile(`^secretseed-[0-9a-f]{16}$`)
@@ -31,25 +35,24 @@ func IsCompanionName(name string) bool { return companionName.MatchString(name) 
 // ErrTooLarge means that a companion does not fit in a Secret, even with the least history.
 var ErrTooLarge = errors.New("its companion would exceed the 1 MiB that a Secret can hold")
 
-// Encode returns the companion's data: a JSON index, and each distinct value
-// once, as it is, under a name that a person can find with kubectl. It drops
-// the oldest History until that fits.
-func (c *Companion) Encode() (Values, error) {
-	if c.Format = firstFormat; c.needsOverlapFormat() {
-		c.Format = overlapFormat
-	}
+// Encode returns the companion's data: a JSON index, and each distinct value once, as it is, under
+// a name that a person can find with kubectl. It drops the oldest History until that fits.
+// annotation is empty unless it has the index in the data's place.
+func (c *Companion) Encode() (data Values, annotation string, err error) {
+	c.Format = Format
 	for {
-		data := c.fillSlots()
+		data = c.fillSlots()
 		index, err := json.Marshal(c) //nolint:gosec // The field Secret is a name.
-		if err != nil {
-			return nil, fmt.Errorf("encoding the companion: %w", err)
-		}
-		data[indexKey] = NewValue(index)
-		if data.Size() <= MaxSize {
-			return data, nil
-		}
-		if !c.dropOldest(1) {
-			return nil, ErrTooLarge
+		switch size := data.Size(); {
+		case err != nil:
+			return nil, "", fmt.Errorf("encoding the companion: %w", err)
+		case size+len(index) <= MaxSize:
+			data[indexKey] = NewValue(index)
+			return data, "", nil
+		case size <= MaxSize && len(index) <= maxIndexAnnotation:
+			return data, string(index), nil
+		case !c.dropOldest(1) && !c.dropPreviousUndeclared():
+			return nil, "", ErrTooLarge
 		}
 	}
 }
@@ -71,7 +74,7 @@ func (c *Companion) bundles() []namedBundle {
 	if c.Overlap != nil {
 		all = append(all, namedBundle{"old", &c.Overlap.Old})
 	}
-	return append(all, namedBundle{"previous", &c.Previous})
+	return append(all, namedBundle{"undeclared", &c.Undeclared.Bundle}, namedBundle{"previous", &c.Previous})
 }
 
 func (c *Companion) fillSlots() Values {
@@ -101,14 +104,17 @@ func slotName(bundle, key string) string {
 	return bundle + "-" + digest(key)
 }
 
-// ParseCompanion reads the data of the companion stored under name. Its errors
+// ParseCompanion reads what Encode returned, for the companion stored under name. Its errors
 // never quote a value.
-func ParseCompanion(name string, data Values) (*Companion, error) {
+func ParseCompanion(name string, data Values, annotation string) (*Companion, error) {
+	if !data.Has(indexKey) && annotation != "" {
+		data = data.With(Values{indexKey: TextValue(annotation)})
+	}
 	if !data.Has(indexKey) {
 		return nil, errors.New("it has no " + indexKey)
 	}
 	var c Companion
-	if err := unmarshal(data[indexKey].Bytes(), &c, overlapFormat); err != nil {
+	if err := unmarshal(data[indexKey].Bytes(), &c); err != nil {
 		return nil, err
 	}
 	if CompanionName(c.Secret) != name {
@@ -119,6 +125,9 @@ func ParseCompanion(name string, data Values) (*Companion, error) {
 	}
 	if err := c.check(); err != nil {
 		return nil, err
+	}
+	if c.Format < Format {
+		c.upgrade()
 	}
 	return &c, nil
 }

@@ -33,7 +33,7 @@ func TestADamagedOrNewerCompanionIsRefusedWithoutQuotingIt(t *testing.T) {
 		"not the JSON":             fixtureData("hunter2"),
 		"no format version":        edit(`"version":1,`, ""),
 		"format 4":                 edit(`"version":1`, `"version":4`),
-		"format 3":                 fixtureData(`{"seq":"hunter2","version":3}`),
+		"format 5":                 fixtureData(`{"seq":"hunter2","version":5}`),
 		"another Secret":           edit(`"secret":"db"`, `"secret":"hunter2"`),
 		"out of range":             edit(`"seq":4`, `"seq":0`),
 		"numbers do not add up":    edit(`"number":1`, `"number":3`),
@@ -41,7 +41,7 @@ func TestADamagedOrNewerCompanionIsRefusedWithoutQuotingIt(t *testing.T) {
 		"current values disagree":  edit(`"since":4`, `"since":5`),
 		"keys and its current val": edit(`"keys":{"master"`, `"keys":{"other"`),
 	} {
-		_, err := ParseCompanion(fixtureName, data)
+		_, err := ParseCompanion(fixtureName, data, "")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -57,11 +57,11 @@ func TestAtTheSizeLimitTheOldestHistoryGoesFirst(t *testing.T) {
 	for _, fill := range []string{"b", "c", "d"} {
 		rotate(c, "key", large(fill, 300))
 	}
-	if data, err := c.Encode(); err != nil || data.Size() > MaxSize || numbers(c) != "2 3" {
+	if data, _, err := c.Encode(); err != nil || data.Size() > MaxSize || numbers(c) != "2 3" {
 		t.Errorf("kept versions %s: %v", numbers(c), err)
 	}
 	rotate(c, "key", large("e", 800))
-	if _, err := c.Encode(); !errors.Is(err, ErrTooLarge) {
+	if _, _, err := c.Encode(); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("with no room for the value that it replaces: %v", err)
 	}
 }
@@ -86,11 +86,11 @@ func TestAnyCourseOfChangesSurvivesStoring(t *testing.T) {
 				c.Commit(change, time.Time{})
 			}
 		}
-		data, err := c.Encode()
+		data, _, err := c.Encode()
 		if err != nil {
 			t.Fatal(err)
 		}
-		read, err := ParseCompanion(fixtureName, data)
+		read, err := ParseCompanion(fixtureName, data, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -105,4 +105,15 @@ func TestAnyCourseOfChangesSurvivesStoring(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheValuesOfAFullSecretFitBesideAnIndexInAnAnnotation(t *testing.T) {
+	full := strings.Repeat("a", MaxSize)
+	data, annotation, err := companionWith("key", full).Encode()
+	if err != nil || data.Size() != MaxSize {
+		t.Fatalf("wrote %d bytes: %v", data.Size(), err)
+	}
+	if read, err := ParseCompanion(fixtureName, data, annotation); err != nil || read.Current.Values["key"].Reveal() != full {
+		t.Errorf("it does not open whole: %v", err)
+	}
 }

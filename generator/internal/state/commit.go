@@ -14,6 +14,19 @@ const rememberedOperations = 16
 func (c *Companion) Add(key string, v Value, held SavedRecord) {
 	c.Current.Values = c.Current.Values.With(Values{key: v})
 	c.Keys[key] = held
+	if c.Retired.Has(c.Secret, key, v) {
+		c.LearnRetired(nil)
+	}
+}
+
+// Reissue keeps a CA's new certificate, which takes the place of the published one. That makes no
+// new version either: a version has the last certificate that its private key had.
+func (c *Companion) Reissue(key string, v, published Value, held SavedRecord) {
+	old := c.Current.Values[key]
+	c.Add(key, v, held)
+	c.Previous.Values = c.Previous.Values.With(Values{key: old})
+	c.retire(Values{key: old})
+	c.retire(Values{key: published})
 }
 
 // Stage saves a change that its target must learn first.
@@ -68,7 +81,9 @@ func (c *Companion) Commit(change Change, now time.Time) {
 	next.Created = cmp.Or(existedAt, now)
 	c.passProofOn(&next)
 	c.History = slices.DeleteFunc(c.History, func(v Version) bool { return v.Number == next.Number })
+	replaced := c.Current.Values.Only(next.Changed)
 	c.History, c.Current = append(c.History, c.Current), next
+	c.retire(replaced)
 	if change.Handles != nil {
 		c.LastRotation = now
 		c.handle(*change.Handles, now)
@@ -76,16 +91,16 @@ func (c *Companion) Commit(change Change, now time.Time) {
 	c.remember(change.Operations...)
 }
 
-// Abandon retires the pending change to History. Whatever asked for it counts as
+// Abandon moves the pending change to History. Whatever asked for it counts as
 // answered, or the next run would stage another at once.
 func (c *Companion) Abandon(operation string, now time.Time) {
 	change := c.Pending.Change
 	c.Pending, c.Claim = nil, nil
 	if c.Earlier(change.Number) == nil {
-		retired := change.Version
-		retired.Cause, retired.Why = Abandoned, "its target never proved it"
-		retired.Values = c.Current.Values.With(change.Values)
-		c.History = append(c.History, retired)
+		abandoned := change.Version
+		abandoned.Cause, abandoned.Why = Abandoned, "its target never proved it"
+		abandoned.Values = c.Current.Values.With(change.Values)
+		c.History = append(c.History, abandoned)
 	}
 	c.Earlier(change.Number).InDoubt = true
 	if proof := c.Current.Proved; proof != nil {
@@ -123,12 +138,12 @@ func (c *Companion) Republish(keys []string) {
 	}
 }
 
-// Retire saves values that are about to be overwritten as the newest version in History.
-func (c *Companion) Retire(values Values, why string, now time.Time) {
-	retired := Version{Cause: Displaced, Why: why, Bundle: Bundle{Values: values}}
-	c.stamp(&retired, now)
-	retired.Values = c.Current.Values.With(values)
-	c.History = append(c.History, retired)
+// SetAside saves values that are not to become current as the newest version in History.
+func (c *Companion) SetAside(values Values, why string, now time.Time) {
+	aside := Version{Cause: Displaced, Why: why, Bundle: Bundle{Values: values}}
+	c.stamp(&aside, now)
+	aside.Values = c.Current.Values.With(values)
+	c.History = append(c.History, aside)
 }
 
 // stamp completes a version whose Values are still only those that change.

@@ -19,7 +19,9 @@ type Companion struct {
 	// History is oldest first.
 	History []Version `json:"history,omitempty"`
 	// Previous has each key's value before its last change, whatever History has dropped.
-	Previous Bundle `json:"previous,omitzero"`
+	Previous   Bundle     `json:"previous,omitzero"`
+	Retired    Retired    `json:"retired,omitempty"`
+	Undeclared Undeclared `json:"undeclared,omitzero"`
 	// Rebuilt marks one that replaced a lost companion, so that Previous may have gaps.
 	Rebuilt bool     `json:"rebuilt,omitempty"`
 	Pending *Pending `json:"pending,omitempty"`
@@ -95,9 +97,8 @@ type SavedRecord struct {
 	// Since is the Seq that changed it. A Secret at a lower Seq does not have it
 	// yet; in any other, a different value is a hand edit.
 	Since int64 `json:"since,omitempty"`
-	// Unseen is true until the first value has been seen in the Secret. It tells
-	// a first creation from a Secret that is put back.
-	Unseen bool `json:"unseen,omitempty"`
+	// AdminOf names a Secret whose target logs in with this value. It protects the value from a spec that lacks that target.
+	AdminOf string `json:"adminOf,omitempty"`
 	// AwaitsMove is the key's movedFrom for as long as nothing has been found under that name.
 	AwaitsMove string `json:"awaitsMove,omitempty"`
 	// ExistedAt is set for a value that a rollback brought back, which is older than its last change.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func fixture(t testing.TB, name string) string {
 
 const fixtureName = "secretseed-7bdc25d1694ef984"
 
-var recordFixtures = []string{"v1/record.json", "v1/record-with-sources.json"}
+var recordFixtures = []string{"v1/record.json", "v1/record-with-sources.json", "v3/record.json"}
 
 // companionFixtures has, for each index, the values that are stored beside it.
 var companionFixtures = map[string]Values{
@@ -30,6 +31,7 @@ var companionFixtures = map[string]Values{
 		"previous.password", "two", "v1.password", "one", "v4.password", "four"),
 	"v2/index.json":   texts("current.user", "b", "current.password", "two", "v1.user", "a", "v1.password", "one"),
 	"v2/pending.json": texts("current.password", "one", "pending.password", "two"),
+	"v3/index.json":   texts("current.password", "the second password", "v1.password", "the first password", "undeclared.note", "theirs", "undeclared.url", "pg://db"),
 }
 
 // fixtureData has that index beside the values of format 1's fixture.
@@ -37,7 +39,20 @@ func fixtureData(index string) Values {
 	return companionFixtures["v1/index.json"].With(texts(indexKey, index))
 }
 
-// openRecord fails unless all of the fixture is written back as it was.
+// upgradeOnly matches what writing the newest format changes: the version, the retired
+// values, and `unseen`, a mark that chose between two wordings of a report.
+var upgradeOnly = regexp.MustCompile(`"version":[12],|,"retired":\[[^\]]*\]|,"unseen":true`)
+
+// sameApartFromUpgrade compares a fixture with what was written back.
+func sameApartFromUpgrade(fixture, written string) bool {
+	if strings.HasPrefix(fixture, `{"version":3,`) {
+		return fixture == written
+	}
+	rest, newest := strings.CutPrefix(written, `{"version":3,`)
+	return newest && upgradeOnly.ReplaceAllString(fixture, "") == "{"+upgradeOnly.ReplaceAllString(rest, "")
+}
+
+// openRecord fails unless all of the fixture is written back.
 func openRecord(t *testing.T, name string) *Record {
 	t.Helper()
 	text := fixture(t, name)
@@ -45,21 +60,22 @@ func openRecord(t *testing.T, name string) *Record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := r.Encode(); again != text {
+	if again, err := r.Encode(); !sameApartFromUpgrade(text, again) {
 		t.Errorf("wrote %s, %v; want %s", again, err, text)
 	}
 	return r
 }
 
-// openCompanion fails unless all of the fixture is written back as it was.
+// openCompanion fails unless all of the fixture is written back.
 func openCompanion(t *testing.T, name string) *Companion {
 	t.Helper()
 	data := companionFixtures[name].With(texts(indexKey, fixture(t, name)))
-	c, err := ParseCompanion(fixtureName, data)
+	c, err := ParseCompanion(fixtureName, data, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := c.Encode(); err != nil || !maps.EqualFunc(again, data, Value.Equal) {
+	again, _, err := c.Encode()
+	if err != nil || !sameApartFromUpgrade(fixture(t, name), again[indexKey].Reveal()) || !maps.EqualFunc(again.With(data.Only([]string{indexKey})), data, Value.Equal) {
 		t.Errorf("wrote %v with the index %s, %v", again.Keys(), again[indexKey].Reveal(), err)
 	}
 	return c
@@ -93,6 +109,33 @@ func TestACompanionOfFormat2OpensWhole(t *testing.T) {
 	}
 	if p := openCompanion(t, "v2/pending.json").Pending; !p.Values.Holds(texts("password", "two")) || p.Overlap.MinLength != Duration(10*time.Minute) || !p.Undoing {
 		t.Errorf("read %+v", p)
+	}
+}
+
+func TestAnOlderCompanionKnowsItsRetiredValues(t *testing.T) {
+	c := openCompanion(t, "v1/index.json")
+	for password, want := range map[string]bool{"one": true, "two": true, "three": false, "four": false, "five": false} {
+		if c.Retired.Has("db", "password", TextValue(password)) != want {
+			t.Errorf("%s: want retired to be %t", password, want)
+		}
+	}
+}
+
+func TestFormat3OpensWhole(t *testing.T) {
+	first := TextValue("the first password")
+	c := openCompanion(t, "v3/index.json")
+	if !c.Retired.Has("db", "password", first) || c.Undeclared.Values["note"].Reveal() != "theirs" || c.Keys["password"].AdminOf != "app" {
+		t.Errorf("read %+v", c)
+	}
+	if r := openRecord(t, "v3/record.json"); !r.Retired.Has("db", "password", first) || r.Keys["dsn"].From != "main/host" {
+		t.Errorf("read %+v", r)
+	}
+	r, err := ParseRoster(texts(rosterKey, fixture(t, "v3/roster.json")))
+	if err != nil || !r.Restored || r.Of("db") != Seen || r.Of("app") != Lost || r.Of("new") != NeverSeen {
+		t.Fatalf("read %+v, %v", r, err)
+	}
+	if again, err := r.Encode(); again[rosterKey].Reveal() != fixture(t, "v3/roster.json") {
+		t.Errorf("wrote %s, %v", again[rosterKey].Reveal(), err)
 	}
 }
 

@@ -41,7 +41,7 @@ func FuzzCompanion(f *testing.F) {
 		for slot := range strings.FieldsSeq(slots) {
 			data[slot] = TextValue("the value in " + slot)
 		}
-		c, err := ParseCompanion(fixtureName, data.With(texts(indexKey, index)))
+		c, err := ParseCompanion(fixtureName, data.With(texts(indexKey, index)), "")
 		if err != nil || c.Seq > maxCount/2 || c.LastNumber > maxCount/2 {
 			return
 		}
@@ -64,18 +64,36 @@ func FuzzCompanion(f *testing.F) {
 
 func expectStored(t *testing.T, c *Companion) {
 	t.Helper()
-	data, err := c.Encode()
+	data, annotation, err := c.Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
-	read, err := ParseCompanion(fixtureName, data)
+	read, err := ParseCompanion(fixtureName, data, annotation)
 	if err != nil {
 		t.Fatalf("cannot read what it wrote: %v", err)
 	}
-	if !read.Current.Values.Holds(c.Current.Values) || c.Overlap != nil && (read.Format != overlapFormat || !read.Overlap.Old.Values.Holds(c.Overlap.Old.Values)) {
-		t.Fatalf("a valid value is lost, or hidden from this release's format, in %s", data[indexKey].Reveal())
+	if !read.Current.Values.Holds(c.Current.Values) || c.Overlap != nil && !read.Overlap.Old.Values.Holds(c.Overlap.Old.Values) {
+		t.Fatalf("a valid value is lost in %s", data[indexKey].Reveal())
 	}
 	if len(read.Log) != len(c.Log) {
 		t.Fatalf("the log has %d entries, want %d", len(read.Log), len(c.Log))
 	}
+}
+
+// Whatever opens says the same of each Secret once it is written again.
+func FuzzRoster(f *testing.F) {
+	f.Add(fixture(f, "v3/roster.json"), "db")
+	f.Fuzz(func(t *testing.T, text, name string) {
+		r, err := ParseRoster(texts(rosterKey, text))
+		if err != nil {
+			return
+		}
+		data, err := r.Encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if read, err := ParseRoster(data); err != nil || read.Of(name) != r.Of(name) || read.Restored != r.Restored {
+			t.Fatalf("read %+v, %v; want %+v", read, err, r)
+		}
+	})
 }

@@ -8,7 +8,7 @@ import (
 // maxLog is how many changes a companion remembers, whatever `keep` is.
 const maxLog = 50
 
-// LogEntry is one change, without its values. Like a proof, it is optional: an older release drops it.
+// LogEntry is one change, without its values.
 type LogEntry struct {
 	Time time.Time `json:"time"`
 	// Actor is the user or account that asked for it. It is empty if that is not known.
@@ -30,4 +30,9 @@ func (c *Companion) mergeLog(other *Companion) {
 	slices.SortStableFunc(all, func(a, b LogEntry) int { return a.Time.Compare(b.Time) })
 	all = slices.CompactFunc(all, func(a, b LogEntry) bool { return a.Time.Equal(b.Time) && a.Cause == b.Cause && a.Version == b.Version })
 	c.Log = all[max(0, len(all)-maxLog):]
+}
+
+// WasRestored reports whether values have lately come back from a backup or a copy.
+func (c *Companion) WasRestored() bool {
+	return slices.ContainsFunc(c.Log, func(e LogEntry) bool { return e.Cause == ByRestore })
 }

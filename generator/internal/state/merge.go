@@ -14,24 +14,61 @@ func (c *Companion) Absorb(other *Companion) {
 	c.remember(other.Operations...)
 	c.takeKeys(other)
 	c.mergeLog(other)
+	c.LearnRetired(other.Retired)
 	c.History = append(c.History, c.lacked(other)...)
 }
 
-// Recover gives a rebuilt companion what a backup of the lost one has, as older
-// history. It reports whether there was anything.
-func (c *Companion) Recover(lost *Companion) bool {
-	keys, previous := len(c.Keys), len(c.Previous.Values)
+// Recover gives a rebuilt companion what a backup of the lost one has, as older history. newer names
+// the keys whose values are known to have replaced the backup's. It reports whether there was anything.
+func (c *Companion) Recover(lost *Companion, newer []string) bool {
+	count := func() int { return len(c.Keys) + len(c.Previous.Values) + len(c.Retired) + len(c.History) }
+	before, replaced := count(), lost.Current.Values.Only(newer)
 	c.takeKeys(lost)
 	c.mergeLog(lost)
-	c.Previous.Values = lost.Previous.Values.With(c.Previous.Values)
-	lacked := c.lacked(lost)
-	c.History, c.Rebuilt = append(lacked, c.History...), lost.Rebuilt
-	return len(lacked) > 0 || len(c.Keys) > keys || len(c.Previous.Values) > previous
+	c.Previous.Values = lost.Previous.Values.With(replaced).With(c.Previous.Values)
+	c.LearnRetired(lost.Retired)
+	c.retire(replaced)
+	if c.Undeclared.IsZero() {
+		c.Undeclared = lost.Undeclared
+	}
+	c.History, c.Rebuilt = append(c.lacked(lost), c.History...), lost.Rebuilt
+	return count() > before
+}
+
+// Withhold leaves those keys of a backup's companion with no current value, because a copy has newer ones.
+// What they had goes to History.
+func (c *Companion) Withhold(keys []string, now time.Time) {
+	replaced := c.Current.Values.Only(keys)
+	next := Version{Cause: ByRestore, Why: "a copy has newer values than the backup"}
+	c.stamp(&next, now)
+	next.Values = c.Current.Values.With(nil)
+	for _, key := range keys {
+		delete(next.Values, key)
+		delete(c.Keys, key)
+	}
+	c.History, c.Current = append(c.History, c.Current), next
+	c.Previous.Values = c.Previous.Values.With(replaced)
+	// The overlap was that of an earlier change, and the newer one may have its own.
+	c.Overlap = nil
+	c.retire(replaced)
+}
+
+// Holding returns the newest version in History that has those values, or nil.
+func (c *Companion) Holding(values Values) *Version {
+	for i, v := range slices.Backward(c.History) {
+		if v.Values.Holds(values) {
+			return &c.History[i]
+		}
+	}
+	return nil
 }
 
 func (c *Companion) takeKeys(other *Companion) {
 	for key, held := range other.Keys {
 		own, ok := c.Keys[key]
+		if !ok && c.Retired.Has(c.Secret, key, other.Current.Values[key]) {
+			continue
+		}
 		if !ok {
 			held.Since = min(held.Since, c.Seq)
 			c.Add(key, other.Current.Values[key], held)
@@ -48,7 +85,7 @@ func (c *Companion) takeKeys(other *Companion) {
 // lacked returns the versions of other whose values c does not have, numbered so that it can take them.
 func (c *Companion) lacked(other *Companion) []Version {
 	c.LastNumber = max(c.LastNumber, other.LastNumber)
-	versions := slices.DeleteFunc(append(slices.Clone(other.History), other.Current), func(v Version) bool { return c.holds(v.Values) })
+	versions := slices.DeleteFunc(append(slices.Clone(other.History), other.Current), func(v Version) bool { return c.Current.Values.Holds(v.Values) || c.Holding(v.Values) != nil })
 	for i := range versions {
 		if c.numberTaken(versions[i].Number) {
 			c.LastNumber++
@@ -71,11 +108,6 @@ func (c *Companion) ResetAfterRestore(now time.Time) {
 	if c.Schedule != "" {
 		c.Clock = now
 	}
-}
-
-func (c *Companion) holds(values Values) bool {
-	has := func(v Version) bool { return v.Values.Holds(values) }
-	return has(c.Current) || slices.ContainsFunc(c.History, has)
 }
 
 func (c *Companion) numberTaken(number int) bool {
@@ -101,6 +133,6 @@ func (c *Companion) Displace(values Values, irreplaceable []string, now time.Tim
 		}
 	}
 	if !c.Newest().Holds(values) {
-		c.Retire(values, "overwritten by `restore`", now)
+		c.SetAside(values, "overwritten by `restore`", now)
 	}
 }

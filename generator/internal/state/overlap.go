@@ -129,14 +129,3 @@ func (c *Companion) EndOverlap(publish bool) {
 	}
 	c.Overlap, c.Claim = nil, nil
 }
-
-// needsOverlapFormat is true if a release that knows no overlap would forget a
-// valid credential, or change the password of the wrong account.
-func (c *Companion) needsOverlapFormat() bool {
-	for _, held := range c.Keys {
-		if held.InUse != 0 {
-			return true
-		}
-	}
-	return c.Overlap != nil || c.Pending != nil && c.Pending.Overlap != nil
-}

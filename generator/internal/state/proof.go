@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// Proofs and refusals are optional. An older release drops them when it rewrites
-// a companion, and where there is none, nothing is known.
-
 // Proof says that a version's values logged in.
 type Proof struct {
 	Account string `json:"account"`

@@ -19,14 +19,9 @@ const (
 	RotateAnnotation = "secretseed.dev/rotate"
 )
 
-// The versions of the stored formats. A change that an older binary would misread,
-// or would lose by rewriting, needs a new one. Each object is stamped with the
-// lowest that it needs, so that an upgrade can be undone.
-const (
-	firstFormat = 1
-	// overlapFormat is for a companion that has accounts or an overlap.
-	overlapFormat = 2
-)
+// Format is the version that is written, and every older one is read. A change that
+// an older binary would misread, or would lose by rewriting, needs a new one.
+const Format = 3
 
 // ErrNewer marks stored state that a later release wrote.
 var ErrNewer = errors.New("written by a newer secretseed")
@@ -45,8 +40,10 @@ type Record struct {
 	// indirectly. So each change to those rewrites this Secret, even a rollback that leaves its
 	// values as they are, and a stalled run cannot put a password here that is about to be revoked.
 	Sources map[string]int64 `json:"sources,omitempty"`
-	// Handled is copied from the companion, so that losing that repeats no rotation.
+	// Handled and Retired are copied from the companion, so that losing that
+	// repeats no rotation, and brings no old value back.
 	Handled
+	Retired Retired `json:"retired,omitempty"`
 }
 
 // Handled is the last of each kind of standing request for a rotation.
@@ -81,6 +78,8 @@ type KeyRecord struct {
 	Irreplaceable bool      `json:"irreplaceable,omitempty"`
 	// MovedFrom is the spec's, once the value has been taken from there or found to need nothing.
 	MovedFrom string `json:"movedFrom,omitempty"`
+	// From lists the keys of other Secrets that a derived value was made from, as SECRET/KEY with spaces between.
+	From string `json:"from,omitempty"`
 	// Proof spares a slow hash its verification. It is useless without the hash.
 	Proof string `json:"proof,omitempty"`
 }
@@ -106,7 +105,7 @@ func (o Origin) Reproducible() bool { return o == Literal || o == Derived }
 // ParseRecord reads a state annotation. Its errors never quote the text.
 func ParseRecord(text string) (*Record, error) {
 	var r Record
-	if err := unmarshal([]byte(text), &r, firstFormat); err != nil {
+	if err := unmarshal([]byte(text), &r); err != nil {
 		return nil, err
 	}
 	if r.Seq < 0 || r.Seq > maxCount {
@@ -118,12 +117,12 @@ func ParseRecord(text string) (*Record, error) {
 // Equal reports whether the two say the same, whatever their Format.
 func (r Record) Equal(other *Record) bool {
 	return r.Seq == other.Seq && r.Handled == other.Handled && maps.Equal(r.Keys, other.Keys) && maps.Equal(r.Sources, other.Sources) &&
-		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.Annotations, other.Annotations)
+		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.Annotations, other.Annotations) && slices.Equal(r.Retired, other.Retired)
 }
 
 // Encode returns the annotation's text, which is the same for equal records.
 func (r Record) Encode() (string, error) {
-	r.Format = firstFormat
+	r.Format = Format
 	text, err := json.Marshal(r)
 	if err != nil {
 		return "", fmt.Errorf("encoding the state annotation: %w", err)
@@ -139,7 +138,7 @@ func (c *Companion) formatVersion() int { return c.Format }
 
 // unmarshal looks at the version even if the rest does not fit, since a newer
 // format may give a field another type.
-func unmarshal(text []byte, into interface{ formatVersion() int }, newest int) error {
+func unmarshal(text []byte, into interface{ formatVersion() int }) error {
 	err := json.Unmarshal(text, into)
 	version := into.formatVersion()
 	if err != nil {
@@ -149,8 +148,8 @@ func unmarshal(text []byte, into interface{ formatVersion() int }, newest int) e
 		}
 	}
 	switch {
-	case version > newest:
-		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, version, newest)
+	case version > Format:
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, version, Format)
 	case err != nil:
 		return errors.New("it is not the JSON that secretseed writes")
 	case version < 1:

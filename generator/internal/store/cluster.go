@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -69,7 +70,10 @@ func (s Cluster) TryWrite(ctx context.Context, secret *kube.Secret) error {
 
 // WriteSecret creates or updates the Secret, with all its keys at once.
 func (s Cluster) WriteSecret(ctx context.Context, pair *Pair, secret *kube.Secret) (*Pair, error) {
-	stored, err := s.Client.Write(ctx, s.Namespace, secret)
+	sent := *secret
+	// Consumers and pods are judged by when the values last changed, so new metadata must not move that time.
+	sent.OnlyMetadata = pair.Secret != nil && maps.EqualFunc(secret.Values, pair.Secret.Values, state.Value.Equal)
+	stored, err := s.Client.Write(ctx, s.Namespace, &sent)
 	if err != nil {
 		return nil, err
 	}

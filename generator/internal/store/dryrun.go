@@ -48,6 +48,12 @@ func (DryRun) WriteCompanion(_ context.Context, pair *Pair, companion *state.Com
 	return withEncoded(pair, companion, owner)
 }
 
+// UpdateRoster changes only the listing.
+func (DryRun) UpdateRoster(_ context.Context, l *Listing, change func(*state.Roster) *state.Roster) error {
+	l.Roster = change(l.Roster)
+	return nil
+}
+
 // PostEvent posts nothing.
 func (DryRun) PostEvent(context.Context, *Pair, string, string) error { return nil }
 

@@ -6,6 +6,8 @@ import "github.com/secretseed/secretseed/generator/internal/state"
 type Key struct {
 	// Published is the Secret's value, and Saved the companion's current one.
 	Published, Saved state.Value
+	// Revived is true if the Secret has a retired value. That counts as none, so Published is then empty.
+	Revived bool
 	// Previous is the value before the key's last change.
 	Previous state.Value
 	// Record describes the published value. Recorded is false if the Secret's
@@ -34,7 +36,19 @@ func (p *Pair) Key(name string) Key {
 		k.Ahead, k.Pending = c.Ahead(name, p.Seq()), c.Pending != nil && c.Pending.Values.Has(name)
 		k.Record.Irreplaceable = k.Record.Irreplaceable || k.SavedRecord.Irreplaceable && !k.Record.Origin.Reproducible()
 	}
+	if k.Revived = p.revives(name, k); k.Revived {
+		k.Published = state.Value{}
+	}
 	return k
+}
+
+// revives tells a retired value that has come back from one that a commit has yet to
+// replace. What the spec or another controller puts in a Secret is theirs to choose.
+func (p *Pair) revives(name string, k Key) bool {
+	if k.Published.Equal(k.Saved) || k.Record.Origin.Reproducible() || k.Ahead && k.Published.Equal(p.Companion.Newest()[name]) {
+		return false
+	}
+	return p.IsRetired(name, k.Published) && p.Secret.Writer() == ""
 }
 
 // Differs is true if the Secret has one value and the companion another.

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/kube"
@@ -23,14 +24,16 @@ type Listing struct {
 	Owned map[string]*kube.Packed
 	// Version is the list's resourceVersion, from which a watch can start.
 	Version string
+	// Roster is the owner's, and RosterObject the Secret that holds it. Both are nil if there is none.
+	Roster       *state.Roster
+	RosterObject *kube.Secret
 
 	cluster Cluster
+	owner   string
 	// others names the Secrets without that label. It is nil if none is of interest.
 	others map[string]bool
 	// fetched has those of interest, if there were many.
 	fetched map[string]*kube.Packed
-	// taken names the Secrets of which Take has removed something.
-	taken map[string]bool
 }
 
 // List lists the owner's Secrets. It looks at the rest only if one of names is not among them.
@@ -39,7 +42,11 @@ func (s Cluster) List(ctx context.Context, owner string, names []string) (*Listi
 	if err != nil {
 		return nil, err
 	}
-	l := &Listing{Owned: owned.Secrets, Version: owned.ResourceVersion, cluster: s, taken: map[string]bool{}}
+	l := &Listing{Owned: owned.Secrets, Version: owned.ResourceVersion, cluster: s, owner: owner}
+	if err := l.useRoster(l.Owned[state.RosterName(owner)].Unpack()); err != nil {
+		return nil, err
+	}
+	delete(l.Owned, state.RosterName(owner))
 	if !slices.ContainsFunc(names, func(name string) bool { return l.Owned[name] == nil }) {
 		return l, nil
 	}
@@ -74,6 +81,9 @@ type Listed struct {
 // Absent is true if the list has neither.
 func (l Listed) Absent() bool { return l.secret == nil && l.companion == nil }
 
+// HasCompanion is true if the list has that.
+func (l Listed) HasCompanion() bool { return l.companion != nil }
+
 // Pair parses the two as the list has them. To act on them, use [Listing.Open].
 func (l Listed) Pair() *Pair { return NewPair(l.name, l.secret.Unpack(), l.companion.Unpack()) }
 
@@ -86,14 +96,10 @@ func (l *Listing) Find(name string) Listed {
 // as soon as the caller is done with them.
 func (l *Listing) Take(name string) Listed {
 	found := l.Find(name)
-	l.taken[name] = !found.Absent()
 	delete(l.Owned, name)
 	delete(l.Owned, state.CompanionName(name))
 	return found
 }
-
-// HadNothing is true if the owner's list had neither the Secret nor its companion, even before any Take.
-func (l *Listing) HadNothing(name string) bool { return !l.taken[name] && l.Find(name).Absent() }
 
 // Open makes requests only where the lists do not show both objects at one moment.
 func (l *Listing) Open(ctx context.Context, listed Listed) (*Pair, error) {
@@ -129,6 +135,11 @@ func (l *Listing) WithCompanions(yield func(*Pair) bool) {
 			return
 		}
 	}
+}
+
+// Names names, in order, the owner's Secrets that are no companions.
+func (l *Listing) Names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.Owned)), state.IsCompanionName)
 }
 
 // Undeclared names, in order, the Secrets that the owner manages and no longer declares.

@@ -30,8 +30,8 @@ func NewPair(name string, secret, companion *kube.Secret) *Pair {
 	p := &Pair{Name: name, CompanionObject: companion}
 	if companion != nil {
 		var err error
-		if p.Companion, err = state.ParseCompanion(companion.Name, companion.Values); err != nil {
-			p.Damage = damage("its companion "+companion.Name, err, "delete it, and then `restore` a backup or let `apply` start again from the Secret's values")
+		if p.Companion, err = state.ParseCompanion(companion.Name, companion.Values, companion.Annotations[state.IndexAnnotation]); err != nil {
+			p.Damage = damage("its companion "+companion.Name, err, "keep a copy, since it may hold values; then delete it, and `restore` a backup or let `apply` start again from the Secret's values")
 		}
 	}
 	return p.withSecret(secret)
@@ -97,6 +97,20 @@ func (p *Pair) Saved() state.Values {
 	}
 	return p.Companion.Current.Values
 }
+
+// Retired is the companion's list of retired values or, if that is lost, the Secret's.
+func (p *Pair) Retired() state.Retired {
+	switch {
+	case p.Companion != nil:
+		return p.Companion.Retired
+	case p.Record != nil:
+		return p.Record.Retired
+	}
+	return nil
+}
+
+// IsRetired reports whether the key has had that value, and has got another since.
+func (p *Pair) IsRetired(key string, v state.Value) bool { return p.Retired().Has(p.Name, key, v) }
 
 // Pending returns the change that waits for the target, or nil.
 func (p *Pair) Pending() *state.Pending {

@@ -29,6 +29,9 @@ type Store interface {
 	DeleteSecret(ctx context.Context, pair *Pair) (*Pair, error)
 	// WriteCompanion fails with state.ErrTooLarge if the companion does not fit in a Secret.
 	WriteCompanion(ctx context.Context, pair *Pair, companion *state.Companion, owner string) (*Pair, error)
+	// UpdateRoster writes what change makes of the listing's roster, which is nil if there is none.
+	// After a conflict it calls change again.
+	UpdateRoster(ctx context.Context, listing *Listing, change func(*state.Roster) *state.Roster) error
 	PostEvent(ctx context.Context, pair *Pair, reason, message string) error
 	// Actor names whoever makes the writes, or is empty if that is not known.
 	Actor(ctx context.Context) string
@@ -59,7 +62,7 @@ func Version(object *kube.Secret) string {
 
 // withEncoded returns the pair with c in place of its companion, encoded and ready to write.
 func withEncoded(pair *Pair, c *state.Companion, owner string) (*Pair, error) {
-	data, err := c.Encode()
+	data, index, err := c.Encode()
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +72,9 @@ func withEncoded(pair *Pair, c *state.Companion, owner string) (*Pair, error) {
 	}
 	object := old.Clone()
 	object.Values, object.Annotations[state.CompanionAnnotation] = data, c.Secret
+	if delete(object.Annotations, state.IndexAnnotation); index != "" {
+		object.Annotations[state.IndexAnnotation] = index
+	}
 	if owner != "" {
 		object.Labels[state.OwnerLabel] = owner
 	}

@@ -1,0 +1,44 @@
+package observe
+
+import (
+	"slices"
+
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/store"
+	"github.com/secretseed/secretseed/generator/internal/value"
+)
+
+// storedCertificate returns the certificate that a CA's private key has had, wherever that is
+// kept. Pods trust that very certificate, and one made anew from the spec may differ from it.
+func storedCertificate(o *Observation, k *key) state.Value {
+	name, from := k.facts.Name, k.facts.Spec.Inputs[0]
+	candidates := []state.Value{k.stored.Published, k.stored.Saved, o.subject.Supplied[name]}
+	if o.Pair.IsRetired(name, k.stored.Published) {
+		candidates = append(candidates[1:], k.stored.Published)
+	}
+	candidates = append(candidates, k.stored.Previous)
+	if c := o.Pair.Companion; c != nil {
+		for _, v := range slices.Backward(c.History) {
+			candidates = append(candidates, v.Values[name])
+		}
+	}
+	// After a rename, it is among the keys that have left the spec.
+	for _, pair := range append([]*store.Pair{o.Pair}, o.subject.Fetched[from.Key]...) {
+		values := pair.Saved().With(pair.Published())
+		for _, other := range values.Keys() {
+			if pair.Name != o.Pair.Name || o.subject.Spec.Key(other) == nil {
+				candidates = append(candidates, values[other])
+			}
+		}
+	}
+	for _, certificate := range candidates {
+		if value.Certifies(certificate, o.Value(from)) {
+			return certificate
+		}
+	}
+	// A dry run's placeholder certifies nothing.
+	if value.IsPlaceholder(k.stored.Saved) {
+		return k.stored.Saved
+	}
+	return k.stored.Published
+}

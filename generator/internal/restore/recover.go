@@ -1,0 +1,108 @@
+package restore
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/secretseed/secretseed/generator/internal/plan"
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/store"
+	"github.com/secretseed/secretseed/generator/internal/value"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// Recovery is what the copies have of the keys that one Secret lacks.
+type Recovery struct {
+	Values state.Values
+	// At is when the first of the copies that gave them last synced.
+	At time.Time
+	// Unissued names the external keys that a copy of the whole Secret lacks too.
+	Unissued []string
+	// Problems say why a key that has copies gets no value.
+	Problems []report.Entry
+}
+
+// Recover finds a value for each key that the pair lacks, and whose plain copies all agree.
+func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
+	r, copies := Recovery{Values: state.Values{}}, c.of(secret.Name)
+	var account *specs.Key
+	for _, key := range secret.Keys {
+		switch {
+		case !plan.Kept(key) && !plan.Authority(key) || !pair.Key(key.Name).Latest().Empty():
+		case key.Type == specs.TypeAccount:
+			account = key
+		case r.take(key.Name, key.Name, copies, pair):
+		case key.MovedFrom != nil && r.take(key.Name, key.MovedFrom.Key, c.of(key.MovedFrom.Secret), pair):
+		case key.Type == specs.TypeExternal && slices.ContainsFunc(copies, func(c copied) bool { return c.Plain && c.Key == "" }):
+			r.Unissued = append(r.Unissued, key.Name)
+		}
+	}
+	if account != nil {
+		r.takeAccount(account, pair.Saved().With(r.Values).Only(plan.TargetOf(secret).Keys), copies)
+	}
+	return r
+}
+
+// take gives the key the value that the copies have under name. It reports whether they settle the matter, either way.
+func (r *Recovery) take(key, name string, copies []copied, pair *store.Pair) bool {
+	var first *copied
+	var retired string
+	refuse := func(why string) bool {
+		r.Problems = append(r.Problems, report.Entry{Key: key, Action: report.Blocked, Why: why})
+		return true
+	}
+	for _, c := range copies {
+		switch v := c.plain(name); {
+		case c.Plain && c.reads(name) && c.err != nil:
+			return refuse(fmt.Sprintf("its copy in %s cannot be read, so it may disagree with the others: %v", place(c.Copy), c.err))
+		case v.Empty():
+		case pair.IsRetired(key, v):
+			retired = place(c.Copy)
+		case first == nil:
+			first = &c
+		case !v.Equal(first.plain(name)):
+			return refuse(fmt.Sprintf("its copies in %s and %s differ; find out which is right, and `set` that", place(first.Copy), place(c.Copy)))
+		}
+	}
+	if first == nil {
+		return retired != "" && refuse("its copy in "+retired+" has only a value that was retired; `set` the right one, or go back with `rollback`")
+	}
+	if r.Values[key] = first.plain(name); r.At.IsZero() || first.LastSync.Before(r.At) {
+		r.At = first.LastSync
+	}
+	return true
+}
+
+// takeAccount goes only by a copy that has the password too, since another may be from before the last rotation.
+func (r *Recovery) takeAccount(key *specs.Key, passwords state.Values, copies []copied) {
+	for _, c := range copies {
+		for _, password := range passwords {
+			if account := c.accountBeside(key, password); !account.Empty() {
+				r.Values[key.Name] = account
+			}
+		}
+	}
+}
+
+// accountBeside returns the account that the copy has with that password: as a key, or in a URL.
+func (c copied) accountBeside(key *specs.Key, password state.Value) state.Value {
+	for _, v := range c.values {
+		if !v.Equal(password) && !value.Embeds(v, password) {
+			continue
+		}
+		if account := c.plain(key.Name); !account.Empty() {
+			return account
+		}
+		login := v.Reveal()
+		if _, afterScheme, ok := strings.Cut(login, "://"); ok {
+			login = afterScheme
+		}
+		if user, _, ok := strings.Cut(login, ":"); ok && slices.Contains(key.Accounts, user) {
+			return state.TextValue(user)
+		}
+	}
+	return state.Value{}
+}
