@@ -10,10 +10,11 @@ func hashRules() keyRules {
 	}
 }
 
-var hashAlgorithms = []string{algorithmBcrypt, "argon2id", "pbkdf2-sha512", "mosquitto", "rabbitmq", "scram-sha-256"}
+var hashAlgorithms = []string{algorithmBcrypt, "argon2id", "pbkdf2-sha512", "mosquitto", "rabbitmq", algorithmSCRAM}
 
 const (
 	algorithmBcrypt = "bcrypt"
+	algorithmSCRAM  = "scram-sha-256"
 	// Each step of cost doubles the time: at 16 a hash takes seconds, at bcrypt's own 31, days.
 	minCost, defaultCost, maxCost = 4, 10, 16
 )

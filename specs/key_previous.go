@@ -12,8 +12,8 @@ func previousRules() keyRules {
 }
 
 func (s scope) checkPreviousInput(u use, input *Key) {
-	if !input.Type.Random() {
-		s.errorAt(u.at, `"from" must name a random or external key, and %s has type %s`, u.ref, input.Type)
+	if !input.Type.Random() && input.Type != TypeAccount {
+		s.errorAt(u.at, `"from" must name a random, external or account key, and %s has type %s`, u.ref, input.Type)
 	}
 }
 

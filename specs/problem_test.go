@@ -167,7 +167,7 @@ var meaningMistakes = []mistake{
 	{withKeyK("type: privateKey, format: openssh, algorithm: x25519"), "cannot hold an x25519 key"},
 	{withKeyK("type: publicKey, from: id, format: wireguard"), "cannot hold an rsa key"},
 	{withKeyK("type: publicKey, from: p"), "a privateKey or external key, and s/p has type password"},
-	{withKeys("{key: l, value: hunter2}, {key: k, type: previous, from: l}"), "a random or external key"},
+	{withKeys("{key: l, value: hunter2}, {key: k, type: previous, from: l}"), "a random, external or account key"},
 	{withKeyK("type: hash, from: p, algorithm: argon2id, cost: 12"), `"cost" is for bcrypt`},
 	{withKeyK("type: hash, from: id"), "bcrypt takes at most 72 bytes"},
 	{withKeys("{key: password}, {key: k, template: '{{ .pasword }}'}"), `:2:46: s/k: s declares no key "pasword" (did you mean "password"?)`},

@@ -104,6 +104,7 @@ func (l *loader) link() {
 		}
 	}
 	l.findAdmins()
+	l.shareSalts()
 	l.order()
 	l.checkSizes()
 }

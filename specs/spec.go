@@ -82,6 +82,8 @@ type Key struct {
 	// Format is empty for a public key that takes its private key's own family.
 	Format string
 	Cost   int
+	// Salt is nil for a hash that takes a random one. See [Login.Salt].
+	Salt []byte
 	// DefaultSize is true if the spec left Length or Size to its default.
 	DefaultSize bool
 

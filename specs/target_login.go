@@ -20,6 +20,10 @@ type Login struct {
 	// UserHost is the second half of a MySQL account's name, as in app@%.
 	UserHost string
 	Password Ref
+	// Salt is nil unless the spec has a scram-sha-256 hash of a PostgreSQL role's password. The server
+	// and every such hash then use it. Verifier is the first of those in the target's own Secret, if any.
+	Salt     []byte
+	Verifier Ref
 
 	SSLMode string
 	// CA is PEM text. CAFrom, unless it is zero, holds that text instead. With neither, the system's roots are trusted.

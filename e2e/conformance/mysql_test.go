@@ -6,6 +6,7 @@ import (
 	"crypto/rsa"
 	"database/sql"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func (m *mysqlService) create(s *scene, password, adminPassword string) {
 	}
 	switch {
 	case s.mode == twoAccounts:
-		m.exec(s.t, "CREATE USER %s IDENTIFIED BY %s; GRANT PROCESS, "+endSessions+" ON *.* TO %s", s.users[1], rand.Text(), s.adminUser)
+		m.exec(s.t, "CREATE USER %s IDENTIFIED BY %s; GRANT PROCESS, "+endSessions+" ON *.* TO %s; GRANT SELECT ON mysql.* TO %[3]s", s.users[1], rand.Text(), s.adminUser)
 	case s.mode == twoPasswords && !s.admin:
 		m.exec(s.t, "GRANT APPLICATION_PASSWORD_ADMIN ON *.* TO %s", s.users[0])
 	}
@@ -121,14 +122,34 @@ var mysqlTraps = []struct {
 		s.ok("verify")
 	}},
 	{"an open session holds up a revocation", "", withTwoAccounts, func(s *scene, m *mysqlService) {
-		connector, err := client.NewConnector(m.Config(s.users[0], s.published().password))
-		harness.Must(s.t, err)
-		db := sql.OpenDB(connector)
-		defer func() { _ = db.Close() }()
-		session, err := db.Conn(s.t.Context())
-		harness.Must(s.t, err)
-		defer func() { _ = session.Close() }()
+		session := m.session(s.t, s.published())
 		wantSessionHolds(s, func() error { return session.PingContext(s.t.Context()) })
+	}},
+	{"the idle account is no twin", "", withTwoAccounts, onlyATwinIsTouched},
+	{"the idle account is in use", "", withTwoAccounts, func(s *scene, m *mysqlService) {
+		theirs := credential{s.users[1], "password-of-another-application"}
+		m.exec(s.t, "ALTER USER %s IDENTIFIED BY %s", theirs.user, theirs.password)
+		m.session(s.t, theirs)
+		s.wantNoChange("the idle account is in use")
+		s.wantAccepted(theirs, "the idle account's own password")
+	}},
+	{"other hosts share the password of an account that changes its own", "", driver{}, otherHostsFollow},
+	{"other hosts share both passwords", "", withTwoPasswords, otherHostsFollow},
+	{"other hosts share the passwords of two accounts", "", withTwoAccounts, otherHostsFollow},
+	{"the admin may not read another host's account", mysql.MySQL, withAdmin, func(s *scene, m *mysqlService) {
+		m.exec(s.t, "CREATE USER %s@'127.0.0.2' IDENTIFIED BY %s", s.users[0], s.published().password)
+		s.wantNoChange("SELECT on mysql.*")
+		s.wantAccepted(s.published(), "the published credential")
+	}},
+	{"another host's account is put back if the change fails", mysql.MySQL, driver{}, func(s *scene, m *mysqlService) {
+		first := s.published()
+		m.exec(s.t, "CREATE USER %s@'127.0.0.2' IDENTIFIED BY %s; GRANT SELECT, CREATE USER ON *.* TO %[1]s", first.user, first.password)
+		// The history keeps the account from returning to a password, and does not bind the hashes that it sends for others.
+		const used = "a-password-that-it-has-had"
+		m.exec(s.t, "ALTER USER %s PASSWORD HISTORY 5; ALTER USER %[1]s IDENTIFIED BY %s; ALTER USER %[1]s IDENTIFIED BY 'between'", first.user, used)
+		m.exec(s.t, "ALTER USER %s IDENTIFIED BY %s", first.user, first.password)
+		s.begin(s.command("set", "app", "password").Input(used)).Wait().Expect(1).Says("password history")
+		m.wantFrom(s, "127.0.0.2", first, true)
 	}},
 	{"a plain rotation ends a second password", mysql.MySQL, withAdmin, func(s *scene, m *mysqlService) {
 		stray := credential{s.users[0], "a stray second password"}
@@ -174,13 +195,91 @@ func TestMySQLTraps(t *testing.T) {
 	for _, flavor := range []mysql.Flavor{mysql.MySQL, mysql.MariaDB} {
 		t.Run(string(flavor), func(t *testing.T) {
 			t.Parallel()
-			m := startFlavor(t, flavor)
-			for _, trap := range mysqlTraps {
-				if trap.flavor == "" || trap.flavor == flavor {
-					t.Run(trap.name, func(t *testing.T) { trap.test(newScene(t, trap.driver, m, options{}), m) })
-				}
-			}
+			runTraps(t, startFlavor(t, flavor), flavor)
 		})
+	}
+}
+
+// runTraps runs those of a flavor on the server.
+func runTraps(t *testing.T, m *mysqlService, flavor mysql.Flavor) {
+	for _, trap := range mysqlTraps {
+		if trap.flavor == "" || trap.flavor == flavor {
+			t.Run(trap.name, func(t *testing.T) { trap.test(newScene(t, trap.driver, m, options{}), m) })
+		}
+	}
+}
+
+// session stays open until the test ends.
+func (m *mysqlService) session(t *testing.T, c credential) *sql.Conn {
+	t.Helper()
+	connector, err := client.NewConnector(m.Config(c.user, c.password))
+	harness.Must(t, err)
+	db := sql.OpenDB(connector)
+	session, err := db.Conn(t.Context())
+	harness.Must(t, err)
+	t.Cleanup(func() { _, _ = session.Close(), db.Close() })
+	return session
+}
+
+func onlyATwinIsTouched(s *scene, m *mysqlService) {
+	theirs := credential{s.users[1], "password-of-another-application"}
+	m.exec(s.t, "ALTER USER %s IDENTIFIED BY %s; CREATE ROLE IF NOT EXISTS reader", theirs.user, theirs.password)
+	setDefaultRole := "SET DEFAULT ROLE reader TO %s"
+	if m.Flavor == mysql.MariaDB {
+		setDefaultRole = "SET DEFAULT ROLE reader FOR %s"
+	}
+	for _, statement := range []string{
+		"GRANT SELECT ON shop.* TO %s",
+		"GRANT SELECT ON shop.* TO %s WITH GRANT OPTION",
+		"GRANT SELECT (Db, Host) ON mysql.db TO %s",
+		"GRANT reader TO %s",
+		setDefaultRole,
+		"ALTER USER %s WITH MAX_USER_CONNECTIONS 9",
+	} {
+		m.exec(s.t, statement, s.users[0])
+		s.wantNoChange("differ")
+		m.exec(s.t, statement, theirs.user)
+	}
+	m.exec(s.t, "ALTER USER %s ACCOUNT LOCK", theirs.user)
+	s.wantNoChange("ACCOUNT LOCK")
+	m.exec(s.t, "ALTER USER %s ACCOUNT UNLOCK", theirs.user)
+	s.wantAccepted(theirs, "the idle account's own password")
+	s.rotate()
+}
+
+// otherHostsFollow has an account that shares the password, as root@localhost does in the images, and one with its own.
+func otherHostsFollow(s *scene, m *mysqlService) {
+	const sharing, apart = "127.0.0.2", "127.0.0.3"
+	old := s.published()
+	own := credential{old.user, "a-password-of-its-own"}
+	changer := s.adminUser
+	if !s.admin {
+		changer = old.user
+	}
+	m.exec(s.t, "GRANT SELECT, CREATE USER ON *.* TO %s", changer)
+	m.exec(s.t, "CREATE USER %s@%s IDENTIFIED BY %s, %[1]s@%[4]s IDENTIFIED BY %s", old.user, sharing, old.password, apart, own.password)
+	if s.mode == twoAccounts {
+		s.wantNoChange(sharing + `" does not exist`)
+		m.exec(s.t, "CREATE USER %s@%s IDENTIFIED BY 'unused'", s.users[1], sharing)
+	}
+	for range 2 {
+		s.ok("rotate", "app")
+		m.wantFrom(s, sharing, old, overlaps(s.driver))
+		current := s.wantReplaced(old)
+		m.wantFrom(s, sharing, current, true)
+		m.wantFrom(s, sharing, old, false)
+		m.wantFrom(s, apart, own, true)
+		old = current
+	}
+}
+
+// wantFrom logs in from another address of the loopback interface.
+func (m *mysqlService) wantFrom(s *scene, address string, c credential, want bool) {
+	s.t.Helper()
+	config := m.Config(c.user, c.password)
+	config.DialFunc = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(address)}}).DialContext
+	if accepted, err := mysql.Accepts(s.t.Context(), config); accepted != want || err != nil {
+		s.t.Fatalf("from %s, accepted is %t (%v)%s", address, accepted, err, s.transcript())
 	}
 }
 

@@ -3,8 +3,10 @@ package conformance
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
+	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/relay"
 	"github.com/secretseed/secretseed/e2e/web"
 )
@@ -84,5 +86,40 @@ func TestNoProgramRunsWithoutAllowExec(t *testing.T) {
 	s.wantNoChange("--allow-exec")
 	for _, command := range []string{"validate", "plan", "status", "apply", "verify"} {
 		s.run(command)
+	}
+}
+
+func TestARevocationFailsWhileTheOldValueStillLogsIn(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, withTwoAccounts, startWeb(t), options{})
+	old := s.published()
+	s.ok("rotate", "app")
+	s.service.acceptAnything(s)
+	s.run("revoke", "app").Expect(1).Says("could not be revoked", "it still logs in")
+	s.wantAccepted(old, "the old credential")
+	if status := s.run("status").Stdout; strings.Contains(status, "revoked:") || !strings.Contains(status, "overlap") {
+		t.Errorf("the overlap is not reported as open:\n%s", status)
+	}
+}
+
+// The programs that hang come first, and take all the turns that one program has.
+func TestProgramsThatHangDoNotStopOthersOfTheSameName(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	var spec strings.Builder
+	secret := func(name, script, data string) {
+		fmt.Fprintf(&spec, `- {name: %s, data: [{key: password}%s], rotation: {target: {exec: {set: &%[1]s {command: [sh, -c, %[3]q], stdin: "{{ .password }}"}, verify: *%[1]s}}}}`+"\n",
+			name, data, script)
+	}
+	for i := range 8 {
+		secret(fmt.Sprint("hung", i), "sleep 60", "")
+	}
+	for i := range 8 {
+		secret(fmt.Sprint("sound", i), "true", `, {key: after, template: '{{ key "hung7/password" }}{{ key "hung6/password" }}'}`)
+	}
+	path := f.Spec(spec.String())
+	f.OK("apply", "-f", path)
+	if result := f.Run("verify", "--allow-exec", "-f", path); strings.Count(result.Stdout, "logs in") != 8 {
+		t.Errorf("want 8 logins:\n%s", result)
 	}
 }

@@ -98,7 +98,7 @@ func (m mysqlService) target(l *login) string {
 func (m mysqlService) create(l *login, password, adminPassword string) {
 	statements := `CREATE USER %[1]s IDENTIFIED BY %[4]s, %[2]s IDENTIFIED BY 'unknown', %[3]s IDENTIFIED BY %[5]s; GRANT ALL ON *.* TO %[3]s`
 	if m.Flavor == mysql.MySQL {
-		statements += "; GRANT APPLICATION_PASSWORD_ADMIN ON *.* TO %[1]s"
+		statements += "; GRANT APPLICATION_PASSWORD_ADMIN ON *.* TO %[1]s, %[2]s"
 	}
 	harness.Must(l.t, m.Exec(l.t.Context(), fmt.Sprintf(statements, l.first, l.second, l.admin, mysql.Quote(password), mysql.Quote(adminPassword))))
 }

@@ -24,16 +24,32 @@ func (s *Server) Connect(ctx context.Context, role, password string) (*pgconn.Pg
 
 // Exec runs statements as the superuser.
 func (s *Server) Exec(ctx context.Context, sql string) error {
-	conn, err := s.Connect(ctx, "postgres", s.superPassword)
+	conn, err := s.Connect(ctx, "postgres", s.SuperPassword)
 	if err != nil {
 		return err
 	}
 	return errors.Join(conn.Exec(ctx, sql).Close(), conn.Close(ctx))
 }
 
+// Query returns the one value that a statement gives the superuser.
+func (s *Server) Query(ctx context.Context, sql string) (string, error) {
+	conn, err := s.Connect(ctx, "postgres", s.SuperPassword)
+	if err != nil {
+		return "", err
+	}
+	result := conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+	if err := errors.Join(result.Err, conn.Close(ctx)); err != nil {
+		return "", err
+	}
+	if len(result.Rows) != 1 {
+		return "", fmt.Errorf("got %d rows", len(result.Rows))
+	}
+	return string(result.Rows[0][0]), nil
+}
+
 // SetPassword has the server make the verifier, and keeps the password out of the log.
 func (s *Server) SetPassword(ctx context.Context, role, password string) error {
-	conn, err := s.Connect(ctx, "postgres", s.superPassword)
+	conn, err := s.Connect(ctx, "postgres", s.SuperPassword)
 	if err != nil {
 		return err
 	}

@@ -36,17 +36,18 @@ type Server struct {
 	Port int
 	// CA is the PEM certificate that verifies the server.
 	CA string
+	// SuperPassword is that of the role "postgres".
+	SuperPassword string
 
-	dir           string
-	superPassword string
-	account       *account
-	process       *harness.Process
-	earlierLog    string
+	dir        string
+	account    *account
+	process    *harness.Process
+	earlierLog string
 }
 
 // Start returns a server that is ready for logins. The caller must Stop it.
 func Start(ctx context.Context) (*Server, error) {
-	s := &Server{superPassword: rand.Text()}
+	s := &Server{SuperPassword: rand.Text()}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("start PostgreSQL: %w", err)
@@ -102,7 +103,7 @@ func (s *Server) writeFiles() error {
 		return err
 	}
 	s.CA = certificate
-	for name, text := range map[string]string{"password": s.superPassword, "pg_hba.conf": accessRules, "tls.crt": certificate, "tls.key": key} {
+	for name, text := range map[string]string{"password": s.SuperPassword, "pg_hba.conf": accessRules, "tls.crt": certificate, "tls.key": key} {
 		if err := s.account.writeFile(filepath.Join(s.dir, name), text); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
+	"github.com/secretseed/secretseed/generator/internal/target/drivers"
 )
 
 // proofPauses are those between the logins that prove a change. A service may
@@ -23,19 +24,24 @@ type caller struct {
 	server  *server
 }
 
+// ask makes a call that changes nothing, and so can be left out if the server hangs.
+func (c *caller) ask(call func() error) error {
+	return c.server.ask(drivers.Endpoint(plan.TargetOf(c.secret)), call)
+}
+
 func (c *caller) login(ctx context.Context, tried target.Values) error {
 	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
 	if err != nil {
 		return err
 	}
-	return c.server.ask(func() error { return service.Login(ctx, tried) })
+	return c.ask(func() error { return service.Login(ctx, tried) })
 }
 
 // loginAsAdmin succeeds where the admin's credentials are only ever part of a change, as with `http` and `exec`.
 func (c *caller) loginAsAdmin(ctx context.Context) error {
 	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
 	if admin, ok := service.(target.Admin); ok {
-		return c.server.ask(func() error { return admin.LoginAsAdmin(ctx) })
+		return c.ask(func() error { return admin.LoginAsAdmin(ctx) })
 	}
 	return err
 }

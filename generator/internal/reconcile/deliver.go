@@ -10,6 +10,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // handover is one attempt to have the target learn the pending values, under one claim.
@@ -38,6 +39,9 @@ func (d *handover) run(ctx context.Context) error {
 	if err := d.checkTheRestCanFollow(ctx, after.Desired); err != nil {
 		return err
 	}
+	if err := d.checkIdleAccount(ctx, after.Value); err != nil {
+		return err
+	}
 	if err := d.set(ctx, d.seen.Value, d.change(after.Value)); err != nil {
 		return err
 	}
@@ -46,7 +50,7 @@ func (d *handover) run(ctx context.Context) error {
 		return fmt.Errorf("the target took the new value, but logging in with it failed: %w", err)
 	}
 	d.found.Outcome = plan.Proved
-	return d.checkInterchangeable(ctx, after.Value)
+	return nil
 }
 
 // change keeps the published password beside the new one, if the two are to overlap on one account.
@@ -61,17 +65,30 @@ func (d *handover) switchesAccount() bool {
 	return d.seen.Pair.Pending().Values.Has(plan.TargetOf(d.secret).AccountKey)
 }
 
-// checkInterchangeable keeps an account from being published that could not use what the other has made.
-// A rollback during an overlap is spared that: its account is still in use, and the other may be what is broken.
-func (d *handover) checkInterchangeable(ctx context.Context, next target.Values) error {
-	if d.seen.Pair.Pending().Overlap == nil || !d.switchesAccount() || d.seen.Pair.Companion.Overlap != nil {
+// takesIdleAccount is false for a rollback during an overlap: its account is
+// still in use, and the other may be what is broken.
+func (d *handover) takesIdleAccount(next target.Values) bool {
+	name := specs.Ref{Secret: d.secret.Name, Key: plan.TargetOf(d.secret).AccountKey}
+	return d.switchesAccount() && !next(name).Equal(d.seen.Value(name)) && d.seen.Pair.Companion.Overlap == nil
+}
+
+// checkIdleAccount makes sure, before its password is replaced, that the account is the
+// twin of the one in use, and that nobody else uses it. Its name may be a slip.
+func (d *handover) checkIdleAccount(ctx context.Context, next target.Values) error {
+	if !d.takesIdleAccount(next) {
 		return nil
 	}
-	service, err := d.connect(plan.TargetOf(d.secret), d.seen.Value)
-	if pair, ok := service.(target.Pair); ok {
-		return pair.Interchangeable(ctx, d.seen.Value, next)
+	if err := d.checkTwin(ctx, next); err != nil {
+		return err
 	}
-	return err
+	switch count, err := d.sessionsOf(ctx, next); {
+	case err != nil:
+		return fmt.Errorf("nothing was changed, since the idle account may be in use: %w", err)
+	case count > 0:
+		return fmt.Errorf("nothing was changed, since the idle account is in use (open sessions: %d); "+
+			"end them, or correct `accounts` if it belongs to another application", count)
+	}
+	return nil
 }
 
 // checkTheRestCanFollow finds out, while nothing has changed, what would keep the new value from being proved or published.
@@ -114,6 +131,11 @@ func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired
 	case !errors.Is(err, target.ErrRefused):
 		return err
 	}
+	if d.takesIdleAccount(next) {
+		if err := d.checkTwin(ctx, next); err != nil {
+			return err
+		}
+	}
 	switch {
 	case pending.Undoing:
 		// An earlier run's PutBack may yet land. A change waits for it, under the service's lock.
@@ -124,9 +146,8 @@ func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired
 			err = d.set(ctx, d.seen.Value, d.change(next))
 		}
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		d.found.Outcome = plan.Proved
 	}
-	d.found.Outcome = plan.Proved
-	return d.checkInterchangeable(ctx, next)
+	return err
 }

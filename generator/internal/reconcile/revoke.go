@@ -3,9 +3,11 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/plan"
+	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
@@ -46,46 +48,123 @@ func (c *caller) sessions() (target.Sessions, error) {
 	return lister, err
 }
 
-func (c *caller) countSessions(ctx context.Context) (count int, err error) {
+// sessionsOf is 0 if the server does not list them.
+func (c *caller) sessionsOf(ctx context.Context, account target.Values) (count int, err error) {
 	lister, err := c.sessions()
 	if lister == nil {
 		return 0, err
 	}
-	old, err := c.oldAccount(ctx)
-	if err != nil {
-		return 0, err
-	}
-	err = c.server.ask(func() error {
-		count, err = lister.CountSessions(ctx, old)
+	err = c.ask(func() error {
+		count, err = lister.CountSessions(ctx, account)
 		return err
 	})
 	return count, err
 }
 
-// revoke ends the old credential. It can be repeated, and names the published
-// password as the one that stays, which after a rollback may be the server's second.
-func (c *caller) revoke(ctx context.Context) (*plan.Attempt, error) {
-	o := c.seen.Pair.Companion.Overlap
-	if o.AccountKey == "" {
-		old, err := c.secondPassword(ctx, c.seen.Value)
-		if err == nil {
-			err = c.set(ctx, c.seen.Value, target.Change{Next: c.seen.Value, Drop: old})
-		}
-		return new(attempt(err)), err
-	}
+func (c *caller) countSessions(ctx context.Context) (int, error) {
 	old, err := c.oldAccount(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return c.sessionsOf(ctx, old)
+}
+
+// checkTwin succeeds if the server cannot compare its accounts.
+func (c *caller) checkTwin(ctx context.Context, idle target.Values) error {
+	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
+	if pair, ok := service.(target.Pair); ok {
+		err = c.ask(func() error { return pair.CheckTwin(ctx, idle) })
+	}
+	if err != nil {
+		return fmt.Errorf("the idle account was not touched: %w", err)
+	}
+	return nil
+}
+
+// revoke ends the old credential, and proves that it has ended. It can be repeated.
+func (c *caller) revoke(ctx context.Context) (*plan.Attempt, error) {
+	var sessionsErr, err error
+	if c.seen.Pair.Companion.Overlap.AccountKey == "" {
+		err = c.revokePassword(ctx)
+	} else {
+		sessionsErr, err = c.revokeAccount(ctx)
+	}
+	done := attempt(err)
+	if err == nil && sessionsErr != nil {
+		done.Error = sessionsErr.Error()
+	}
+	return &done, err
+}
+
+// revokePassword names the published password as the one that stays, which after a rollback may be the server's second.
+func (c *caller) revokePassword(ctx context.Context) error {
+	old, err := c.secondPassword(ctx, c.seen.Value)
+	if err != nil {
+		return err
+	}
+	if err := c.set(ctx, c.seen.Value, target.Change{Next: c.seen.Value, Drop: old}); err != nil || old == nil {
+		return err
+	}
+	if err := c.proveRefused(ctx, old); err != nil {
+		return err
+	}
+	// This also clears the refused login from the count that would lock the account.
+	return c.login(ctx, c.seen.Value)
+}
+
+// revokeAccount gives the old account a random password. Sessions that could not be ended do not make it fail.
+func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
+	o := c.seen.Pair.Companion.Overlap
+	account, err := c.oldAccount(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !o.Old.Values.Has(o.AccountKey) {
+		// Only the spec says that the account is ours.
+		err = c.checkTwin(ctx, account)
+	}
 	if err == nil {
-		err = c.set(ctx, c.seen.Value, target.Change{Next: old})
+		err = c.set(ctx, c.seen.Value, target.Change{Next: account})
 	}
 	// An account that has been dropped logs in no more than one that is revoked.
-	if err != nil && !errors.Is(err, target.ErrNoAccount) {
-		return new(attempt(err)), err
+	dropped := errors.Is(err, target.ErrNoAccount)
+	if err != nil && !dropped {
+		return nil, err
 	}
-	done := &plan.Attempt{Outcome: plan.Proved}
 	if lister, _ := c.sessions(); lister != nil && o.Revocation.EndSessions {
-		if err := lister.EndSessions(ctx, old); err != nil {
-			done.Error = err.Error()
-		}
+		sessionsErr = lister.EndSessions(ctx, account)
 	}
-	return done, nil
+	if dropped || !c.knowsOldLogin() {
+		return sessionsErr, nil
+	}
+	old, err := c.valuesAfter(ctx, o.Old.Values)
+	if err != nil {
+		return nil, err
+	}
+	return sessionsErr, c.proveRefused(ctx, old)
+}
+
+// knowsOldLogin is false if the old values were lost with a companion, or have become the published ones.
+func (c *caller) knowsOldLogin() bool {
+	o, saved := c.seen.Pair.Companion.Overlap, c.seen.Pair.Saved()
+	differs := func(key string) bool { return o.Old.Values.Has(key) && !o.Old.Values[key].Equal(saved[key]) }
+	return differs(o.AccountKey) || slices.ContainsFunc(plan.TargetOf(c.secret).Verified, differs)
+}
+
+// proveRefused tries values that have just been revoked, and gives the service some time to catch up.
+func (c *caller) proveRefused(ctx context.Context, old target.Values) error {
+	err := c.login(ctx, old)
+	for _, pause := range proofPauses {
+		if err != nil || !sleep.For(ctx, pause) {
+			break
+		}
+		err = c.login(ctx, old)
+	}
+	switch {
+	case err == nil:
+		return errors.New("it still logs in; end it on the service, and have the target replace a credential rather than add one")
+	case errors.Is(err, target.ErrRefused):
+		return nil
+	}
+	return fmt.Errorf("trying it afterwards failed: %w", err)
 }

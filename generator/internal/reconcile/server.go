@@ -3,7 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"sync"
 )
 
 // perServer is how many Secrets talk to one server at once. Each holds one connection
@@ -15,11 +15,15 @@ var errSilent = errors.New("not tried, because its server has not answered other
 // server is one pass's dealings with one server.
 type server struct {
 	turns chan struct{}
-	// timeouts counts the logins in a row that got no answer.
-	timeouts atomic.Int32
+
+	mutex sync.Mutex
+	// timeouts counts, for each endpoint, the logins in a row that got no answer.
+	timeouts map[string]int
 }
 
-func newServer() *server { return &server{turns: make(chan struct{}, perServer)} }
+func newServer() *server {
+	return &server{turns: make(chan struct{}, perServer), timeouts: map[string]int{}}
+}
 
 func (s *server) enter(ctx context.Context) (leave func(), err error) {
 	select {
@@ -30,16 +34,21 @@ func (s *server) enter(ctx context.Context) (leave func(), err error) {
 	}
 }
 
-// ask makes a login, unless the server hangs. Otherwise each of its Secrets would wait out a timeout.
-func (s *server) ask(login func() error) error {
-	if s.timeouts.Load() >= perServer {
+// ask makes a login, unless that endpoint hangs. Otherwise each of its Secrets would wait out a timeout.
+func (s *server) ask(endpoint string, login func() error) error {
+	s.mutex.Lock()
+	hangs := s.timeouts[endpoint] >= perServer
+	s.mutex.Unlock()
+	if hangs {
 		return errSilent
 	}
 	err := login()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	if errors.Is(err, context.DeadlineExceeded) {
-		s.timeouts.Add(1)
+		s.timeouts[endpoint]++
 	} else {
-		s.timeouts.Store(0)
+		delete(s.timeouts, endpoint)
 	}
 	return err
 }

@@ -80,8 +80,9 @@ type Admin interface {
 
 // Pair is a Service that can tell whether its two accounts may take turns.
 type Pair interface {
-	// Interchangeable returns nil if a and b both log in, and what either one creates is the other's too.
-	Interchangeable(ctx context.Context, a, b Values) error
+	// CheckTwin returns nil if the idle account has the rights and settings of the published
+	// one. It asks as the admin, and so needs the password of neither.
+	CheckTwin(ctx context.Context, idle Values) error
 }
 
 // Sessions is a Service with two accounts whose server lists who is logged in. It asks as the admin.

@@ -31,7 +31,7 @@ func (m *Maker) hasherOf(key *specs.Key) (hasher, error) {
 		return argon2Hasher{gate: m.gate}, nil
 	}
 	if s, ok := schemes[key.Algorithm]; ok {
-		return schemeHasher{s, m.gate}, nil
+		return schemeHasher{s, m.gate, key.Salt}, nil
 	}
 	return nil, fmt.Errorf("unknown hash algorithm %q", key.Algorithm)
 }

@@ -30,6 +30,8 @@ type scheme struct {
 type schemeHasher struct {
 	scheme
 	gate *gate
+	// salt is that of a new hash, or nil for a random one.
+	salt []byte
 }
 
 func (h schemeHasher) accept(input state.Value) error {
@@ -69,5 +71,9 @@ func (s scheme) parse(text string) (salt []byte, rounds int, ok bool) {
 }
 
 func (h schemeHasher) hash(ctx context.Context, input state.Value) (string, error) {
-	return slowly(ctx, h.gate, 0, func() (string, error) { return h.write(input.Reveal(), randomBytes(h.saltSize), h.rounds) })
+	salt := h.salt
+	if salt == nil {
+		salt = randomBytes(h.saltSize)
+	}
+	return slowly(ctx, h.gate, 0, func() (string, error) { return h.write(input.Reveal(), salt, h.rounds) })
 }

@@ -60,12 +60,21 @@ func Account(secret *specs.Secret) string {
 }
 
 // Server identifies the server that a target connects to, so that the
-// connections to it can be bounded. It is empty for no target.
+// connections to it can be bounded. Companions store it. It is empty for no target.
 func Server(spec *specs.Target) string {
 	if driver := driverOf(spec); driver != nil {
 		return driver.Server(spec)
 	}
 	return ""
+}
+
+// Endpoint is the same only for targets that are sure to connect to one server, so that
+// when one gets no answer, the others need not try. It is not stored.
+func Endpoint(spec *specs.Target) string {
+	if RunsPrograms(spec) {
+		return exec.Endpoint(spec)
+	}
+	return Server(spec)
 }
 
 // RunsPrograms reports whether the target's service runs programs that the spec names. spec may be nil.

@@ -91,3 +91,20 @@ func TestACAFromWithNoCertificateNeverMeansTheSystemsRoots(t *testing.T) {
 		}
 	}
 }
+
+func TestProgramsShareAnEndpointOnlyIfTheyAreGivenTheSameThings(t *testing.T) {
+	endpoint := func(verify string) string {
+		return Endpoint(targettest.Secret(t, `{exec: {set: &p `+verify+`, verify: *p}}`).Rotation.Target)
+	}
+	const first = `{command: [sh, -c, login], env: {HOST: a, P: "{{ .password }}"}}`
+	for other, same := range map[string]bool{
+		`{env: {P: "{{ .password }}", HOST: a}, command: [sh, -c, login]}`:           true,
+		`{command: [sh, -c, other], env: {HOST: a, P: "{{ .password }}"}}`:           false,
+		`{command: [sh, -c, login], env: {HOST: b, P: "{{ .password }}"}}`:           false,
+		`{command: [sh, -c, login], env: {HOST: a, P: "{{ .password }}"}, stdin: b}`: false,
+	} {
+		if got := endpoint(first) == endpoint(other); got != same {
+			t.Errorf("%s: the same is %t", other, got)
+		}
+	}
+}

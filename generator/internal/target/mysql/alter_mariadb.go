@@ -33,7 +33,7 @@ var (
 func prepareMariaDB(ctx context.Context, conn *conn, who account, wanted passwords, asAdmin bool) (func(context.Context) error, error) {
 	definition, err := conn.queryOne(ctx, "SHOW CREATE USER "+who.sql())
 	if err != nil {
-		return nil, needing("SELECT on mysql.*", err)
+		return nil, needing(readRights, err)
 	}
 	methods, err := parseMethods(definition)
 	if err != nil {

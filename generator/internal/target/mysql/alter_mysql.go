@@ -27,7 +27,7 @@ const (
 // plugin and gets the passwords themselves. The server leaves those out of its logs.
 func alterAsAdmin(ctx context.Context, conn *conn, who account, wanted passwords) error {
 	hashed := func(password state.Value) string {
-		return " IDENTIFIED WITH caching_sha2_password AS " + quote(cachingSHA2Hash(password, newSalt()))
+		return " IDENTIFIED WITH caching_sha2_password AS " + quote(cachingSHA2Hash(password, newSalt(), cachingSHA2Rounds))
 	}
 	err := stateBoth(ctx, conn, who, wanted, hashed, retain)
 	if isCode(err, codeRetainPlugin, codeRetainEmpty) {

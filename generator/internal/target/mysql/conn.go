@@ -14,7 +14,11 @@ import (
 )
 
 // conn is one session. It bypasses database/sql, whose pool would open another and send a statement again.
-type conn struct{ session }
+type conn struct {
+	session
+	// isMariaDB is known only after openToChange.
+	isMariaDB bool
+}
 
 type session interface {
 	driver.Conn
@@ -56,6 +60,29 @@ func (s *service) connectToChange(ctx context.Context) (*conn, error) {
 	return s.connect(ctx, admin, "")
 }
 
+// openToChange is connectToChange for a session that goes on to read or alter accounts.
+func (s *service) openToChange(ctx context.Context) (*conn, error) {
+	c, err := s.connectToChange(ctx)
+	if err != nil {
+		return nil, err
+	}
+	limit := int(target.CallTimeout.Seconds())
+	// With wait_timeout, the server frees the lock of a client that vanished without closing its connection.
+	// The character set and the modes fix the meaning of what quote writes, and the form of what SHOW answers.
+	err = c.exec(ctx, fmt.Sprintf("SET NAMES utf8mb4, SESSION sql_mode = '', SESSION sql_quote_show_create = 1, "+
+		"SESSION wait_timeout = %d, SESSION lock_wait_timeout = %d", limit, limit/2))
+	var version string
+	if err == nil {
+		version, err = c.queryOne(ctx, "SELECT VERSION()")
+	}
+	if err != nil {
+		c.close()
+		return nil, fmt.Errorf("setting up the session: %w", err)
+	}
+	c.isMariaDB = strings.Contains(version, "MariaDB")
+	return c, nil
+}
+
 func (s *service) connect(ctx context.Context, who target.Credentials, database string) (*conn, error) {
 	config := mysql.NewConfig()
 	config.Net, config.Addr = "tcp", s.spec.Address()
@@ -77,7 +104,7 @@ func (s *service) connect(ctx context.Context, who target.Credentials, database 
 		_ = opened.Close()
 		return nil, errors.New("the client cannot run statements")
 	}
-	return &conn{ready}, nil
+	return &conn{session: ready}, nil
 }
 
 func (c *conn) close() { _ = c.Close() }

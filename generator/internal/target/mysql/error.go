@@ -18,7 +18,9 @@ const (
 	codeAccessDenied   errorCode = 1045
 	codeDuplicate      errorCode = 1062
 	codeNoSuchThread   errorCode = 1094
+	codeUnknownTable   errorCode = 1109
 	codeNoSuchRow      errorCode = 1133
+	codeNoSuchGrantee  errorCode = 1141
 	codeNeedsPrivilege errorCode = 1227
 	codeCannotAlter    errorCode = 1396
 	codeNoPassword     errorCode = 1698
@@ -39,7 +41,9 @@ var meanings = map[errorCode]string{
 	1129:               "the server has blocked this host after too many broken connections",
 	1130:               "no account admits this host",
 	codeNoSuchRow:      target.ErrNoAccount.Error(),
+	codeNoSuchGrantee:  target.ErrNoAccount.Error(),
 	1142:               "permission denied",
+	1143:               "permission denied",
 	1203:               "the account has too many connections",
 	1205:               "another session holds a lock on the accounts",
 	1226:               "the account is over one of its resource limits",
@@ -77,7 +81,7 @@ func (c errorCode) Unwrap() error {
 	// An expired password is as dead as a wrong one, and an admin mends both in the same way.
 	case codeAccessDenied, codeNoPassword, codeExpired, codeMustReset:
 		return target.ErrRefused
-	case codeNoSuchRow:
+	case codeNoSuchRow, codeNoSuchGrantee:
 		return target.ErrNoAccount
 	default:
 		return nil
@@ -89,9 +93,11 @@ func isCode(err error, codes ...errorCode) bool {
 	return ok && slices.Contains(codes, code)
 }
 
+func isDenial(err error) bool { return isCode(err, codeNeedsPrivilege, 1044, 1095, 1142, 1143) }
+
 // needing names the rights that would have avoided a denial.
 func needing(rights string, err error) error {
-	if isCode(err, codeNeedsPrivilege, 1044, 1095, 1142) {
+	if isDenial(err) {
 		return fmt.Errorf("%w: it takes %s", err, rights)
 	}
 	return err

@@ -9,6 +9,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"filippo.io/edwards25519"
 
@@ -37,13 +39,33 @@ const (
 func newSalt() string { return rand.Text()[:cachingSHA2SaltBytes] }
 
 // cachingSHA2Hash returns what caching_sha2_password stores.
-func cachingSHA2Hash(password state.Value, salt string) string {
-	return fmt.Sprintf("$A$%03X$%s%s", cachingSHA2Rounds/1000, salt, encodeCrypt(sha256Crypt(password.Bytes(), []byte(salt))))
+func cachingSHA2Hash(password state.Value, salt string, rounds int) string {
+	return fmt.Sprintf("$A$%03X$%s%s", rounds/1000, salt, encodeCrypt(sha256Crypt(password.Bytes(), []byte(salt), rounds)))
+}
+
+// hasherLike returns the function that hashes with the plugin, salt and rounds of a stored hash. It is nil for an unknown format.
+func hasherLike(stored string) func(state.Value) string {
+	const sha256Start, cachingStart = len("$5$"), len("$A$005$")
+	switch {
+	case strings.HasPrefix(stored, "*"):
+		return nativeHash
+	case strings.HasPrefix(stored, "$5$") && len(stored) > sha256Start+cachingSHA2SaltBytes:
+		salt := stored[sha256Start:][:cachingSHA2SaltBytes]
+		return func(password state.Value) string {
+			return fmt.Sprintf("$5$%s$%s", salt, encodeCrypt(sha256Crypt(password.Bytes(), []byte(salt), cachingSHA2Rounds)))
+		}
+	case strings.HasPrefix(stored, "$A$") && len(stored) > cachingStart+cachingSHA2SaltBytes:
+		if thousands, err := strconv.ParseUint(stored[len("$A$"):cachingStart-1], 16, 12); err == nil {
+			salt := stored[cachingStart:][:cachingSHA2SaltBytes]
+			return func(password state.Value) string { return cachingSHA2Hash(password, salt, int(thousands)*1000) }
+		}
+	}
+	return nil
 }
 
 // sha256Crypt is the SHA-256 variant of Unix crypt. Libraries for it cut the
 // salt at the standard's 16 bytes, and MySQL's has 20.
-func sha256Crypt(password, salt []byte) []byte {
+func sha256Crypt(password, salt []byte, rounds int) []byte {
 	first := slices.Concat(password, salt)
 	alternate := digestOf(password, salt, password)
 	first = append(first, stretch(alternate, len(password))...)
@@ -53,7 +75,7 @@ func sha256Crypt(password, salt []byte) []byte {
 	result := digestOf(first)
 	p := stretch(digestOf(bytes.Repeat(password, len(password))), len(password))
 	s := stretch(digestOf(bytes.Repeat(salt, 16+int(result[0]))), len(salt))
-	for round := range cachingSHA2Rounds {
+	for round := range rounds {
 		odd := round%2 == 1
 		result = digestOf(pick(odd, p, result), pick(round%3 != 0, s, nil), pick(round%7 != 0, p, nil), pick(odd, result, p))
 	}

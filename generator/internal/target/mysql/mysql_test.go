@@ -18,7 +18,7 @@ func TestTheHashesAreThoseThatOtherProgramsMake(t *testing.T) {
 		nativeHash(state.TextValue("password")): "*2470C0C06DEE42FD1618BB99005ADCA2EC9D1E19",
 		ed25519Hash(state.TextValue("secret")):  "ZIgUREUg5PVgQ6LskhXmO+eZLS0nC8be6HPjYWR4YJY",
 		// The last part is from: openssl passwd -5 -salt saltstring 'Hello world!'
-		cachingSHA2Hash(state.TextValue("Hello world!"), "saltstring"): "$A$005$saltstring5B8vYYiY.CVt1RlTTf8KbXBH3hsxY/GNooZaBBGWEc5",
+		cachingSHA2Hash(state.TextValue("Hello world!"), "saltstring", cachingSHA2Rounds): "$A$005$saltstring5B8vYYiY.CVt1RlTTf8KbXBH3hsxY/GNooZaBBGWEc5",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -66,5 +66,20 @@ func TestAPasswordThatCouldNotBeProvedIsRefused(t *testing.T) {
 func TestEveryReleaseTakesTheSameLock(t *testing.T) {
 	if got := lockName(account{"app", "%"}); got != "secretseed:564817e20f0104a83af74845082aab62" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestGrantsAreComparedWithoutTheirAccountAndItsPassword(t *testing.T) {
+	for grant, want := range map[string]string{
+		"GRANT USAGE ON *.* TO `a`@`%` IDENTIFIED BY PASSWORD '*AB' WITH GRANT OPTION": "GRANT USAGE ON *.* WITH GRANT OPTION",
+		"GRANT SELECT (`b`, `a`), UPDATE (`c`) ON `d`.`t` TO `a``b`@`%`":               "GRANT SELECT (`a`, `b`), UPDATE (`c`) ON `d`.`t`",
+		"GRANT SELECT ON `x TO ``y``@``z```.* TO `a`@`%`":                              "GRANT SELECT ON `x TO ``y``@``z```.*",
+		"GRANT `reader`@`%` TO `a`@`%` WITH ADMIN OPTION":                              "GRANT `reader`@`%` WITH ADMIN OPTION",
+		"REVOKE INSERT ON `mysql`.* FROM `a`@`%`":                                      "REVOKE INSERT ON `mysql`.*",
+		"SET DEFAULT ROLE `reader` FOR `a`@`%`":                                        "SET DEFAULT ROLE `reader`",
+	} {
+		if got := withoutGrantee(grant); got != want {
+			t.Errorf("%s: got %s", grant, got)
+		}
 	}
 }

@@ -9,11 +9,13 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/target"
 )
 
-// pair is the service of two accounts that take turns. MySQL's tables have no
-// owner, so it has no need to be a [target.Pair].
+// pair is the service of two accounts that take turns.
 type pair struct{ *service }
 
-var _ target.Sessions = pair{}
+var (
+	_ target.Pair     = pair{}
+	_ target.Sessions = pair{}
+)
 
 func (p pair) CountSessions(ctx context.Context, account target.Values) (int, error) {
 	count := 0
@@ -67,5 +69,6 @@ func sessionsOf(ctx context.Context, conn *conn, who account) ([]string, error) 
 	if _, err := conn.query(ctx, "SELECT COUNT(*) FROM information_schema.INNODB_TRX"); err != nil {
 		return nil, err
 	}
-	return conn.query(ctx, fmt.Sprintf("SELECT ID FROM information_schema.PROCESSLIST WHERE HEX(USER) = '%X'", who.user))
+	// A login that is being refused is listed for a moment, with the command Connect.
+	return conn.query(ctx, fmt.Sprintf("SELECT ID FROM information_schema.PROCESSLIST WHERE HEX(USER) = '%X' AND COMMAND <> 'Connect'", who.user))
 }

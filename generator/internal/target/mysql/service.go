@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -22,6 +23,10 @@ func (a account) sql() string { return quote(a.user) + "@" + quote(a.host) }
 
 // passwords is a [target.Change] with its values looked up. All but next may be empty.
 type passwords struct{ next, keep, drop, published state.Value }
+
+func (p passwords) all() []state.Value {
+	return slices.DeleteFunc([]state.Value{p.published, p.next, p.keep, p.drop}, state.Value.Empty)
+}
 
 func (s *service) Login(ctx context.Context, tried target.Values) error {
 	return s.call(ctx, func(ctx context.Context) error { return s.login(ctx, tried) })
@@ -70,7 +75,7 @@ func (s *service) set(ctx context.Context, change target.Change, confirm func(co
 	if err != nil {
 		return err
 	}
-	conn, err := s.connectToChange(ctx)
+	conn, err := s.openToChange(ctx)
 	if err != nil {
 		return err
 	}
@@ -78,18 +83,52 @@ func (s *service) set(ctx context.Context, change target.Change, confirm func(co
 	if err := lock(ctx, conn, who); err != nil {
 		return fmt.Errorf("locking %s: %w", who, err)
 	}
-	alter, err := s.prepare(ctx, conn, who, wanted, change.Next)
+	hosts, err := s.hostsToChange(ctx, conn, who, wanted)
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", who, err)
+		return err
+	}
+	// The account that we log in to comes last: once it has the new password, the change counts as made.
+	var steps []step
+	for _, host := range append(hosts, who.host) {
+		next, err := s.prepare(ctx, conn, account{who.user, host}, wanted, change.Next)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, next)
 	}
 	if err := confirm(ctx); err != nil {
 		return fmt.Errorf("password not sent: %w", err)
 	}
-	if err := alter(ctx); err != nil {
-		return fmt.Errorf("altering %s: %w", who, err)
+	for i, next := range steps {
+		if err := next.alter(ctx); err != nil {
+			return s.undo(ctx, conn, steps[:i], wanted, fmt.Errorf("altering %s: %w", next.who, err))
+		}
 	}
 	s.refillCache(ctx, change)
 	return nil
+}
+
+// step changes the passwords of one account.
+type step struct {
+	who   account
+	alter func(context.Context) error
+}
+
+// undo returns err, which ended a change after those steps. If they took the published password away, it gives that back.
+func (s *service) undo(ctx context.Context, conn *conn, done []step, wanted passwords, err error) error {
+	if len(done) == 0 || errors.Is(err, target.ErrInDoubt) {
+		return err
+	}
+	if s.spec.HasTwoAccounts() || !wanted.keep.Empty() || wanted.next.Equal(wanted.published) {
+		return halfDone(err)
+	}
+	for _, taken := range done {
+		back, backErr := s.prepare(ctx, conn, taken.who, passwords{next: wanted.published}, s.spec.Published)
+		if backErr != nil || back.alter(ctx) != nil {
+			return halfDone(err)
+		}
+	}
+	return err
 }
 
 func (s *service) passwordsOf(change target.Change) (passwords, error) {
@@ -108,19 +147,21 @@ func (s *service) passwordsOf(change target.Change) (passwords, error) {
 }
 
 // prepare returns the step that changes the account, in the way that this server and this login allow.
-func (s *service) prepare(ctx context.Context, conn *conn, who account, wanted passwords, next target.Values) (func(context.Context) error, error) {
-	version, err := conn.queryOne(ctx, "SELECT VERSION()")
+func (s *service) prepare(ctx context.Context, conn *conn, who account, wanted passwords, next target.Values) (step, error) {
+	asAdmin := s.spec.HasAdmin() || who.host != s.spec.UserHost
 	switch {
-	case err != nil:
-		return nil, err
-	case strings.Contains(version, "MariaDB"):
-		return prepareMariaDB(ctx, conn, who, wanted, s.spec.HasAdmin())
-	case s.spec.HasAdmin():
-		return func(ctx context.Context) error { return alterAsAdmin(ctx, conn, who, wanted) }, nil
+	case conn.isMariaDB:
+		alter, err := prepareMariaDB(ctx, conn, who, wanted, asAdmin)
+		if err != nil {
+			return step{}, fmt.Errorf("reading %s: %w", who, err)
+		}
+		return step{who, alter}, nil
+	case asAdmin:
+		return step{who, func(ctx context.Context) error { return alterAsAdmin(ctx, conn, who, wanted) }}, nil
 	}
-	return func(ctx context.Context) error {
+	return step{who, func(ctx context.Context) error {
 		return alterSelf(ctx, conn, wanted, func() bool { return s.login(ctx, next) == nil })
-	}, nil
+	}}, nil
 }
 
 // refillCache logs in with each password at once. A change empties the account's
@@ -136,14 +177,7 @@ func (s *service) refillCache(ctx context.Context, change target.Change) {
 }
 
 func lock(ctx context.Context, conn *conn, who account) error {
-	limit := int(target.CallTimeout.Seconds())
-	// With wait_timeout, the server frees the lock of a client that vanished without closing its connection.
-	// The character set and the mode fix the meaning of what quote writes.
-	settings := fmt.Sprintf("SET NAMES utf8mb4, SESSION sql_mode = '', SESSION wait_timeout = %d, SESSION lock_wait_timeout = %d", limit, limit/2)
-	if err := conn.exec(ctx, settings); err != nil {
-		return err
-	}
-	granted, err := conn.queryOne(ctx, fmt.Sprintf("SELECT GET_LOCK('%s', %d)", lockName(who), limit/2))
+	granted, err := conn.queryOne(ctx, fmt.Sprintf("SELECT GET_LOCK('%s', %d)", lockName(who), int(target.CallTimeout.Seconds())/2))
 	if err == nil && granted != "1" {
 		return errors.New("another session holds the lock")
 	}

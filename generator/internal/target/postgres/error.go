@@ -22,6 +22,7 @@ var sqlStatePattern = regexp.MustCompile(`^[0-9A-Z]{5}$`)
 // sqlStates replaces the server's own messages, which can quote a statement.
 var sqlStates = map[string]string{
 	"08P01": "protocol violation (connect to the server itself, not to a pooler)",
+	"0A000": "the server is read-only (connect to the primary), or does not support the statement",
 	"25006": "the server is read-only (connect to the primary)",
 	"25P03": "the transaction was idle for too long",
 	"28000": "pg_hba.conf does not admit the role, or it may not log in",

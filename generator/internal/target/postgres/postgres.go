@@ -56,7 +56,7 @@ func (s *service) set(ctx context.Context, next target.Values, confirm func(cont
 	if err := errors.Join(roleErr, passwordErr); err != nil {
 		return err
 	}
-	verifier, err := newVerifier(password)
+	verifier, err := s.verifierFor(password, next)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,8 @@ func (s *service) endsPublished(role string, next target.Values) bool {
 func (s *service) begin(ctx context.Context, conn *pgconn.PgConn, role string, endsPublished bool) error {
 	limit := target.CallTimeout.Milliseconds()
 	statements := []string{
-		"BEGIN",
+		// A role with default_transaction_read_only may still change a password.
+		"BEGIN READ WRITE",
 		// The server frees the lock of a client that vanished without closing its connection.
 		fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", limit),
 		fmt.Sprintf("SET LOCAL statement_timeout = %d", limit),

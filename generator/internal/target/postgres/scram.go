@@ -7,7 +7,9 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -16,30 +18,43 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
 )
 
-// PostgreSQL's own defaults.
-const (
-	scramIterations = 4096
-	scramSaltBytes  = 16
-)
+// scramIterations is PostgreSQL's own default.
+const scramIterations = 4096
 
-// newVerifier returns what PostgreSQL stores in place of a prepared password.
-func newVerifier(password state.Value) (string, error) {
-	salt := make([]byte, scramSaltBytes)
-	_, _ = rand.Read(salt) // never fails
-	return verifier(password, salt)
+var verifierStart = regexp.MustCompile(`^SCRAM-SHA-256\$([1-9]\d{0,5}):([+/=A-Za-z0-9]+)\$`)
+
+// verifierFor returns what PostgreSQL stores in place of a prepared password. It is the very text that
+// the spec's hashes of that password have: a pooler can log in with a verifier only if the salt is the server's.
+func (s *service) verifierFor(password state.Value, next target.Values) (string, error) {
+	if s.spec.Verifier != (specs.Ref{}) {
+		// A hash that was adopted keeps its own salt until the password changes.
+		if parts := verifierStart.FindStringSubmatch(next(s.spec.Verifier).Reveal()); parts != nil {
+			iterations, _ := strconv.Atoi(parts[1]) // The pattern has checked it.
+			if salt, err := base64.StdEncoding.DecodeString(parts[2]); err == nil {
+				return verifier(password, salt, iterations)
+			}
+		}
+	}
+	salt := s.spec.Salt
+	if salt == nil {
+		salt = make([]byte, specs.SaltBytes)
+		_, _ = rand.Read(salt) // never fails
+	}
+	return verifier(password, salt, scramIterations)
 }
 
-func verifier(password state.Value, salt []byte) (string, error) {
-	salted, err := pbkdf2.Key(sha256.New, password.Reveal(), salt, scramIterations, sha256.Size)
+func verifier(password state.Value, salt []byte, iterations int) (string, error) {
+	salted, err := pbkdf2.Key(sha256.New, password.Reveal(), salt, iterations, sha256.Size)
 	if err != nil {
 		return "", fmt.Errorf("making a SCRAM verifier: %w", err)
 	}
 	storedKey := sha256.Sum256(keyFor(salted, "Client Key"))
 	text := base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", scramIterations, text(salt), text(storedKey[:]), text(keyFor(salted, "Server Key"))), nil
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, text(salt), text(storedKey[:]), text(keyFor(salted, "Server Key"))), nil
 }
 
 func keyFor(salted []byte, purpose string) []byte {

@@ -13,7 +13,7 @@ import (
 func TestTheVerifierIsTheStandardOne(t *testing.T) {
 	salt, _ := base64.StdEncoding.DecodeString("W22ZaJ0SNY7soEsUEjb6gQ==")
 	const want = "SCRAM-SHA-256$4096:W22ZaJ0SNY7soEsUEjb6gQ==$WG5d8oPm3OtcPnkdi4Uo7BkeZkBFzpcXkuLmtbsT4qY=:wfPLwcE6nTWhTAmQ7tl2KeoiWGPlZqQxSrmfPwDl2dU="
-	if got, err := verifier(state.TextValue("pencil"), salt); got != want || err != nil {
+	if got, err := verifier(state.TextValue("pencil"), salt, scramIterations); got != want || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
