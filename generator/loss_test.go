@@ -381,3 +381,17 @@ func TestADamagedRosterMakesNoValueAnew(t *testing.T) {
 		w.isBlocked(spec, "a", "is lost")
 	})
 }
+
+func TestABackupOfARetiredValueIsOnlyHistoryAfterASecretIsLost(t *testing.T) {
+	const spec = `[{name: a, data: [{key: p}]}]`
+	inWorld(t, func(w *world) {
+		w.apply(spec)
+		restoring, first := w.backup(spec), w.store.value("a", "p")
+		w.rotate(spec, "a")
+		w.lose("a")
+		w.do("restore", restoring(true)).says(report.Blocked, "has had a newer value")
+		w.isBlocked(spec, "a", "is lost")
+		w.must("rollback", rollingBack(spec, "a", 1))
+		w.expect("a", "p", first)
+	})
+}

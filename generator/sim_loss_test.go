@@ -36,13 +36,15 @@ type losses struct {
 	born map[string]int
 	// retired has, by Secret, the values that a run has replaced, for as long as the cluster can know that.
 	retired map[string][]string
+	// told has those that were retired before an undisturbed pass.
+	told map[string]bool
 	// blocked names the Secrets that a pass has reported as lost, for as long as the cluster can know that.
 	blocked    map[string]bool
 	rolledBack bool
 }
 
 func simulateLosses(w *world, rng *rand.Rand) {
-	l := &losses{world: w, dice: dice{rng, rng.IntN(10)}, born: map[string]int{}, retired: map[string][]string{}, blocked: map[string]bool{}}
+	l := &losses{world: w, dice: dice{rng, rng.IntN(10)}, born: map[string]int{}, retired: map[string][]string{}, blocked: map[string]bool{}, told: map[string]bool{}}
 	l.drawSpec()
 	if l.chance(50) {
 		w.write("app", "password", l.typed())
@@ -138,6 +140,7 @@ func (l *losses) slip() {
 	case 3:
 		l.remove(slices.Sorted(maps.Keys(l.store.secrets))...)
 		clear(l.blocked)
+		clear(l.told)
 	case 4, 5, 6:
 		l.applyOldManifest()
 	case 7:
@@ -151,8 +154,9 @@ func (l *losses) slip() {
 		}
 	}
 	for _, name := range homes {
-		if secret := l.store.secrets[name]; l.store.companion(name) == nil && (secret == nil || seqOf(secret) == 0) {
-			l.retired[name] = nil
+		if l.store.companion(name) == nil {
+			// A run that was killed may not have told the roster.
+			l.retired[name] = slices.DeleteFunc(l.retired[name], func(v string) bool { return !l.told[v] })
 		}
 	}
 	time.Sleep(3 * time.Second)
@@ -213,6 +217,7 @@ func (l *losses) sawSave(name, was, is string) {
 	}
 	if l.acting.verb == "rollback" {
 		l.retired[name] = slices.DeleteFunc(l.retired[name], func(v string) bool { return v == is })
+		delete(l.told, is)
 	}
 	if was != is && slices.Contains(l.retired[name], is) {
 		l.failf("promise 13: a retired value of %s is current again", name)
@@ -267,6 +272,9 @@ func (l *losses) checkClean() {
 		lost := func(e report.Entry) bool { return e.Key == "password" && strings.HasPrefix(e.Why, "is lost") }
 		if slices.ContainsFunc(s.Entries, lost) {
 			l.blocked[s.Name] = true
+		}
+		for _, v := range l.retired[s.Name] {
+			l.told[v] = true
 		}
 		secret := l.store.secrets[s.Name]
 		if s.State == report.StateBlocked || secret == nil {

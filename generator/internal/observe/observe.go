@@ -35,9 +35,9 @@ type Observation struct {
 
 // Observe looks at the subject's Secret as it is in pair.
 func (s *Subject) Observe(ctx context.Context, pair *store.Pair, now time.Time) (*Observation, error) {
-	keys := len(s.Spec.Keys)
+	pair, keys := pair.Remembering(s.scope.Roster), len(s.Spec.Keys)
 	o := &Observation{Pair: pair, Now: now, Facts: Stored(pair), subject: s, inputs: make(state.Values, keys)}
-	o.record = state.Record{Seq: pair.Seq(), Keys: make(map[string]state.KeyRecord, keys), Retired: pair.Retired().ForRecord()}
+	o.record = state.Record{Seq: pair.Seq(), Keys: make(map[string]state.KeyRecord, keys)}
 	if pair.Companion != nil {
 		o.record.Seq = pair.Companion.Seq
 	}

@@ -26,6 +26,8 @@ type result struct {
 	standing  state.Standing
 	readable  bool
 	underived []string
+	// retired is the companion's list. It is nil unless the roster has yet to remember that.
+	retired *state.Retired
 	// foundSeq and seq are the companion's before and after the pass, and commits its recent changes.
 	foundSeq, seq int64
 	commits       []commit

@@ -26,9 +26,6 @@ func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
 	}
 	p.prepare()
 	err := p.round(ctx, p.tasks)
-	if err == nil {
-		err = p.updateRoster(ctx)
-	}
 	err = cmp.Or(err, p.refresh(ctx, err != nil))
 	for round := 1; err == nil && round < maxRounds; round++ {
 		var again bool
@@ -40,6 +37,9 @@ func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
 			break
 		}
 		err = cmp.Or(err, p.refresh(ctx, err != nil))
+	}
+	if ctx.Err() == nil {
+		err = cmp.Or(err, p.updateRoster(ctx))
 	}
 	return p.Report(), err
 }

@@ -69,14 +69,18 @@ func (p *Pass) noteEmptiedNamespace(ctx context.Context) error {
 // updateRoster records what the tasks have found, where the roster still says what it did before them.
 func (p *Pass) updateRoster(ctx context.Context) error {
 	before, changes := p.listing.Roster, map[string]state.Standing{}
+	retired := map[string]state.Retired{}
 	for _, t := range p.tasks {
+		if t.result.retired != nil {
+			retired[t.secret.Name] = *t.result.retired
+		}
 		if standing := t.result.standing; standing != state.NeverSeen && standing != before.Of(t.secret.Name) {
 			changes[t.secret.Name] = standing
 		}
 	}
 	// A first roster would hide from the next search that the namespace has been emptied.
 	unsearched := p.scope.Traces != nil && p.scope.Traces.Failed != ""
-	if before == nil && unsearched || before != nil && !before.Restored && len(changes) == 0 {
+	if before == nil && unsearched || before != nil && !before.Restored && len(changes)+len(retired) == 0 {
 		return nil
 	}
 	err := p.Store.UpdateRoster(ctx, p.listing, func(r *state.Roster) *state.Roster {
@@ -84,6 +88,9 @@ func (p *Pass) updateRoster(ctx context.Context) error {
 			return r.Of(name) == state.Lost && before.Of(name) != state.Lost
 		})
 		r = r.With(changes)
+		for name, list := range retired {
+			r.Remember(name, list)
+		}
 		r.Restored = r.Restored && (before == nil || !before.Restored)
 		return r
 	})

@@ -33,8 +33,6 @@ func (m *merge) carryOut(decision plan.Restoration) error {
 	case decision.Blocked != "":
 		m.entries = []report.Entry{{Action: report.Blocked, Why: decision.Blocked}}
 		return nil
-	case m.backup.Absent():
-		return nil
 	case m.live.Absent():
 		m.copyWhole()
 		return nil
@@ -113,10 +111,10 @@ func (m *merge) copyWhole() {
 func (m *merge) restartCompanion() {
 	m.companion = m.backup.Companion.Clone()
 	m.companion.ResetAfterRestore(state.Now())
+	m.companion.LearnRetired(m.live.Retired())
 	m.companion.Seq = max(m.companion.Seq, m.live.Seq())
 	if m.live.Record != nil {
 		m.companion.Answer(m.live.Record.Handled)
-		m.companion.LearnRetired(m.live.Record.Retired)
 	}
 }
 
@@ -200,7 +198,7 @@ func (m *merge) writeRecord() (err error) {
 		}
 	}
 	if c := cmp.Or(m.companion, m.live.Companion); c != nil && caughtUp(m.secret.Values, c, record.Seq) {
-		record.Seq, record.Handled, record.Retired = c.Seq, c.Handled, c.Retired.ForRecord()
+		record.Seq, record.Handled = c.Seq, c.Handled
 	}
 	m.secret.Annotations[state.RecordAnnotation], err = record.Encode()
 	return err

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -36,12 +37,14 @@ func findOutdated(backups []*store.Pair, listing *store.Listing, copies *Copies,
 		r.backups[backup.Name] = backup
 	}
 	for _, backup := range backups {
-		live := listing.Find(backup.Name).Pair()
+		live := listing.Find(backup.Name).Pair().Remembering(listing.Roster)
 		// Only what the cluster has no value for can have its last copy with a consumer.
 		lacked, has := state.Values{}, latestValues(live)
 		for key, v := range latestValues(backup) {
 			switch newer := whichIsNewer(live, backup, key, has[key], v); {
 			case backup.Key(key).Record.Origin.Reproducible() && has.Has(key):
+			case newer == plan.TheCluster && live.Companion == nil && live.Key(key).Latest().Empty():
+				r.note(backup, key, report.Blocked, "has had a newer value than the backup's, which is now in its history; bring the newer one back with `restore --from-consumers` or `set`, or go back with `rollback`")
 			case newer == plan.TheCluster || newer == plan.TheCopy || newer == plan.Unrelated && !overwrite:
 				r.stale[specs.Ref{Secret: backup.Name, Key: key}] = v
 			case !has.Has(key):
@@ -176,7 +179,7 @@ func (o outdated) withhold(backup, live *store.Pair) (rest *store.Pair, keys []s
 	if keys == nil {
 		return backup, nil
 	}
-	rest = store.NewPair(backup.Name, nil, backup.CompanionObject)
+	rest = companionAlone(backup)
 	withheld := slices.DeleteFunc(rest.Saved().Only(keys).Keys(), func(key string) bool { return backup.Key(key).Record.Origin == state.Derived })
 	if len(withheld) == 0 {
 		return rest, keys
@@ -189,4 +192,19 @@ func (o outdated) withhold(backup, live *store.Pair) (rest *store.Pair, keys []s
 	}
 	rest.Companion.Withhold(withheld, state.Now())
 	return rest, keys
+}
+
+// companionAlone makes one if the backup is from before every Secret had it.
+func companionAlone(backup *store.Pair) *store.Pair {
+	pair := store.NewPair(backup.Name, nil, backup.CompanionObject)
+	if backup.CompanionObject != nil {
+		return pair
+	}
+	pair.CompanionObject, pair.Companion = &kube.Secret{Labels: backup.Secret.Labels}, state.NewCompanion(backup.Name, 0, state.ByRestore, state.Now())
+	for _, name := range backup.Published().Keys() {
+		if k := backup.Key(name); !k.Record.Origin.Reproducible() && !k.Published.Empty() {
+			pair.Companion.Add(name, k.Published, state.SavedRecord{KeyRecord: k.Record})
+		}
+	}
+	return pair
 }

@@ -70,7 +70,7 @@ func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secr
 	announcer := &events.Announcer{Store: r.Store, Log: r.Log}
 	err := workers.Each(ctx, len(backups), r.Progress, func(ctx context.Context, i int, _ *workers.Place) error {
 		name := backups[i].Name
-		m, err := r.restore(ctx, backups[i], outdated)
+		m, err := r.restore(ctx, backups[i], live.Roster, outdated)
 		switch {
 		case store.EndsPass(ctx, err):
 			return err
@@ -110,12 +110,13 @@ func (r Restorer) noteLoss(ctx context.Context, backups []*store.Pair, live *sto
 }
 
 // restore puts back one Secret, and starts again after a conflict.
-func (r Restorer) restore(ctx context.Context, backup *store.Pair, outdated outdated) (*merge, error) {
+func (r Restorer) restore(ctx context.Context, backup *store.Pair, roster *state.Roster, outdated outdated) (*merge, error) {
 	for range store.MaxConflicts {
 		live, err := r.Store.Read(ctx, backup.Name)
 		if err != nil {
 			return nil, err
 		}
+		live = live.Remembering(roster)
 		m := &merge{live: live, overwrite: r.Overwrite}
 		m.backup, m.withheld = outdated.withhold(backup, live)
 		if err := m.carryOut(plan.Restore(compare(live, m.backup), r.Overwrite)); err != nil {

@@ -9,7 +9,7 @@ import (
 func TestRecordsThatDifferInAnyFieldAreNotEqual(t *testing.T) {
 	full := Record{
 		Seq: 1, Keys: map[string]KeyRecord{"a": {Origin: Generated}}, Labels: []string{"a"}, Annotations: []string{"a"},
-		Sources: map[string]int64{"a": 1}, Handled: Handled{Generation: 1}, Retired: Retired{"a"},
+		Sources: map[string]int64{"a": 1}, Handled: Handled{Generation: 1},
 	}
 	if stored := full; !full.Equal(&stored) {
 		t.Error("a record differs from its copy")

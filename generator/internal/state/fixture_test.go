@@ -127,11 +127,11 @@ func TestFormat3OpensWhole(t *testing.T) {
 	if !c.Retired.Has("db", "password", first) || c.Undeclared.Values["note"].Reveal() != "theirs" || c.Keys["password"].AdminOf != "app" {
 		t.Errorf("read %+v", c)
 	}
-	if r := openRecord(t, "v3/record.json"); !r.Retired.Has("db", "password", first) || r.Keys["dsn"].From != "main/host" {
+	if r := openRecord(t, "v3/record.json"); r.Keys["dsn"].From != "main/host" {
 		t.Errorf("read %+v", r)
 	}
 	r, err := ParseRoster(texts(rosterKey, fixture(t, "v3/roster.json")))
-	if err != nil || !r.Restored || r.Of("db") != Seen || r.Of("app") != Lost || r.Of("new") != NeverSeen {
+	if err != nil || !r.Restored || r.Of("db") != Seen || r.Of("app") != Lost || r.Of("new") != NeverSeen || !r.Retired("db").Has("db", "password", first) {
 		t.Fatalf("read %+v, %v", r, err)
 	}
 	if again, err := r.Encode(); again[rosterKey].Reveal() != fixture(t, "v3/roster.json") {

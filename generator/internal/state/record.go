@@ -40,10 +40,8 @@ type Record struct {
 	// indirectly. So each change to those rewrites this Secret, even a rollback that leaves its
 	// values as they are, and a stalled run cannot put a password here that is about to be revoked.
 	Sources map[string]int64 `json:"sources,omitempty"`
-	// Handled and Retired are copied from the companion, so that losing that
-	// repeats no rotation, and brings no old value back.
+	// Handled is copied from the companion, so that losing that repeats no rotation.
 	Handled
-	Retired Retired `json:"retired,omitempty"`
 }
 
 // Handled is the last of each kind of standing request for a rotation.
@@ -117,7 +115,7 @@ func ParseRecord(text string) (*Record, error) {
 // Equal reports whether the two say the same, whatever their Format.
 func (r Record) Equal(other *Record) bool {
 	return r.Seq == other.Seq && r.Handled == other.Handled && maps.Equal(r.Keys, other.Keys) && maps.Equal(r.Sources, other.Sources) &&
-		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.Annotations, other.Annotations) && slices.Equal(r.Retired, other.Retired)
+		slices.Equal(r.Labels, other.Labels) && slices.Equal(r.Annotations, other.Annotations)
 }
 
 // Encode returns the annotation's text, which is the same for equal records.

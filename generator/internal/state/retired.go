@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"slices"
-	"strings"
 )
 
 // Retired has a fingerprint of each value that has been replaced, oldest first. It
@@ -12,24 +11,12 @@ import (
 // methods return a new list, since copies of a companion share the old one.
 type Retired []string
 
-const (
-	// maxRetired and maxRetiredInRecord bound the list in a companion and in a state annotation.
-	maxRetired         = 2048
-	maxRetiredInRecord = 32
-
-	// A value shorter than guessable could be found from its fingerprint by trying them all.
-	// That fingerprint starts with shortMark, and is kept out of annotations.
-	guessable = 12
-	shortMark = "-"
-)
+// maxRetired bounds the list in a companion.
+const maxRetired = 2048
 
 func fingerprint(secret, key string, v Value) string {
 	sum := sha256.Sum256([]byte(secret + "/" + key + "/" + v.Reveal()))
-	text := base64.RawStdEncoding.EncodeToString(sum[:8])
-	if v.Len() < guessable {
-		return shortMark + text
-	}
-	return text
+	return base64.RawStdEncoding.EncodeToString(sum[:8])
 }
 
 // Has reports whether v is a retired value of that key.
@@ -37,17 +24,12 @@ func (r Retired) Has(secret, key string, v Value) bool {
 	return len(r) > 0 && !v.Empty() && slices.Contains(r, fingerprint(secret, key, v))
 }
 
-// ForRecord returns the part of the list that the Secret carries too, in case its companion is lost.
-func (r Retired) ForRecord() Retired {
-	return slices.DeleteFunc(slices.Clone(r), func(f string) bool { return strings.HasPrefix(f, shortMark) }).atMost(maxRetiredInRecord)
-}
-
 // atMost drops from the middle. Old manifests have the first values, and stale copies the latest.
 func (r Retired) atMost(limit int) Retired {
 	if len(r) <= limit {
 		return r
 	}
-	first := limit / 4
+	first := (limit + 3) / 4
 	return slices.Concat(r[:first], r[len(r)-(limit-first):])
 }
 

@@ -14,15 +14,16 @@ func TestAValueStaysRetiredAfterItsVersionIsTrimmed(t *testing.T) {
 		rotate(c, "password", password(i))
 		c.Trim(1)
 	}
-	for name, list := range map[string]Retired{"the companion": c.Retired, "the record": c.Retired.ForRecord()} {
+	remembered := storedAndRead(t, 1, c.Retired).Retired("db")
+	for name, list := range map[string]Retired{"the companion": c.Retired, "the roster": remembered} {
 		for i, want := range map[int]bool{0: true, last - 20: true, last - 1: true, last: false} {
 			if list.Has("db", "password", TextValue(password(i))) != want {
 				t.Errorf("%s: want retired to be %t for value %d", name, want, i)
 			}
 		}
 	}
-	if len(c.Retired) != maxRetired || len(c.Retired.ForRecord()) != maxRetiredInRecord {
-		t.Errorf("the lists have %d and %d entries", len(c.Retired), len(c.Retired.ForRecord()))
+	if len(c.Retired) != maxRetired || len(remembered) != maxRemembered {
+		t.Errorf("the lists have %d and %d entries", len(c.Retired), len(remembered))
 	}
 }
 
@@ -35,9 +36,36 @@ func TestAValueThatIsCurrentAgainIsNotRetired(t *testing.T) {
 	}
 }
 
-func TestAShortValueLeavesNoFingerprintInAnAnnotation(t *testing.T) {
-	c := companionWith("pin", "1234")
-	if rotate(c, "pin", "5678"); len(c.Retired) != 1 || len(c.Retired.ForRecord()) != 0 {
-		t.Errorf("the companion has %v, and the record %v", c.Retired, c.Retired.ForRecord())
+// storedAndRead returns a roster of that many Secrets, each with that list, as the next pass finds it.
+func storedAndRead(t *testing.T, secrets int, retired Retired) *Roster {
+	t.Helper()
+	seen := map[string]Standing{"db": Seen}
+	for i := range secrets - 1 {
+		seen[fmt.Sprint(i)] = Seen
+	}
+	roster := (*Roster)(nil).With(seen)
+	for name := range seen {
+		roster.Remember(name, retired)
+	}
+	data, err := roster.Encode()
+	if err != nil || data.Size() > MaxSize {
+		t.Fatalf("%d Secrets take %d bytes: %v", secrets, data.Size(), err)
+	}
+	read, err := ParseRoster(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return read
+}
+
+func TestARosterOfAnySizeFitsAndNeedsNoSecondWrite(t *testing.T) {
+	c := companionWith("password", "first")
+	for i := range 2 * maxRemembered {
+		rotate(c, "password", fmt.Sprint(i))
+	}
+	for _, secrets := range []int{1, 1800, 10_000, 16_000, 50_000} {
+		if !storedAndRead(t, secrets, c.Retired).Remembers("db", c.Retired) {
+			t.Errorf("with %d Secrets, each pass would write it again", secrets)
+		}
 	}
 }

@@ -17,6 +17,11 @@ const (
 	rosterKey = "roster.json"
 	// idSize is the bytes that stand for one name. The names themselves would not fit in a Secret.
 	idSize = 8
+	// maxRemembered bounds the retired values of one Secret. rosterSize is shared out among all
+	// of them, and each Secret and each fingerprint takes entrySize of it, or less.
+	maxRemembered = 32
+	rosterSize    = 1000 << 10
+	entrySize     = 16
 )
 
 // RosterName has the form of a companion's name, so that no spec can declare it.
@@ -34,22 +39,25 @@ const (
 	Lost
 )
 
-// Roster is an owner's list of its Secrets. It holds no value. It keeps a block in place
-// after the trace that caused it has gone, and its own absence shows that a namespace was emptied.
+// Roster is an owner's list of its Secrets, for what must outlive a companion. It holds no value. It keeps a block
+// in place after the trace that caused it has gone, and its own absence shows that a namespace was emptied.
 type Roster struct {
 	// Restored is true from a restore into an emptied namespace until a pass has
 	// seen which of its spec's Secrets that has left missing.
 	Restored bool
 
 	standings map[string]Standing
+	// retired has a part of each companion's list, by the companion's digest.
+	retired map[string]Retired
 }
 
 // storedRoster has each list as ids, one after another.
 type storedRoster struct {
-	Format   int    `json:"version"`
-	Restored bool   `json:"restored,omitempty"`
-	Seen     []byte `json:"seen,omitempty"`
-	Lost     []byte `json:"lost,omitempty"`
+	Format   int                `json:"version"`
+	Restored bool               `json:"restored,omitempty"`
+	Seen     []byte             `json:"seen,omitempty"`
+	Lost     []byte             `json:"lost,omitempty"`
+	Retired  map[string]Retired `json:"retired,omitempty"`
 }
 
 func (r *storedRoster) formatVersion() int { return r.Format }
@@ -67,12 +75,37 @@ func (r *Roster) Of(name string) Standing {
 	return r.standings[rosterID(name)]
 }
 
+// Retired returns what it remembers of a Secret's retired values. The roster may be nil.
+func (r *Roster) Retired(name string) Retired {
+	if r == nil || len(r.retired) == 0 {
+		return nil
+	}
+	return r.retired[digest(name)]
+}
+
+// Remembers reports whether it has as much of a companion's list as it has room for.
+func (r *Roster) Remembers(name string, retired Retired) bool {
+	return slices.Equal(r.Retired(name), retired.atMost(r.room()))
+}
+
+// Remember replaces a Secret's list, in a roster that With has just returned.
+func (r *Roster) Remember(name string, retired Retired) { r.retired[digest(name)] = retired }
+
+// room is how many retired values of each Secret fit.
+func (r *Roster) room() int {
+	if r == nil {
+		return maxRemembered
+	}
+	return max(0, min(maxRemembered, rosterSize/entrySize/max(len(r.standings), 1)-3))
+}
+
 // With returns a copy in which those Secrets have those standings. The roster may be nil.
 func (r *Roster) With(changes map[string]Standing) *Roster {
-	next := &Roster{standings: make(map[string]Standing, len(changes))}
+	next := &Roster{standings: make(map[string]Standing, len(changes)), retired: map[string]Retired{}}
 	if r != nil {
 		next.Restored = r.Restored
 		maps.Copy(next.standings, r.standings)
+		maps.Copy(next.retired, r.retired)
 	}
 	for name, standing := range changes {
 		next.standings[rosterID(name)] = standing
@@ -86,8 +119,14 @@ func (r *Roster) Encode() (Values, error) {
 	for _, id := range slices.Sorted(maps.Keys(r.standings)) {
 		ids[r.standings[id]] = append(ids[r.standings[id]], id)
 	}
+	retired := map[string]Retired{}
+	for id, all := range r.retired {
+		if kept := all.atMost(r.room()); len(kept) > 0 {
+			retired[id] = kept
+		}
+	}
 	text, err := json.Marshal(storedRoster{
-		Format: Format, Restored: r.Restored, Seen: []byte(strings.Join(ids[Seen], "")), Lost: []byte(strings.Join(ids[Lost], "")),
+		Format: Format, Retired: retired, Restored: r.Restored, Seen: []byte(strings.Join(ids[Seen], "")), Lost: []byte(strings.Join(ids[Lost], "")),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the roster: %w", err)
@@ -104,7 +143,7 @@ func ParseRoster(data Values) (*Roster, error) {
 	if len(stored.Seen)%idSize != 0 || len(stored.Lost)%idSize != 0 {
 		return nil, errors.New("its lists are cut short")
 	}
-	r := &Roster{Restored: stored.Restored, standings: make(map[string]Standing, len(stored.Seen)/idSize)}
+	r := &Roster{Restored: stored.Restored, retired: stored.Retired, standings: make(map[string]Standing, len(stored.Seen)/idSize)}
 	for id := range slices.Chunk(stored.Seen, idSize) {
 		r.standings[string(id)] = Seen
 	}

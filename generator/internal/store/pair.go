@@ -23,6 +23,9 @@ type Pair struct {
 	Companion *state.Companion
 	// Damage says which of them cannot be read, and what to do about it.
 	Damage string
+
+	// remembered is the roster's list of retired values.
+	remembered state.Retired
 }
 
 // NewPair reads the state in a Secret and its companion, either of which may be nil.
@@ -98,15 +101,22 @@ func (p *Pair) Saved() state.Values {
 	return p.Companion.Current.Values
 }
 
-// Retired is the companion's list of retired values or, if that is lost, the Secret's.
-func (p *Pair) Retired() state.Retired {
-	switch {
-	case p.Companion != nil:
-		return p.Companion.Retired
-	case p.Record != nil:
-		return p.Record.Retired
+// Remembering returns the pair with the roster's list of retired values, if it has lost its own with its companion.
+func (p *Pair) Remembering(roster *state.Roster) *Pair {
+	if p.Companion != nil || roster.Retired(p.Name) == nil {
+		return p
 	}
-	return nil
+	next := *p
+	next.remembered = roster.Retired(p.Name)
+	return &next
+}
+
+// Retired is the companion's list of retired values, or what is remembered of it.
+func (p *Pair) Retired() state.Retired {
+	if p.Companion != nil {
+		return p.Companion.Retired
+	}
+	return p.remembered
 }
 
 // IsRetired reports whether the key has had that value, and has got another since.
