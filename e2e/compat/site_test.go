@@ -3,11 +3,10 @@ package compat_test
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/postgres"
@@ -37,6 +36,10 @@ const (
   data: [{key: token, type: external}]
 - name: awaited
   data: [{key: token, type: external}]
+- name: follower
+  data: [{key: own}, {key: url, template: 'db://{{ key "rotated/password" }}'}]
+- name: late-follower
+  data: [{key: url, template: 'db://{{ key "rotated/password" }}'}]
 - name: database
   rotation:
     every: 90d
@@ -223,7 +226,7 @@ func (s *site) storedValues() map[string]string {
 	values := map[string]string{}
 	for _, secret := range s.List() {
 		for key, value := range secret.Data {
-			if key != "index.json" {
+			if key != "index.json" && secret.Type != harness.RosterType {
 				values[secret.Name+" "+key] = string(value)
 			}
 		}
@@ -231,20 +234,33 @@ func (s *site) storedValues() map[string]string {
 	return values
 }
 
-// expectNothingDue checks that a build's apply writes nothing. Only its first one may
-// write, and only to record in a companion that the Secret's target took a login.
-func (s *site) expectNothingDue(b build) {
+// published returns the values of each Secret that consumers read.
+func (s *site) published() map[string]map[string]string {
+	all := map[string]map[string]string{}
+	for _, secret := range s.List() {
+		if !harness.IsInternal(&secret) {
+			all[secret.Name] = s.Values(secret.Name)
+		}
+	}
+	return all
+}
+
+// expectNothingDue applies twice with today's build. The first run may bring the stored
+// state up to date, but may change no value and drop none. The second may write nothing.
+func (s *site) expectNothingDue() {
 	s.t.Helper()
-	apply := func() { s.withSpec(b, "apply").Expect(0) }
-	before := s.storedValues()
-	for _, write := range s.Audit(apply).Writes() {
-		isItsCompanion := func(name string) bool { return write.Name == harness.CompanionName(name) }
-		if write.Resource != "secrets" || !slices.ContainsFunc(withTarget, isItsCompanion) {
+	published, stored := s.published(), s.storedValues()
+	for _, write := range s.Audit(func() { s.Do("apply") }).Writes() {
+		if write.Resource != "secrets" || write.Verb == "delete" {
 			s.t.Errorf("nothing is due, but the first apply made the request: %s", write)
 		}
 	}
-	if diff := cmp.Diff(before, s.storedValues()); diff != "" {
-		s.t.Errorf("the first apply changed values (-before +after):\n%s", diff)
+	harness.Equal(s.t, "the values after the first apply", s.published(), published)
+	for key, value := range stored {
+		name, _, _ := strings.Cut(key, " ")
+		if !slices.Contains(slices.Collect(maps.Values(s.Values(name))), value) {
+			s.t.Errorf("the first apply dropped the value of %s", key)
+		}
 	}
-	s.ExpectNoWrites(apply)
+	s.ExpectNoWrites(func() { s.Do("apply") })
 }

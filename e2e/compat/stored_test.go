@@ -93,7 +93,7 @@ func TestStoredValuesOpenWhole(t *testing.T) {
 			expectSameAnswer(t, 0, s.WithSpec("status"))
 			expectSameAnswer(t, 0, s.WithSpec("plan", "--exit-code"))
 		})
-		s.expectNothingDue(today)
+		s.expectNothingDue()
 		s.expectEarlierValues(today, histories)
 		s.expectEarlierValuesComeBack(today)
 	})
@@ -118,7 +118,7 @@ func TestRotationGoesOnWhereAReleaseLeftIt(t *testing.T) {
 			s.expectValue("the previous password of "+name, s.get(today, name, "password", "--previous"), old)
 		}
 		s.expectTargetsInStep()
-		s.expectNothingDue(today)
+		s.expectNothingDue()
 	})
 }
 
@@ -164,7 +164,7 @@ func TestABackupRestoresWhole(t *testing.T) {
 		s.expectEarlierValues(today, histories)
 		s.withSpec(today, "apply").Expect(0)
 		s.expectValue("the password that was pending", s.Value("web", "password"), pending)
-		s.expectNothingDue(today)
+		s.expectNothingDue()
 		s.expectEarlierValuesComeBack(today)
 	})
 }
