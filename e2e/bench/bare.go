@@ -89,18 +89,32 @@ func (c *bare) post(ctx context.Context, body *corev1.Secret) error {
 	return err
 }
 
-// postAll goes in order of name, as secretseed does with these specs.
 func (c *bare) postAll(ctx context.Context, bodies map[string]*corev1.Secret) error {
-	return inParallel(ctx, slices.Sorted(maps.Keys(bodies)), func(ctx context.Context, name string) error { return c.post(ctx, bodies[name]) })
+	return inParallel(ctx, slices.Collect(maps.Values(bodies)), c.post)
+}
+
+// inWriteOrder names the two objects of a Secret. A value is saved before it is published.
+func inWriteOrder(name string) []string { return []string{harness.CompanionName(name), name} }
+
+// postPairs posts each Secret after its companion, in the order of names.
+func (c *bare) postPairs(ctx context.Context, names []string, bodies map[string]*corev1.Secret) error {
+	return inParallel(ctx, names, func(ctx context.Context, name string) error {
+		for _, object := range inWriteOrder(name) {
+			if err := c.post(ctx, bodies[object]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // getThenCreate is the obvious loop, one Secret after another.
-func (c *bare) getThenCreate(ctx context.Context, bodies map[string]*corev1.Secret) error {
-	for name, body := range bodies {
+func (c *bare) getThenCreate(ctx context.Context, names []string, bodies map[string]*corev1.Secret) error {
+	for _, name := range names {
 		if _, err := c.secrets.Get(ctx, name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return fmt.Errorf("want %s to be absent (%w)", name, err)
 		}
-		if err := c.post(ctx, body); err != nil {
+		if err := c.postPairs(ctx, []string{name}, bodies); err != nil {
 			return err
 		}
 	}
@@ -115,7 +129,7 @@ func (c *bare) rotate(ctx context.Context, names []string, bodies map[string]*co
 		return err
 	}
 	return inParallel(ctx, names, func(ctx context.Context, name string) error {
-		for _, object := range []string{harness.CompanionName(name), name} {
+		for _, object := range inWriteOrder(name) {
 			if _, err := c.put(ctx, replacing(listed[object], bodies[object])); err != nil {
 				return err
 			}

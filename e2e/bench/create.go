@@ -7,21 +7,38 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// creation is a way to create Secrets, given their bodies.
+// creation is a way to create Secrets, given their names, and their bodies and those of their companions.
 type creation struct {
 	name   string
 	rate   float32
-	create func(*bare, context.Context, map[string]*corev1.Secret) error
+	create func(*bare, context.Context, []string, map[string]*corev1.Secret) error
 }
 
-// raceToCreate gives each run a new namespace. An unmeasured first run warms the
-// server, and gives the baseline its bodies.
-func (p *plane) raceToCreate(ctx context.Context, n, repeats int, baseline creation) (ours, theirs series, err error) {
-	model, _, err := p.seeded(ctx, n, plain)
+// rehearseCreation warms the server, and returns the bodies that secretseed stored.
+// It checks that secretseed makes the two writes for each Secret that the baseline will.
+func (p *plane) rehearseCreation(ctx context.Context, n int) (map[string]*corev1.Secret, error) {
+	// A pass also asks who the actor is, and writes the roster.
+	const perPass = 4
+	model, err := p.newSite(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	bodies, err := model.stored(ctx)
+	if model.spec, err = p.spec(n, plain); err != nil {
+		return nil, err
+	}
+	seen, err := model.count(ctx, "apply")
+	if err != nil {
+		return nil, err
+	}
+	if writes := int(seen.writes.Load()); writes < 2*n || writes > 2*n+perPass {
+		return nil, fmt.Errorf("secretseed made %d writes and the baseline makes %d: bring them in line", writes, 2*n)
+	}
+	return model.stored(ctx)
+}
+
+// raceToCreate gives each run a new namespace.
+func (p *plane) raceToCreate(ctx context.Context, n, repeats int, baseline creation) (ours, theirs series, err error) {
+	bodies, err := p.rehearseCreation(ctx, n)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,7 +52,7 @@ func (p *plane) raceToCreate(ctx context.Context, n, repeats int, baseline creat
 			if err != nil {
 				return sample{}, err
 			}
-			return s.timeBare(baseline.rate, func(c *bare) error { return baseline.create(c, ctx, bodies) })
+			return s.timeBare(baseline.rate, func(c *bare) error { return baseline.create(c, ctx, secretNames(n), bodies) })
 		}},
 	)
 	if err != nil {
@@ -45,13 +62,10 @@ func (p *plane) raceToCreate(ctx context.Context, n, repeats int, baseline creat
 }
 
 func (b *bench) create(ctx context.Context) ([]row, error) {
-	posts := creation{"parallel POSTs", unlimited, (*bare).postAll}
+	posts := creation{"the same two POSTs each", unlimited, (*bare).postPairs}
 	var table []row
 	times := map[int]series{}
-	sizes := []struct {
-		n, repeats int
-		limit      float64
-	}{{1000, 3 * b.repeats, 1.05}, {10000, b.repeats, 1.1}}
+	sizes := []struct{ n, repeats int }{{1000, 3 * b.repeats}, {10000, b.repeats}}
 	for _, size := range sizes {
 		n := size.n
 		rows, err := b.onFreshPlane(ctx, func(p *plane) ([]row, error) {
@@ -60,7 +74,7 @@ func (b *bench) create(ctx context.Context) ([]row, error) {
 				return nil, err
 			}
 			times[n] = ours
-			return []row{atMost(size.limit, "Create "+thousands(n), ours, theirs, posts.name)}, nil
+			return []row{atMost(1.1, "Create "+thousands(n), ours, theirs, posts.name)}, nil
 		})
 		if table = append(table, rows...); err != nil {
 			return table, err

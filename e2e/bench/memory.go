@@ -62,7 +62,7 @@ func (s *site) highestPeak(ctx context.Context, n int) (int64, error) {
 	return s.peakSince(ctx, first, n)
 }
 
-// peakOfRotating includes the no-ops after it, which find a companion beside every Secret.
+// peakOfRotating includes the no-ops after it, which find a history in every companion.
 func (s *site) peakOfRotating(ctx context.Context, n int) (int64, error) {
 	first, err := s.rotateAll(ctx)
 	if err != nil {

@@ -6,7 +6,9 @@ import (
 )
 
 func (b *bench) noop(ctx context.Context) ([]row, error) {
-	const work, maxRequests = "No-op over 10,000, a tenth on a schedule", 40
+	const work = "No-op over 10,000, a tenth on a schedule"
+	// The list has a companion for each Secret, and a pass makes a few requests besides.
+	const maxRequests = 2*10000/pageSize + 10
 	return b.onFreshPlane(ctx, func(p *plane) ([]row, error) {
 		small, _, err := p.seeded(ctx, 1000, tenthScheduled)
 		if err != nil {

@@ -79,6 +79,8 @@ func (s *site) seed(ctx context.Context, n int, fields shape) (took sample, err 
 	for i := 0; i < n && err == nil; i++ {
 		if secret := stored[secretName(i)]; secret == nil || len(secret.Data) == 0 {
 			err = fmt.Errorf("apply did not create %s", secretName(i))
+		} else if stored[harness.CompanionName(secret.Name)] == nil {
+			err = fmt.Errorf("apply gave %s no companion, so a bare list would lack it", secret.Name)
 		}
 	}
 	return took, err
