@@ -14,8 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// shown is the example that is deleted and rotated.
-const shown = "valkey.cache"
+const (
+	// unprotected has no line in the spec that asks for it to be kept.
+	unprotected = "gitea.admin"
+	// scheduled has a rotation, and a URL that holds its password.
+	scheduled = "valkey.cache"
+)
 
 func (d *demo) apply(ctx context.Context, flags ...string) error {
 	return d.secretseed(ctx, append([]string{"apply", "-f", examples}, flags...)...)
@@ -43,22 +47,31 @@ func (d *demo) repeat(ctx context.Context) error {
 }
 
 func (d *demo) putBack(ctx context.Context) error {
-	announce("Delete " + shown + ": it comes back with the same password")
-	before, after, err := d.passwordAround(ctx, func() error {
-		if err := d.cluster.Admin.CoreV1().Secrets(namespace).Delete(ctx, shown, metav1.DeleteOptions{}); err != nil {
+	announce("Delete " + unprotected + ", which no line of the spec protects: it comes back with the same password")
+	if err := d.deleteAndApply(ctx, unprotected); err != nil {
+		return err
+	}
+	announce("Delete " + scheduled + ": the URL that holds its password comes back too")
+	return d.deleteAndApply(ctx, scheduled)
+}
+
+func (d *demo) deleteAndApply(ctx context.Context, name string) error {
+	before, after, err := d.passwordAround(ctx, name, func() error {
+		fmt.Println("$ kubectl delete secret", name)
+		if err := d.cluster.Admin.CoreV1().Secrets(namespace).Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
 			return err
 		}
 		return d.apply(ctx)
 	})
 	if err == nil && after != before {
-		return errors.New("the deleted Secret came back with another password")
+		return fmt.Errorf("%s came back with another password", name)
 	}
 	return err
 }
 
 func (d *demo) rotate(ctx context.Context) error {
 	announce("Change its schedule from every 90d to every 2s, and wait: it rotates")
-	before, after, err := d.passwordAround(ctx, func() error {
+	before, after, err := d.passwordAround(ctx, scheduled, func() error {
 		if err := d.editSpec("every: 90d", "every: 2s"); err != nil {
 			return err
 		}
@@ -77,7 +90,7 @@ func (d *demo) rotate(ctx context.Context) error {
 		return errors.New("the password did not rotate")
 	}
 	announce("The old password is kept, for `secretseed rollback`")
-	return d.secretseed(ctx, "history", shown)
+	return d.secretseed(ctx, "history", scheduled)
 }
 
 func (d *demo) editSpec(from, to string) error {
@@ -90,14 +103,14 @@ func (d *demo) editSpec(from, to string) error {
 }
 
 // passwordAround shows the password before and after work. It dies with the control plane.
-func (d *demo) passwordAround(ctx context.Context, work func() error) (before, after string, err error) {
-	if before, err = d.password(ctx); err != nil {
+func (d *demo) passwordAround(ctx context.Context, name string, work func() error) (before, after string, err error) {
+	if before, err = d.password(ctx, name); err != nil {
 		return "", "", err
 	}
 	if err := work(); err != nil {
 		return "", "", err
 	}
-	if after, err = d.password(ctx); err != nil {
+	if after, err = d.password(ctx, name); err != nil {
 		return "", "", err
 	}
 	fmt.Printf("\npassword before: %s\npassword after:  %s\n", before, after)
@@ -105,14 +118,14 @@ func (d *demo) passwordAround(ctx context.Context, work func() error) (before, a
 }
 
 // password asks the API server itself, and checks the key derived from it.
-func (d *demo) password(ctx context.Context) (string, error) {
-	s, err := d.cluster.Admin.CoreV1().Secrets(namespace).Get(ctx, shown, metav1.GetOptions{})
+func (d *demo) password(ctx context.Context, name string) (string, error) {
+	s, err := d.cluster.Admin.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return "", err
 	}
 	password := string(s.Data["password"])
-	if password == "" || !strings.Contains(string(s.Data["url"]), password) {
-		return "", fmt.Errorf("%s lacks a password, or a URL that holds it", shown)
+	if password == "" || name == scheduled && !strings.Contains(string(s.Data["url"]), password) {
+		return "", fmt.Errorf("%s lacks a password, or a URL that holds it", name)
 	}
 	return password, nil
 }
