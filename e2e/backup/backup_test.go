@@ -101,10 +101,14 @@ type content struct {
 	Data                map[string][]byte
 }
 
-// contents is a namespace's Secrets, without the companions' indexes, whose clocks a restore moves.
+// contents is a namespace's Secrets, without the roster, which is in no backup,
+// and the companions' indexes, whose clocks a restore moves.
 func contents(f *harness.Fixture) map[string]content {
 	all := map[string]content{}
 	for _, s := range f.List() {
+		if s.Type == harness.RosterType {
+			continue
+		}
 		delete(s.Data, "index.json")
 		delete(s.Annotations, corev1.LastAppliedConfigAnnotation)
 		all[s.Name] = content{s.Type, s.Labels, s.Annotations, s.Data}
@@ -176,8 +180,10 @@ func TestSSHKeysFromSSHKeygenOpenABackup(t *testing.T) {
 func TestTheLastCopyOfALostSecretIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	before := harness.ReadFile(t, s.file)
 	s.Delete("plain")
+	s.backUp(s.file).Expect(0).Says("its companion is in the backup")
+	before := harness.ReadFile(t, s.file)
+	s.Delete(harness.CompanionName("plain"))
 	s.backUp(s.file).Expect(1).Says("plain is missing from the cluster")
 	s.backUp("new.age").Expect(0).Says("not in the backup")
 
@@ -199,6 +205,7 @@ func TestTheLastCopyOfALostKeyIsNotOverwritten(t *testing.T) {
 		before := harness.ReadFile(t, s.file)
 
 		s.Edit("mixed", func(secret *corev1.Secret) { delete(secret.Data, key) })
+		s.Delete(harness.CompanionName("mixed"))
 		s.backUp(s.file).Expect(1).Says("mixed/" + key + " is missing from the cluster")
 		s.backUp("new.age").Expect(0).Says(key, "not in the backup")
 		if harness.ReadFile(t, s.file) != before {

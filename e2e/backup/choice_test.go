@@ -59,10 +59,7 @@ func TestOrdinaryChangesLeaveTheNewestBackupInNoDoubt(t *testing.T) {
 `
 	const renamed = lasting + "- {name: new, data: [{key: password, movedFrom: old/password}]}"
 	makeAnew := func(name string) {
-		s.Delete(name)
-		if companion := harness.CompanionName(name); s.Exists(companion) {
-			s.Delete(companion)
-		}
+		s.Lose(name)
 		harness.NextSecond()
 		s.Apply(renamed, "--allow-new", name)
 	}

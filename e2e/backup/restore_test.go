@@ -26,15 +26,15 @@ func TestABackupRebuildsAnEmptyControlPlane(t *testing.T) {
 
 	rebuilt.Run("apply", "-f", s.SpecFile, "--no-create").Expect(1).Says("--no-create")
 	s.restoreInto(rebuilt, "--dry-run").Expect(0).Says("restored", "dry run")
-	if secrets := rebuilt.List(); len(secrets) > 0 {
+	if secrets := contents(rebuilt); len(secrets) > 0 {
 		t.Fatalf("%d Secrets came before the restore", len(secrets))
 	}
 
 	s.restoreInto(rebuilt).Expect(0)
 	wantSame(t, contents(s.Fixture), contents(rebuilt))
 
+	rebuilt.ExpectOnlyRosterWrites(func() { rebuilt.OK("apply", "-f", s.SpecFile, "--no-create") })
 	rebuilt.ExpectNoWrites(func() {
-		rebuilt.OK("apply", "-f", s.SpecFile, "--no-create")
 		rebuilt.OK("apply", "-f", s.SpecFile)
 		s.restoreInto(rebuilt).Expect(0)
 	})

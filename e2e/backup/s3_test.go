@@ -114,7 +114,7 @@ func TestABackupThatLacksAValueDoesNotPassForTheNewest(t *testing.T) {
 	s := newS3Site(t)
 	s.upload(prefix).Expect(0)
 	good := s.server.Objects()[0]
-	s.Delete("plain")
+	s.Lose("plain")
 	s.upload(prefix).Expect(0).Says("-incomplete.age")
 	s.download(s.Fixture, prefix).Expect(2).Says("the newest complete one: " + bucket + good)
 }

@@ -18,7 +18,8 @@ spec:
     - {secretKey: password, remoteRef: {key: rotated, property: %s}}
 `
 
-// None of these commands writes a Secret, so both builds answer about the same Secrets.
+// None of these commands changes a value, so both builds answer about the same Secrets: the
+// release as it stored them, and today's build once its first apply has upgraded them.
 func TestExitStatusesAndAnswersAreKept(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, release)
@@ -70,18 +71,20 @@ func TestExitStatusesAndAnswersAreKept(t *testing.T) {
 			"check -f SPEC MISSPELT",
 		},
 	}
-	requests := s.Audit(func() {
-		for status, lines := range byStatus {
-			for _, line := range lines {
-				args := strings.Fields(line)
-				for i := range args {
-					args[i] = files.Replace(args[i])
-				}
-				expectSameAnswer(t, status, s.Command(args...))
+	var questions []func()
+	for status, lines := range byStatus {
+		for _, line := range lines {
+			args := strings.Fields(line)
+			for i := range args {
+				args[i] = files.Replace(args[i])
 			}
+			questions = append(questions, askRelease(t, status, s.Command(args...)))
+		}
+	}
+	s.Do("apply")
+	s.ExpectOnlyRosterWrites(func() {
+		for _, askToday := range questions {
+			askToday()
 		}
 	})
-	if writes := requests.On("secrets").Writes(); len(writes) > 0 {
-		t.Errorf("want no write to a Secret, got %v", writes)
-	}
 }

@@ -68,9 +68,9 @@ func addValues(found facts, path string, value json.RawMessage) {
 	}
 }
 
-// expectSameAnswer runs a command with both binaries and -o json. Both must exit
-// with status, and today's must print every value that the release prints.
-func expectSameAnswer(t *testing.T, status int, command *harness.Command) {
+// askRelease runs a command with the release and -o json, which must exit with status. The
+// function that it returns runs today's binary, which must do the same and print every value too.
+func askRelease(t *testing.T, status int, command *harness.Command) (askToday func()) {
 	t.Helper()
 	label := strings.Join(command.Args, " ") + ": "
 	command.Args = slices.Concat(command.Args, []string{"-o", "json"})
@@ -82,5 +82,14 @@ func expectSameAnswer(t *testing.T, status int, command *harness.Command) {
 		}
 		return found
 	}
-	expectKept(t, answer(release), answer(today), fmt.Sprint(label, "exits with ", status))
+	then := answer(release)
+	return func() {
+		t.Helper()
+		expectKept(t, then, answer(today), fmt.Sprint(label, "exits with ", status))
+	}
+}
+
+func expectSameAnswer(t *testing.T, status int, command *harness.Command) {
+	t.Helper()
+	askRelease(t, status, command)()
 }

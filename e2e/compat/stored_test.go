@@ -90,10 +90,13 @@ func TestStoredValuesOpenWhole(t *testing.T) {
 				}
 			}
 			s.expectEarlierValues(today, histories)
-			expectSameAnswer(t, 0, s.WithSpec("status"))
-			expectSameAnswer(t, 0, s.WithSpec("plan", "--exit-code"))
+			s.Do("status", "--exit-code")
+			s.Do("plan", "--adopt-only") // which fails if any value would change
 		})
+		status, plan := askRelease(t, 0, s.WithSpec("status")), askRelease(t, 0, s.WithSpec("plan", "--exit-code"))
 		s.expectNothingDue()
+		status()
+		plan()
 		s.expectEarlierValues(today, histories)
 		s.expectEarlierValuesComeBack(today)
 	})
@@ -128,15 +131,18 @@ func TestAnIrreplaceableKeyStaysProtected(t *testing.T) {
 		// Once the key has left the spec, only the stored state says that it is irreplaceable.
 		const line = "    - {key: master, type: bytes, encoding: raw, irreplaceable: true}\n"
 		s.Declare(strings.Replace(harness.ReadFile(t, s.SpecFile), line, "", 1))
-		s.ExpectNoWrites(func() { s.withSpec(today, "prune", "--yes").Expect(1).Says("irreplaceable") })
+		s.ExpectOnlyRosterWrites(func() { s.withSpec(today, "prune", "--yes").Expect(1).Says("irreplaceable") })
 	})
 }
 
 // contents returns all that a backup must keep of each Secret. It leaves out the
-// bookkeeping, which a restore rewrites, and the request for a rotation, which a backup drops.
+// roster and the other bookkeeping, which a restore rewrites, and the request for a rotation, which a backup drops.
 func (s *site) contents() map[string]string {
 	all := s.storedValues()
 	for _, secret := range s.List() {
+		if secret.Type == harness.RosterType {
+			continue
+		}
 		annotations := maps.Clone(secret.Annotations)
 		delete(annotations, harness.StateAnnotation)
 		delete(annotations, harness.RotateAnnotation)
