@@ -52,7 +52,7 @@ func TestThirtyHandMadeSecretsAreImportedAppliedAndBackedUpUnchanged(t *testing.
 			f.Declare(imported.Stdout)
 			pass := f.Do("apply", "--adopt-only", "-o", "json").Pass()
 			harness.Equal(t, "Secrets applied", len(pass.Secrets), 30)
-			harness.Equal(t, "a generated key is adopted", pass.Secret("hex").Has("adopted"), flags != nil)
+			harness.Equal(t, "a key is adopted", pass.Secret("hex").Has("adopted"), true)
 			expectUnchanged(t, f.Fixture, secrets)
 			f.Do("plan", "--exit-code")
 
@@ -106,6 +106,8 @@ func TestImportSkipsWhatOthersLookAfterAndSaysSo(t *testing.T) {
 
 	f.Run("import", "account").Expect(2).Says("cannot be imported")
 	named := f.OK("import", "sealed", "--generated", "*/*").Says("sealed/key stays external")
-	f.Command("plan", "-f", "-", "--exit-code").Input(named.Stdout).Run().Expect(0)
+	sealed = f.Secret("sealed")
+	f.Command("apply", "-f", "-", "--adopt-only").Input(named.Stdout).Run().Expect(0)
+	harness.Equal(t, "the controller's Secret", f.Secret("sealed").ResourceVersion, sealed.ResourceVersion)
 	f.OK("import", "theirs", "--owner", "them").Says("owner: them\n", "already managed")
 }

@@ -1,7 +1,6 @@
 package core_test
 
 import (
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,11 +9,11 @@ import (
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
-// withAndWithoutCompanion runs a test on both ways in which a Secret is written.
-func withAndWithoutCompanion(t *testing.T, test func(t *testing.T, f *harness.Fixture, spec string)) {
+// withAndWithoutRotation runs a test on both ways in which a Secret is written.
+func withAndWithoutRotation(t *testing.T, test func(t *testing.T, f *harness.Fixture, spec string)) {
 	t.Helper()
 	t.Parallel()
-	for name, rotation := range map[string]string{"plain": "", "with a companion": "rotation: {every: 90d}, "} {
+	for name, rotation := range map[string]string{"plain": "", "with a rotation": "rotation: {every: 90d}, "} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			test(t, f, f.Spec(`[{name: app, `+rotation+`data: [{key: password}, {key: token}, {key: url, template: "u:{{ .password }}"}]}]`))
@@ -23,7 +22,7 @@ func withAndWithoutCompanion(t *testing.T, test func(t *testing.T, f *harness.Fi
 }
 
 func TestAdoptionKeepsValuesOtherKeysAndOtherMetadata(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		theirs := harness.NewSecret("app", map[string]string{"password": "short \xff\n", "other": "not in the spec", "blank": ""})
 		theirs.Type = "example.com/custom"
 		theirs.Labels = map[string]string{"team": "web"}
@@ -46,7 +45,7 @@ func TestAdoptionKeepsValuesOtherKeysAndOtherMetadata(t *testing.T) {
 }
 
 func TestASecretWithNoKeysIsFilled(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		uid := f.Create(harness.NewSecret("app", nil)).UID
 		f.OK("apply", "-f", spec)
 		equal(t, "url", f.Value("app", "url"), "u:"+f.Value("app", "password"))
@@ -55,7 +54,7 @@ func TestASecretWithNoKeysIsFilled(t *testing.T) {
 }
 
 func TestAHandEditIsKeptAndDerivedKeysFollowIt(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.OK("apply", "-f", spec)
 		token := f.Value("app", "token")
 		editValue(f, "app", "password", "typed-by-hand")
@@ -68,7 +67,7 @@ func TestAHandEditIsKeptAndDerivedKeysFollowIt(t *testing.T) {
 }
 
 func TestLosingItsMarksCostsASecretNoValue(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.OK("apply", "-f", spec)
 		want := f.Values("app")
 		f.Edit("app", func(s *corev1.Secret) { s.Labels, s.Annotations = nil, nil })
@@ -78,23 +77,17 @@ func TestLosingItsMarksCostsASecretNoValue(t *testing.T) {
 	})
 }
 
-func TestWhatIsDeletedComesBackAsItWasOnlyFromACompanion(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+func TestWhatIsDeletedComesBackAsItWas(t *testing.T) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.OK("apply", "-f", spec)
-		kept := f.Exists(harness.CompanionName("app"))
-		equal(t, "a companion exists", kept, strings.HasSuffix(t.Name(), "companion"))
-		action := map[bool]string{true: "restored", false: "created"}[kept]
-
 		before := f.Values("app")
 		f.Edit("app", func(s *corev1.Secret) { delete(s.Data, "token") })
-		reports(t, apply(t, f, spec), "app", action)
-		equal(t, "the deleted key is as before", f.Value("app", "token") == before["token"], kept)
-		equal(t, "the other key", f.Value("app", "password"), before["password"])
+		reports(t, apply(t, f, spec), "app", "restored")
+		equal(t, "after the deletion of a key", f.Values("app"), before)
 
 		f.Delete("app")
-		reports(t, apply(t, f, spec), "app", action)
-		equal(t, "the deleted Secret is as before", f.Value("app", "password") == before["password"], kept)
-		equal(t, "url", f.Value("app", "url"), "u:"+f.Value("app", "password"))
+		f.OK("apply", "-f", spec).Says("restored", "`rotate` is the way to a new one")
+		equal(t, "after the deletion of the Secret", f.Values("app"), before)
 	})
 }
 

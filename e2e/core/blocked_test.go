@@ -48,7 +48,7 @@ func TestASecretThatCannotBeOursIsBlockedWhileOthersGoAhead(t *testing.T) {
 
 			equal(t, "the blocked Secret", f.Secret("app"), before)
 			equal(t, "values", published(f), map[string]string{"app/other": "theirs", "unrelated/password": f.Value("unrelated", "password")})
-			equal(t, "Secrets", len(f.List()), 2)
+			equal(t, "it has a companion", f.Exists(harness.CompanionName("app")), reason == "immutable")
 		})
 	}
 }

@@ -48,7 +48,7 @@ func replaceApp(f *harness.Fixture, labels map[string]string) func(context.Conte
 }
 
 func TestASecretCreatedBetweenReadAndWriteKeepsItsValue(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		interrupted(t, f, createApp(f, nil), "apply", "-f", spec).Expect(0)
 		equal(t, "values", f.Values("app"), map[string]string{"password": "theirs", "token": f.Value("app", "token"), "url": "u:theirs"})
 		isSettled(t, f, spec)
@@ -56,7 +56,7 @@ func TestASecretCreatedBetweenReadAndWriteKeepsItsValue(t *testing.T) {
 }
 
 func TestASecretReplacedBetweenReadAndWriteIsDecidedAgain(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.Create(harness.NewSecret("app", map[string]string{"password": "first", "stale": "gone with the first"}))
 		interrupted(t, f, replaceApp(f, nil), "apply", "-f", spec).Expect(0)
 		equal(t, "values", f.Values("app"), map[string]string{"password": "theirs", "token": f.Value("app", "token"), "url": "u:theirs"})
@@ -65,7 +65,7 @@ func TestASecretReplacedBetweenReadAndWriteIsDecidedAgain(t *testing.T) {
 }
 
 func TestASecretTakenByAnotherOwnerBetweenReadAndWriteIsLeftAlone(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.Create(harness.NewSecret("app", map[string]string{"password": "first"}))
 		interrupted(t, f, replaceApp(f, map[string]string{harness.OwnerLabel: "other-team"}), "apply", "-f", spec).Expect(1).Says("other-team")
 		equal(t, "values", f.Values("app"), map[string]string{"password": "theirs"})
@@ -73,11 +73,10 @@ func TestASecretTakenByAnotherOwnerBetweenReadAndWriteIsLeftAlone(t *testing.T) 
 }
 
 func TestASecretDeletedBetweenReadAndWriteIsMadeWhole(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.Create(harness.NewSecret("app", map[string]string{"password": "first", "stale": "gone with the first"}))
 		interrupted(t, f, deleteApp(f), "apply", "-f", spec).Expect(0)
-		password := f.Value("app", "password")
-		equal(t, "values", f.Values("app"), map[string]string{"password": password, "token": f.Value("app", "token"), "url": "u:" + password})
+		equal(t, "values", f.Values("app"), map[string]string{"password": "first", "undeclared": "theirs", "token": f.Value("app", "token"), "url": "u:first"})
 		isSettled(t, f, spec)
 	})
 }

@@ -16,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// Specs of one Secret, "app", without and with a companion.
+// Specs of one Secret, "app", without and with a schedule.
 const (
 	plainApp    = `[{name: app, data: [{key: password}]}]`
 	rotatingApp = `[{name: app, rotation: {every: 90d}, data: [{key: password}]}]`
@@ -81,20 +81,18 @@ func isSettled(t *testing.T, f *harness.Fixture, spec string) {
 
 // published returns every value that consumers can read, by SECRET/KEY.
 func published(f *harness.Fixture) map[string]string {
-	secrets := f.List()
-	companions := map[string]bool{}
-	for _, s := range secrets {
-		companions[harness.CompanionName(s.Name)] = true
-	}
 	values := map[string]string{}
-	for _, s := range secrets {
+	for _, s := range publicSecrets(f) {
 		for key, value := range s.Data {
-			if !companions[s.Name] {
-				values[s.Name+"/"+key] = string(value)
-			}
+			values[s.Name+"/"+key] = string(value)
 		}
 	}
 	return values
+}
+
+// publicSecrets leaves out the companions and the roster.
+func publicSecrets(f *harness.Fixture) []corev1.Secret {
+	return slices.DeleteFunc(f.List(), func(s corev1.Secret) bool { return harness.IsInternal(&s) })
 }
 
 // saved reports whether a Secret's companion holds a value.

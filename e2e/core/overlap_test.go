@@ -63,7 +63,7 @@ func eachHad(t *testing.T, f *harness.Fixture, states history, want int) {
 
 func TestSimultaneousRunsCreateOnce(t *testing.T) {
 	t.Parallel()
-	for name, fields := range map[string]string{"plain": "", "with a companion": "rotation: {every: 90d},"} {
+	for name, fields := range map[string]string{"plain": "", "with a rotation": "rotation: {every: 90d},"} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			spec := f.Spec(contested(fields))

@@ -14,7 +14,9 @@ func TestLeavingTheSpecIsReportedAndDeletesNothing(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
 	seed(t, f, beforePruning)
-	spec := f.Spec(plainApp)
+	before := published(f)
+	spec := seed(t, f, plainApp)
+	equal(t, "values", published(f), before)
 	f.ExpectNoWrites(func() {
 		for _, command := range []string{"apply", "plan", "status"} {
 			pass := f.OK(command, "-o", "json", "-f", spec).Pass()

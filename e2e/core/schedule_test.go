@@ -134,7 +134,7 @@ func TestAGenerationIsOnlyRecordedOnAdoptionButRaisedFromAbsent(t *testing.T) {
 }
 
 func TestTheAnnotationAsksForOneRotationForEachNewValue(t *testing.T) {
-	withAndWithoutCompanion(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
 		f.OK("apply", "-f", spec)
 		for _, request := range []string{"ticket 1", "ticket 2"} {
 			old := f.Value("app", "password")

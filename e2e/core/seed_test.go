@@ -41,8 +41,8 @@ func TestAHomelabConfigMakesItsSixSecretsInTheDefaultNamespace(t *testing.T) {
 		distinct[got[ref]] = true
 	}
 	equal(t, "distinct values", len(distinct), 6)
-	equal(t, "Secrets", len(f.List()), 6)
-	for _, s := range f.List() {
+	equal(t, "Secrets, with their companions and the roster", len(f.List()), 2*6+1)
+	for _, s := range publicSecrets(f) {
 		equal(t, "labels", s.Labels, map[string]string{harness.OwnerLabel: "default"})
 		equal(t, "annotations", len(s.Annotations), 1)
 		equal(t, "ownerReferences", len(s.OwnerReferences), 0)
@@ -182,7 +182,8 @@ func TestAnExternalKeyIsAwaitedAndNeverInvented(t *testing.T) {
 	issued := f.Create(harness.NewSecret("issuer", map[string]string{"token": "issued"}))
 	f.OK("apply", "-f", spec)
 	equal(t, "the derived key", f.Value("app", "header"), "Bearer issued")
-	equal(t, "the issuer's Secret", f.Secret("issuer"), issued)
+	equal(t, "the issuer's values", f.Secret("issuer").Data, issued.Data)
+	equal(t, "the token is saved", saved(f, "issuer", "issued"), true)
 }
 
 func TestSecretsBeyondTheFirstPageAreFound(t *testing.T) {

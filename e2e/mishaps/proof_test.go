@@ -111,14 +111,17 @@ func TestAnAccountThatHasNeverWorkedFailsOnlyAfterADay(t *testing.T) {
 	wantNoWarning(t, s.report(0, r.spec(), "apply"))
 }
 
-func TestARebuiltClusterGoesThroughWhileItsServiceIsStillEmpty(t *testing.T) {
+func TestARestoredPasswordThatIsRefusedFailsAllButADeploy(t *testing.T) {
 	t.Parallel()
 	s, w := siteWithWeb(t)
 	restore := s.backUp(w.spec())
 	s.loseEverything()
 	w.setPassword("")
 	s.OK(restore...)
-	wantWarning(t, s.report(0, w.spec(), "apply"), "has not logged in")
+	s.run(w.spec(), "apply").Expect(1).Says("refused", "has not logged in")
+	s.run(w.spec(), "status", "--exit-code").Expect(1).Says("refused")
+	// A sync must get through to the service, which may be what is still empty.
+	wantWarning(t, s.report(0, w.spec(), "apply", "--skip-scheduled"), "has not logged in")
 }
 
 func TestVerifyExitsWithWhatItFound(t *testing.T) {

@@ -124,7 +124,7 @@ func TestTheAdminsLastWorkingPasswordIsNeverTrimmed(t *testing.T) {
 	s.wantKept(root)
 }
 
-func TestAnOverwritingRestoreKeepsWhatTheServiceHas(t *testing.T) {
+func TestAnOverwritingRestoreLeavesThePasswordThatWorks(t *testing.T) {
 	t.Parallel()
 	s, w := siteWithWeb(t)
 	spec := w.spec("keep: 1")
@@ -132,7 +132,6 @@ func TestAnOverwritingRestoreKeepsWhatTheServiceHas(t *testing.T) {
 	for range 3 {
 		s.run(spec, "rotate", "app").Expect(0)
 	}
-	s.OK(append(restore, "--overwrite")...)
-	wantWarning(t, s.report(0, spec, "apply"), "has not logged in")
-	s.wantKept(w.state().password)
+	s.Run(append(restore, "--overwrite")...).Expect(1).Says("only `rollback` goes back")
+	s.run(spec, "verify").Expect(0)
 }

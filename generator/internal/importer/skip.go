@@ -23,6 +23,8 @@ func WhySkipped(secret kube.Outline, owner string) string {
 // whyUndeclarable says why a Secret has no place in owner's spec, or is empty.
 func whyUndeclarable(secret kube.Outline, owner string) string {
 	switch has := secret.Labels[state.OwnerLabel]; {
+	case secret.Type == state.RosterType:
+		return "secretseed's roster, which lists an owner's Secrets"
 	case state.IsCompanionName(secret.Name):
 		return "a companion, which holds another Secret's history"
 	case secret.Type == "helm.sh/release.v1":

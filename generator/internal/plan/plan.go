@@ -75,9 +75,9 @@ var (
 	// Answer what this run's last step ran into.
 	answering = []rule{blockHeldUp, blockTooLarge, blockSnag, failIfMetadataIsUndone, answerDelivery, answerLogin}
 	// Save what the Secret has, if it is ours, whatever may stop the rest.
-	adopting = []rule{leaveToOwner, blockObstacle, saveFound}
+	adopting = []rule{leaveToOwner, blockObstacle, blockUnlessAdopting, saveFound}
 	// Stop at what is not safe to change.
-	guarding = []rule{blockAbandoned, blockRetired, blockAccounts, blockIrreplaceable, blockDroppedTarget, blockPrune, blockEmptyRotation, blockUnusableUnlessReplaced, blockUnlessAdopting}
+	guarding = []rule{blockAbandoned, blockRetired, blockAccounts, blockIrreplaceable, blockDroppedTarget, blockPrune, blockEmptyRotation, blockUnusableUnlessReplaced}
 	// Find or make a value for each key that has none.
 	seeding = []rule{fetchMoved, blockUnmovable, blockLost, blockRandomInTLS, makeFirstValues, blockTakeover}
 	// Put every value in the companion before it can be replaced.

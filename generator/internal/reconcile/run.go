@@ -38,7 +38,7 @@ func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
 		}
 		err = cmp.Or(err, p.refresh(ctx, err != nil))
 	}
-	if ctx.Err() == nil {
+	if !store.EndsPass(ctx, err) {
 		err = cmp.Or(err, p.updateRoster(ctx))
 	}
 	return p.Report(), err

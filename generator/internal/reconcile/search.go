@@ -40,9 +40,7 @@ func (p *Pass) searchForTraces(ctx context.Context) error {
 	}
 	switch p.scope.Traces = traces; {
 	case delivery.Denied(trouble):
-		if traces.Denied = trouble.Error(); p.listing.Roster == nil {
-			p.warnings = append(p.warnings, "this is taken for a first install, since copies and pods could not all be looked at: "+traces.Denied)
-		}
+		traces.Denied = trouble.Error()
 	case trouble != nil:
 		traces.Failed = trouble.Error()
 	}
@@ -78,10 +76,18 @@ func (p *Pass) updateRoster(ctx context.Context) error {
 			changes[t.secret.Name] = standing
 		}
 	}
-	// A first roster would hide from the next search that the namespace has been emptied.
-	unsearched := p.scope.Traces != nil && p.scope.Traces.Failed != ""
-	if before == nil && unsearched || before != nil && !before.Restored && len(changes)+len(retired) == 0 {
+	switch traces, news := p.scope.Traces, len(changes)+len(retired) > 0; {
+	case before != nil && !before.Restored && !news:
 		return nil
+	case before != nil:
+	case traces != nil && traces.Failed != "":
+		// A first roster would hide from the next search that the namespace has been emptied.
+		return nil
+	case !news && (traces == nil || p.Report().Failed()):
+		// An empty one is only there to spare the next pass its search.
+		return nil
+	case news && traces != nil && traces.Denied != "":
+		p.warnings = append(p.warnings, "this is taken for a first install, since copies and pods could not all be looked at: "+traces.Denied)
 	}
 	err := p.Store.UpdateRoster(ctx, p.listing, func(r *state.Roster) *state.Roster {
 		maps.DeleteFunc(changes, func(name string, _ state.Standing) bool {
