@@ -43,7 +43,7 @@ Secret has under the same name is taken from there.`,
 	source := addSpecFlags(cmd)
 	cmd.ValidArgsFunction = a.completeNameThenKeys(source, 1)
 	var options generator.SetOptions
-	cmd.Flags().BoolVar(&options.Force, "force", false, "replace an irreplaceable key too")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "replace an irreplaceable key too, or take a value that was retired")
 	addWaitFlag(cmd, &options.Wait)
 	keepNewline := cmd.Flags().Bool("keep-newline", false, "store a single line with its final newline")
 	from := cmd.Flags().String("from-secret", "", "take the values from the Secret `NAMESPACE/NAME`")

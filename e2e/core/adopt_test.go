@@ -9,7 +9,7 @@ import (
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
-// withAndWithoutRotation runs a test on both ways in which a Secret is written.
+// withAndWithoutRotation runs a test with the shortest spec, and with one that has a schedule.
 func withAndWithoutRotation(t *testing.T, test func(t *testing.T, f *harness.Fixture, spec string)) {
 	t.Helper()
 	t.Parallel()

@@ -74,7 +74,7 @@ func TestASecretTakenByAnotherOwnerBetweenReadAndWriteIsLeftAlone(t *testing.T) 
 
 func TestASecretDeletedBetweenReadAndWriteIsMadeWhole(t *testing.T) {
 	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
-		f.Create(harness.NewSecret("app", map[string]string{"password": "first", "stale": "gone with the first"}))
+		f.Create(harness.NewSecret("app", map[string]string{"password": "first", "undeclared": "theirs"}))
 		interrupted(t, f, deleteApp(f), "apply", "-f", spec).Expect(0)
 		equal(t, "values", f.Values("app"), map[string]string{"password": "first", "undeclared": "theirs", "token": f.Value("app", "token"), "url": "u:first"})
 		isSettled(t, f, spec)
