@@ -36,7 +36,7 @@ func (g *Generator) Backup(ctx context.Context, spec *specs.Spec) ([]corev1.Secr
 	}
 	var secrets []*kube.Secret
 	for i, pair := range pairs {
-		r.Secrets = append(r.Secrets, backupReport(pair, spec.Secrets[i]))
+		r.Secrets = append(r.Secrets, backupReport(pair, spec.Secrets[i], p.Listing().Roster.Of(pair.Name)))
 		if pair.CompanionObject != nil {
 			companions[pair.CompanionObject.Name] = pair.CompanionObject
 		}
@@ -77,7 +77,7 @@ func portable(secret *kube.Secret, namespace string) corev1.Secret {
 	return *clone.Manifest(namespace)
 }
 
-func backupReport(pair *store.Pair, declared *specs.Secret) report.Secret {
+func backupReport(pair *store.Pair, declared *specs.Secret, standing state.Standing) report.Secret {
 	s := report.Secret{Name: pair.Name, State: report.StateReady, Changed: pair.ChangedAt()}
 	entry := report.Entry{Action: report.Saved, Why: "in the backup"}
 	switch {
@@ -91,12 +91,14 @@ func backupReport(pair *store.Pair, declared *specs.Secret) report.Secret {
 		entry.Why = "in the backup, with its companion"
 	}
 	s.Entries = []report.Entry{entry}
-	if entry.Action != report.Saved {
+	// When a Secret is lost with its companion, so is the record of which keys it had.
+	lost := standing == state.Lost || standing == state.Seen && pair.Absent()
+	if pair.Damage != "" || pair.Absent() && !lost {
 		return s
 	}
 	for _, key := range declared.Keys {
 		// An external key that is not on record has not been issued yet.
-		if k := pair.Key(key.Name); k.Latest().Empty() && (key.Type.Random() || plan.Kept(key) && k.Recorded) {
+		if k := pair.Key(key.Name); k.Latest().Empty() && (key.Type.Random() || plan.Kept(key) && (k.Recorded || lost)) {
 			s.Entries = append(s.Entries, report.Entry{Key: key.Name, Action: report.Waiting, Why: "is missing, so it is not in the backup"})
 		}
 	}

@@ -213,3 +213,17 @@ func TestTheLastCopyOfALostKeyIsNotOverwritten(t *testing.T) {
 		}
 	}
 }
+
+// With no random key, only the roster tells a Secret that is lost from one that has not been issued yet.
+func TestTheLastCopyOfALostExternalSecretIsNotOverwritten(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	before := harness.ReadFile(t, s.file)
+	s.Lose("issued")
+	s.backUp(s.file).Expect(1).Says("issued/token is missing from the cluster")
+	s.Do("apply").Says("waiting")
+	s.backUp(s.file).Expect(1).Says("issued/token is missing from the cluster")
+	if harness.ReadFile(t, s.file) != before {
+		t.Error("the earlier backup has changed")
+	}
+}
