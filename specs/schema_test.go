@@ -135,7 +135,8 @@ func vocabulary() map[string][]string {
 	return map[string][]string{
 		"spec": documentFields, "secret": secretFields, "key": keyFields, "rotation": rotationFields, "window": windowFields, "day": dayNames,
 		"rotation.target": targetFields, "postgres": postgresFields, "admin": adminFields, "postgres.sslmode": sslModes,
-		"mysql": mysqlFields, "mysql.sslmode": sslModes, "valkey": valkeyFields, "valkey.sslmode": valkeySSLModes, "exec": execFields, "program": programFields,
+		"mysql": mysqlFields, "mysql.sslmode": sslModes, "valkey": valkeyFields, "valkey.sslmode": valkeySSLModes, "valkey.restartsFrom": restartSources,
+		"exec": execFields, "program": programFields,
 		"http": httpFields, "request": requestFields, "request.basicAuth": basicAuthFields, "request.method": methods,
 		"key.type": keyTypeNames, "key.encoding": encodings, "key.format": keyFormats, "key.algorithm": slices.Concat(keyAlgorithms, hashAlgorithms),
 	}

@@ -33,6 +33,9 @@ type Login struct {
 	// AdminUser is empty when the account changes its own password.
 	AdminUser     string
 	AdminPassword Ref
+
+	// RestartsFrom is empty unless the spec says where a Valkey node gets its passwords when it starts.
+	RestartsFrom RestartSource
 }
 
 // HostPort is a host name or an IP address, with a port.

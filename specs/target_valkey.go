@@ -8,8 +8,18 @@ import (
 	"unicode"
 )
 
+// RestartSource is where a node gets its passwords when it starts, which no command of the server tells.
+type RestartSource string
+
+// The sources, as a spec spells them.
+const (
+	FromSecret     RestartSource = "secret"
+	FromConfigFile RestartSource = "configFile"
+)
+
 var (
-	valkeyFields = []string{"hosts", "user", "passwordKey", "sslmode", "ca", "caFrom", "admin"}
+	restartSources = []string{string(FromSecret), string(FromConfigFile)}
+	valkeyFields   = []string{"hosts", "user", "passwordKey", "sslmode", "ca", "caFrom", "admin", "restartsFrom"}
 	// A Valkey port speaks TLS or does not, so there is nothing to prefer.
 	valkeySSLModes = []string{"verify-full", "verify-ca", "require", "disable"}
 	valkeyNames    = nameRules{product: "Valkey", account: "user", maxBytes: 255}
@@ -25,7 +35,7 @@ func (m mapping) readValkey(into *Target) {
 	}
 	v.require(valkeyFields, "hosts", "passwordKey")
 	login := v.fixedLogin(valkeyNames, "default")
-	login.Hosts = v.hosts()
+	login.Hosts, login.RestartsFrom = v.hosts(), RestartSource(v.choice("restartsFrom", "", restartSources))
 	v.readTLS(login, valkeySSLModes)
 	if m.errors == before && strings.ContainsFunc(login.User, unicode.IsSpace) {
 		v.errorf(v.get("user"), `"user" must be a Valkey name, which has no space`)

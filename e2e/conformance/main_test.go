@@ -18,8 +18,10 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
+func TestConformance(t *testing.T) { conform(t, drivers) }
+
 // The cases of one driver take turns, because some of them restart its server.
-func TestConformance(t *testing.T) {
+func conform(t *testing.T, drivers []driver) {
 	for _, d := range drivers {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()

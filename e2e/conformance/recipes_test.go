@@ -137,7 +137,7 @@ func TestTheValkeyRecipeSurvivesARestartOfTheServer(t *testing.T) {
 	}
 	restart()
 	r.wantOverlap("valkey.app", func(values map[string]string) (bool, error) {
-		everywhere, _, err := (&valkeyService{server}).accepts(t, credential{"default", values["password"]})
+		everywhere, _, err := (&valkeyService{Server: server}).accepts(t, credential{"default", values["password"]})
 		return everywhere, err
 	}, restart)
 }

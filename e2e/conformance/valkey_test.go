@@ -1,7 +1,9 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,14 +14,18 @@ import (
 )
 
 // valkeyRights are those that the manual asks for.
-const valkeyRights = "+acl|getuser +acl|setuser +acl|save +client|setname +client|list +client|kill +config|get +config|set +config|rewrite +info +multi +exec"
+const valkeyRights = "+acl|getuser +acl|setuser +acl|save +client|setname +client|list +client|kill +config|get +config|set +config|rewrite +cluster|nodes +info +multi +exec"
 
 // The tests' own user, which no target changes.
 const valkeyRoot, valkeyRootPassword = "root", "password-of-the-tests"
 
 const valkeyUsers = "user default off\nuser " + valkeyRoot + " on >" + valkeyRootPassword + " ~* &* +@all\n"
 
-type valkeyService struct{ *valkey.Server }
+type valkeyService struct {
+	*valkey.Server
+	// restartsFrom is the target's field of that name, or empty for none.
+	restartsFrom string
+}
 
 // startValkeyWith keeps its users in an ACL file, or else in the config file.
 func startValkeyWith(t *testing.T, aclFile bool) *valkeyService {
@@ -28,12 +34,17 @@ func startValkeyWith(t *testing.T, aclFile bool) *valkeyService {
 	if !aclFile {
 		options = valkey.Options{Config: valkeyUsers + options.Config}
 	}
+	v := startValkeyFrom(t, options)
+	v.awaitLink(t)
+	return v
+}
+
+func startValkeyFrom(t *testing.T, options valkey.Options) *valkeyService {
+	t.Helper()
 	server, err := valkey.Start(t.Context(), options)
 	harness.Must(t, err)
 	t.Cleanup(server.Stop)
-	v := &valkeyService{server}
-	v.awaitLink(t)
-	return v
+	return &valkeyService{Server: server}
 }
 
 func startValkey(t *testing.T) service { return startValkeyWith(t, true) }
@@ -52,7 +63,11 @@ func (v *valkeyService) host(s *scene, node *valkey.Node) string {
 }
 
 func (v *valkeyService) target(s *scene) string {
-	return fmt.Sprintf("{valkey: {hosts: [%s, %s], %s}}", v.host(s, v.Replica), v.host(s, v.Primary), s.loginFields())
+	fields := s.loginFields()
+	if v.restartsFrom != "" {
+		fields += ", restartsFrom: " + v.restartsFrom
+	}
+	return fmt.Sprintf("{valkey: {hosts: [%s, %s], %s}}", v.host(s, v.Replica), v.host(s, v.Primary), fields)
 }
 
 func (v *valkeyService) onEachNode(t *testing.T, words ...string) {
@@ -106,6 +121,9 @@ func TestValkeyChangesNoNodeUnlessItCanChangeThemAll(t *testing.T) {
 		"a replica is not listed": {func(s *scene, v *valkeyService) {
 			s.edit = strings.NewReplacer(v.host(s, v.Replica)+", ", "")
 		}, "0 of the 1 replicas"},
+		"the primary is not listed": {func(s *scene, v *valkeyService) {
+			s.edit = strings.NewReplacer(", "+v.host(s, v.Primary), "")
+		}, "not its primary"},
 		"a replica is down": {func(_ *scene, v *valkeyService) { v.Replica.Kill() }, "the connection broke"},
 		"a replica lacks the user": {func(s *scene, v *valkeyService) {
 			_, err := v.Replica.Do(s.t.Context(), valkeyRoot, valkeyRootPassword, "ACL", "DELUSER", s.users[0])
@@ -159,6 +177,7 @@ func (v *valkeyService) replicateAs(t *testing.T, c credential) {
 	v.onEachNode(t, "ACL", "SETUSER", c.user, "+psync", "+replconf", "+ping")
 	v.onEachNode(t, "CONFIG", "SET", "masteruser", c.user, "masterauth", c.password)
 	v.onEachNode(t, "CONFIG", "REWRITE")
+	v.restartsFrom = "configFile"
 }
 
 // Unlike the change to the user, that to masterauth has no condition of its own.
@@ -173,4 +192,105 @@ func TestALateCallDoesNotPutBackAnOldMasterauth(t *testing.T) {
 			t.Errorf("the node on port %d has another masterauth", node.Port)
 		}
 	}
+}
+
+// CONFIG REWRITE would declare the user a second time, which the server refuses.
+func TestAConfigFileIsRewrittenOnlyIfTheSpecSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, declaredBy := range []string{"--user", "--include"} {
+		v := startValkeyWith(t, false)
+		s := newScene(t, driver{}, v, options{})
+		// As a pod would, each node starts with what the Secret has.
+		restart := func() {
+			c := s.published()
+			rule := []string{c.user, "on", ">" + c.password, "+@all"}
+			for _, node := range v.Nodes() {
+				harness.Must(t, node.WriteFile("users.conf", "user "+strings.Join(rule, " ")))
+				harness.Must(t, node.Restart(t.Context(), append([]string{declaredBy}, map[string][]string{"--user": rule, "--include": {"users.conf"}}[declaredBy]...)...))
+			}
+			v.awaitLink(t)
+			s.wantAccepted(c, "after a restart, the published credential")
+		}
+		restart()
+		s.wantNoChange("restartsFrom: secret")
+		restart()
+		v.restartsFrom = "secret"
+		s.rotate()
+		restart()
+	}
+}
+
+func TestAChangeThatANodeWouldForgetIsReported(t *testing.T) {
+	t.Parallel()
+	for says, spoil := range map[string]func(*valkeyService){
+		"it has no ACL file and no config file": func(v *valkeyService) {
+			root := []string{"--user", valkeyRoot, "on", ">" + valkeyRootPassword, "+@all"}
+			for _, node := range v.Nodes() {
+				harness.Must(t, node.RestartWithNoFile(t.Context(), root...))
+			}
+		},
+		// Root may write to a read-only file, but cannot put one in the place of a folder.
+		"ACL SAVE failed": func(v *valkeyService) {
+			path := filepath.Join(v.Replica.Dir, "users.acl")
+			harness.Must(t, errors.Join(os.Remove(path), os.Mkdir(path, 0o700)))
+		},
+	} {
+		v := startValkeyWith(t, true)
+		spoil(v)
+		s := newScene(t, withAdmin, v, options{})
+		s.ok("rotate", "app").Says(says, "forgets the change")
+		v.restartsFrom = "secret"
+		if result := s.ok("rotate", "app"); strings.Contains(result.Stdout+result.Stderr, "forgets") {
+			t.Errorf("a node that reads the Secret is warned of:\n%s", result)
+		}
+	}
+}
+
+func TestAClusterChangesOnEveryNodeOrOnNone(t *testing.T) {
+	t.Parallel()
+	v := startValkeyFrom(t, valkey.Options{ACL: valkeyUsers, Cluster: true})
+	harness.Must(t, v.Meet(t.Context(), valkeyRoot, valkeyRootPassword))
+	for _, node := range v.Nodes() {
+		v.awaitAnswer(t, node, "the other node", []string{"CLUSTER", "NODES"}, " master ")
+	}
+	s := newScene(t, withTwoPasswords, v, options{})
+	s.edit = strings.NewReplacer(", "+v.host(s, v.Primary), "")
+	s.wantNoChange("1 of the cluster's 2 nodes")
+	s.wantAccepted(s.published(), "the published credential")
+	s.edit = nil
+	s.rotate()
+}
+
+func (v *valkeyService) awaitAnswer(t *testing.T, node *valkey.Node, what string, command []string, text string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		if answer, err := node.Do(t.Context(), valkeyRoot, valkeyRootPassword, command...); !strings.Contains(answer, text) {
+			return errors.Join(fmt.Errorf("%s is not in:\n%s", what, answer), err)
+		}
+		return nil
+	})
+}
+
+func TestASentinelStopsOnlyAChangeToItsOwnPassword(t *testing.T) {
+	t.Parallel()
+	v := startValkeyWith(t, true)
+	s := newScene(t, withTwoPasswords, v, options{})
+	watchAs := func(c credential) {
+		sentinel, err := v.StartSentinel(t.Context(), c.user, c.password)
+		harness.Must(t, err)
+		t.Cleanup(sentinel.Kill)
+		harness.Eventually(t, func() error {
+			list, err := v.Primary.Do(t.Context(), valkeyRoot, valkeyRootPassword, "CLIENT", "LIST", "TYPE", "normal", "USER", c.user)
+			if !strings.Contains(list, "name=sentinel-") {
+				return errors.Join(errors.New("the Sentinel has not logged in"), err)
+			}
+			return nil
+		})
+	}
+	watchAs(credential{valkeyRoot, valkeyRootPassword})
+	current := s.rotate()
+	v.onEachNode(t, "ACL", "SETUSER", current.user, "+@all", "&*")
+	watchAs(current)
+	s.wantNoChange("a Sentinel logs in as this user")
+	s.wantAccepted(current, "the published credential")
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 )
 
 const versionVariable = "SECRETSEED_KUBERNETES"
@@ -37,7 +38,7 @@ var programs = map[string]condaPackage{
 	"ssh-keygen":    {"openssh", "10.5p1"},
 }
 
-// packages pins the version of each conda-forge package that [Install] offers.
+// packages pins the version of each conda-forge package that [Install] offers. A second version is NAME@SERIES.
 var packages = map[string]string{
 	"gitea":           "1.25.5",
 	"jwcrypto":        "1.5.6",
@@ -45,6 +46,7 @@ var packages = map[string]string{
 	"minio-server":    "2025.01.20.14.49.07",
 	"mosquitto":       "2.0.20",
 	"mysql-server":    "9.6.0",
+	"mysql-server@8":  "8.4.2",
 	"rabbitmq-server": "4.2.5",
 	"valkey-server":   "9.1.0",
 }
@@ -79,6 +81,7 @@ func Install(ctx context.Context, name string) (string, error) {
 	if !ok {
 		return "", notPinned(name)
 	}
+	name, _, _ = strings.Cut(name, "@")
 	return condaPackage{name, version}.install(ctx)
 }
 

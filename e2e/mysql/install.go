@@ -18,7 +18,7 @@ func install(ctx context.Context, flavor Flavor) (programs, error) {
 	if flavor == MariaDB {
 		return installMariaDB(ctx)
 	}
-	prefix, err := harness.Install(ctx, "mysql-server")
+	prefix, err := harness.Install(ctx, map[Flavor]string{MySQL: "mysql-server", MySQL8: "mysql-server@8"}[flavor])
 	mysqld, small := filepath.Join(prefix, "bin", "mysqld"), "--innodb-redo-log-capacity=8M"
 	return programs{
 		initialize: []string{mysqld, small, "--initialize-insecure"},

@@ -25,6 +25,7 @@ type Flavor string
 // The flavors. MySQL comes from conda-forge, and MariaDB from Debian.
 const (
 	MySQL   Flavor = "MySQL"
+	MySQL8  Flavor = "MySQL 8"
 	MariaDB Flavor = "MariaDB"
 )
 
@@ -121,6 +122,16 @@ func (s *Server) Restart(ctx context.Context, options ...string) (err error) {
 		}
 	}
 	return nil
+}
+
+// Follow makes the server a read-only replica of another, from that one's first logged statement on.
+func (s *Server) Follow(ctx context.Context, primary *Server) error {
+	const password = "password-of-the-replica"
+	if err := primary.Exec(ctx, "CREATE USER replica IDENTIFIED BY '"+password+"'; GRANT REPLICATION SLAVE ON *.* TO replica"); err != nil {
+		return err
+	}
+	return s.Exec(ctx, fmt.Sprintf(`SET GLOBAL server_id = 2, GLOBAL read_only = ON; CHANGE REPLICATION SOURCE TO
+		SOURCE_HOST = '%s', SOURCE_PORT = %d, SOURCE_USER = 'replica', SOURCE_PASSWORD = '%s', SOURCE_SSL = 1; START REPLICA`, Host, primary.Port, password))
 }
 
 // Log returns the general, binary and error logs so far.

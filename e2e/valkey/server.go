@@ -33,6 +33,7 @@ type Node struct {
 	Port, TLSPort int
 	Dir           string
 
+	busPort int
 	program string
 	process *harness.Process
 }
@@ -43,6 +44,10 @@ type Options struct {
 	Config string
 	// ACL, if not empty, is the text of each node's ACL file, users.acl.
 	ACL string
+	// Redis runs Redis in place of Valkey.
+	Redis bool
+	// Cluster makes the two nodes the shards of a cluster, once [Server.Meet] is called. Replica is then no replica.
+	Cluster bool
 }
 
 // Start returns a server whose nodes are ready for logins. The caller must Stop it.
@@ -59,7 +64,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 func (s *Server) Nodes() []*Node { return []*Node{s.Primary, s.Replica} }
 
 func (s *Server) start(ctx context.Context, options Options) error {
-	prefix, err := harness.Install(ctx, "valkey-server")
+	program, err := install(ctx, options.Redis)
 	if err != nil {
 		return err
 	}
@@ -72,16 +77,47 @@ func (s *Server) start(ctx context.Context, options Options) error {
 	}
 	s.CA = certificate
 	for i, node := range s.Nodes() {
-		node.program, node.Dir = filepath.Join(prefix, "bin", "valkey-server"), filepath.Join(s.dir, strconv.Itoa(i))
+		node.program, node.Dir = program, filepath.Join(s.dir, strconv.Itoa(i))
 		if err := node.create(options, certificate+key); err != nil {
 			return err
 		}
 		if err := node.Restart(ctx); err != nil {
 			return err
 		}
-		options.Config += fmt.Sprintf("\nreplicaof %s %d", Host, node.Port)
+		if !options.Cluster {
+			options.Config += fmt.Sprintf("\nreplicaof %s %d", Host, node.Port)
+		}
 	}
 	return nil
+}
+
+func install(ctx context.Context, redis bool) (program string, err error) {
+	if redis {
+		return harness.Tool("redis-server")
+	}
+	prefix, err := harness.Install(ctx, "valkey-server")
+	return filepath.Join(prefix, "bin", "valkey-server"), err
+}
+
+// Meet joins the two nodes in one cluster.
+func (s *Server) Meet(ctx context.Context, user, password string) error {
+	_, err := s.Primary.Do(ctx, user, password, "CLUSTER", "MEET", Host, strconv.Itoa(s.Replica.Port), strconv.Itoa(s.Replica.busPort))
+	return err
+}
+
+// StartSentinel starts one that watches the primary under the name "main", and logs in to it as that user.
+// It takes any password itself. The caller must Kill it.
+func (s *Server) StartSentinel(ctx context.Context, user, password string) (*Node, error) {
+	node := &Node{program: s.Primary.program, Dir: filepath.Join(s.dir, "sentinel-"+user)}
+	config := fmt.Sprintf("sentinel monitor main %s %d 1\nsentinel auth-user main %s\nsentinel auth-pass main %q", Host, s.Primary.Port, user, password)
+	var err error
+	if node.Port, err = harness.FreePort(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.Mkdir(node.Dir, 0o700), node.WriteFile("valkey.conf", fmt.Sprintf("bind %s\nport %d\n%s\n", Host, node.Port, config))); err != nil {
+		return nil, err
+	}
+	return node, node.Restart(ctx, "--sentinel")
 }
 
 const configText = `bind %s
@@ -98,13 +134,17 @@ loglevel debug
 `
 
 func (n *Node) create(options Options, certificateAndKey string) error {
-	var plainErr, tlsErr error
+	var plainErr, tlsErr, busErr error
+	if options.Cluster {
+		n.busPort, busErr = harness.FreePort()
+		options.Config += fmt.Sprintf("\ncluster-enabled yes\ncluster-port %d", n.busPort)
+	}
 	n.Port, plainErr = harness.FreePort()
 	n.TLSPort, tlsErr = harness.FreePort()
 	if options.ACL != "" {
 		options.Config += "\naclfile users.acl"
 	}
-	return errors.Join(plainErr, tlsErr, os.Mkdir(n.Dir, 0o700),
+	return errors.Join(plainErr, tlsErr, busErr, os.Mkdir(n.Dir, 0o700),
 		n.WriteFile("tls.pem", certificateAndKey),
 		n.WriteFile("users.acl", options.ACL),
 		n.WriteFile("valkey.conf", fmt.Sprintf(configText, Host, n.Port, n.TLSPort, options.Config)))
@@ -123,9 +163,18 @@ func (n *Node) Kill() {
 }
 
 // Restart kills the node, and starts it again from its files, with any further options.
-func (n *Node) Restart(ctx context.Context, options ...string) (err error) {
+func (n *Node) Restart(ctx context.Context, options ...string) error {
+	return n.run(ctx, append([]string{filepath.Join(n.Dir, "valkey.conf")}, options...))
+}
+
+// RestartWithNoFile kills the node, and starts it on its plain port with nothing but those options.
+func (n *Node) RestartWithNoFile(ctx context.Context, options ...string) error {
+	return n.run(ctx, append([]string{"--bind", Host, "--port", strconv.Itoa(n.Port), "--save", ""}, options...))
+}
+
+func (n *Node) run(ctx context.Context, args []string) (err error) {
 	n.Kill()
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), n.program, append([]string{filepath.Join(n.Dir, "valkey.conf")}, options...)...)
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), n.program, args...)
 	cmd.Dir, cmd.Env = n.Dir, []string{"LC_ALL=C"}
 	if n.process, err = harness.StartProcess(cmd); err != nil {
 		return err

@@ -95,7 +95,15 @@ secrets:
       target:
         valkey:
           hosts: [valkey-0.cache.svc, "valkey-1.cache.svc:6380"]
+          restartsFrom: secret
           passwordKey: password
+    data:
+      - {key: password}
+
+  - name: queue
+    rotation:
+      target:
+        valkey: {hosts: [queue.svc], passwordKey: password, restartsFrom: configFile}
     data:
       - {key: password}
 

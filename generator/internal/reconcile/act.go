@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
@@ -18,13 +19,19 @@ import (
 // runs into becomes a finding, which plan answers with the next step.
 type actor struct {
 	*shared
-	subject *observe.Subject
+	// warnings are what the service's driver had to say of the changes that it made.
+	warnings []string
+	subject  *observe.Subject
 	// pair is the Secret and its companion as last read or written.
 	pair     *store.Pair
 	findings plan.Findings
 	// place is its place among the workers, and leave gives up its turn at the target's server.
 	place *workers.Place
 	leave func()
+}
+
+func (a *actor) warn(warning string) {
+	a.warnings = slices.Compact(append(a.warnings, a.subject.Spec.Name+": "+warning))
 }
 
 // take carries out a step that was planned from seen, with at most one write.
@@ -49,7 +56,7 @@ func (a *actor) take(ctx context.Context, step plan.Step, seen *observe.Observat
 		a.subject.Generated = a.subject.Generated.With(values)
 		return false, err
 	case plan.Deliver, plan.PutBack, plan.Login, plan.LoginAsAdmin, plan.Repair, plan.CountSessions, plan.RevokeOld:
-		return false, a.Services.call(ctx, step.Kind, &visit{secret: a.subject.Spec, seen: seen, store: a.Store, maker: a.Maker}, &a.findings)
+		return false, a.Services.call(ctx, step.Kind, &visit{secret: a.subject.Spec, seen: seen, store: a.Store, maker: a.Maker, warn: a.warn}, &a.findings)
 	case plan.Publish, plan.Delete:
 		return a.publish(ctx, step, seen)
 	default:

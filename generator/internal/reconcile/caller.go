@@ -58,6 +58,7 @@ func (c *caller) set(ctx context.Context, as target.Values, change target.Change
 			return err
 		}
 	}
+	change.Warn = c.warn
 	return service.Set(ctx, change, func(ctx context.Context) error { return c.store.Confirm(ctx, c.seen.Pair) })
 }
 

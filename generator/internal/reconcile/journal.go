@@ -35,6 +35,8 @@ type journal struct {
 	notices   plan.Notices
 	overlap   *report.Overlap
 	keys      []report.KeyStatus
+	// warnings are the actor's.
+	warnings []string
 	// asked is the last step that tried to carry out the request.
 	asked *plan.Step
 	// firstWrite describes the first step that wrote anything.

@@ -47,7 +47,7 @@ func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result 
 		r.report = report.Secret{Name: j.secret.Name, Description: j.secret.Description, State: cmp.Or(j.state, report.StateFailed)}
 		r.report.Entries, r.report.Overlap = slices.Concat(j.entries, j.closing), j.overlap
 	}
-	r.warnings = j.notices.WarningsBeside(j.secret.Name, r.report.Entries)
+	r.warnings = append(j.notices.WarningsBeside(j.secret.Name, r.report.Entries), j.warnings...)
 	if last == nil {
 		return r
 	}

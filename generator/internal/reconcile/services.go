@@ -29,6 +29,7 @@ type visit struct {
 	seen   *observe.Observation
 	store  store.Store
 	maker  *value.Maker
+	warn   func(string)
 }
 
 // Connect returns the service that a target describes, as [drivers.New] does.

@@ -192,6 +192,7 @@ func (t *task) takeSteps(ctx context.Context, a *actor, j *journal) error {
 			return t.wait(ctx, step, a.pair, j)
 		}
 		wrote, err := a.take(ctx, step, seen)
+		j.warnings = a.warnings
 		if wrote {
 			j.took(step, seen, a.findings.Altered)
 			t.Log.V(1).Info("took a step", "secret", t.secret.Name, "step", string(step.Kind), "keys", step.Keys, "dryRun", t.DryRun)

@@ -58,6 +58,8 @@ type Change struct {
 	// Drop, if not nil, must stop working. A service with one password for each
 	// account ignores it, since Next replaces that password.
 	Drop Values
+	// Warn, if not nil, is told what the user should know of a change that was made.
+	Warn func(warning string)
 }
 
 // Service is a system that checks a value. Each call uses a connection of its own.

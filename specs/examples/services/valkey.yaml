@@ -21,6 +21,7 @@ secrets:
           hosts: [valkey-headless.app.svc]
           passwordKey: password
           caFrom: valkey.ca/ca.crt
+          restartsFrom: secret
     data:
       - {key: password}
       # The old password until it is revoked, and the current one after that.

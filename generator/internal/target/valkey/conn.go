@@ -45,29 +45,43 @@ func (s *service) connect(ctx context.Context, node node, who target.Credentials
 
 func (c *conn) close() { _ = c.client.Close() }
 
+// text runs a command whose answer is text.
+func (c *conn) text(ctx context.Context, words ...string) (string, error) {
+	answer, err := redis.String(redis.DoContext(c.client, ctx, words[0], command(words).args()...))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", strings.Join(words[:min(2, len(words))], " "), valkeyError(ctx, err))
+	}
+	return answer, nil
+}
+
 // transaction sends commands so that all run or none does, even if the client
-// dies on the way. Only the first command's answer counts.
-func (c *conn) transaction(ctx context.Context, commands []command) error {
+// dies on the way. It fails if the first command does, and returns the others that failed.
+func (c *conn) transaction(ctx context.Context, commands []command) (failed []command, err error) {
 	// Without MULTI's answer, a server that denies it would run the commands one by one.
 	if _, err := redis.DoContext(c.client, ctx, "MULTI"); err != nil {
-		return valkeyError(ctx, err)
+		return nil, valkeyError(ctx, err)
 	}
 	for _, command := range commands {
 		if _, err := redis.DoContext(c.client, ctx, command[0], command.args()...); err != nil {
-			return fmt.Errorf("%s %s: %w", command[0], command[1], valkeyError(ctx, err))
+			return nil, fmt.Errorf("%s %s: %w", command[0], command[1], valkeyError(ctx, err))
 		}
 	}
 	answers, err := redis.Values(redis.DoContext(c.client, ctx, "EXEC"))
 	if _, denied := errors.AsType[redis.Error](err); denied {
-		return valkeyError(ctx, err)
+		return nil, valkeyError(ctx, err)
 	}
 	if err != nil || len(answers) != len(commands) {
-		return fmt.Errorf("%w; %w", target.NetworkError(ctx, err), target.ErrInDoubt)
+		return nil, fmt.Errorf("%w; %w", target.NetworkError(ctx, err), target.ErrInDoubt)
 	}
-	if _, failed := answers[0].(redis.Error); failed {
-		return errors.New("its passwords were changed by someone else meanwhile")
+	if _, refused := answers[0].(redis.Error); refused {
+		return nil, errors.New("its passwords were changed by someone else meanwhile")
 	}
-	return nil
+	for i, answer := range answers {
+		if _, refused := answer.(redis.Error); refused {
+			failed = append(failed, commands[i])
+		}
+	}
+	return failed, nil
 }
 
 // meanings replaces the server's own messages, which can quote a command. They go by a message's first word.

@@ -13,15 +13,20 @@ import (
 // the user, and closes every session of an earlier attempt on that user, so that
 // a change which a stalled run still has on its way can no longer land.
 //
+// The list of sessions also shows a Sentinel that logs in as the user, which is an error.
+//
 // attempt is the same for all sessions of one Set, since two may reach one node.
 func fence(ctx context.Context, c *conn, user, attempt string) error {
 	prefix := sessionPrefix(user)
-	if _, err := redis.DoContext(c.client, ctx, "CLIENT", "SETNAME", prefix+attempt); err != nil {
-		return fmt.Errorf("CLIENT SETNAME: %w", valkeyError(ctx, err))
+	if _, err := c.text(ctx, "CLIENT", "SETNAME", prefix+attempt); err != nil {
+		return err
 	}
-	list, err := redis.String(redis.DoContext(c.client, ctx, "CLIENT", "LIST", "TYPE", "normal"))
+	list, err := c.text(ctx, "CLIENT", "LIST", "TYPE", "normal")
 	if err != nil {
-		return fmt.Errorf("CLIENT LIST: %w", valkeyError(ctx, err))
+		return err
+	}
+	if isWatchedAs(list, user) {
+		return errSentinel
 	}
 	for line := range strings.Lines(list) {
 		if !strings.Contains(line, " name="+prefix) || strings.Contains(line, " name="+prefix+attempt) {

@@ -86,13 +86,13 @@ func (s *service) set(ctx context.Context, change target.Change, confirm func(co
 			updates = append(updates, update{node, conn, settings})
 		}
 	}
-	if err := checkReplicas(updates); err != nil {
-		return err
+	if err := s.check(updates, wanted); err != nil {
+		return fmt.Errorf("password not changed: %w", err)
 	}
 	if err := confirm(ctx); err != nil {
 		return fmt.Errorf("password not sent: %w", err)
 	}
-	return s.send(ctx, updates, wanted)
+	return s.send(ctx, updates, wanted, change.Warn)
 }
 
 // update is a node that has been read and is about to be changed.
@@ -102,35 +102,41 @@ type update struct {
 	settings settings
 }
 
-// checkReplicas finds a replica that the spec leaves out. It would go on taking
-// the old password, refuse the new one, and perhaps lose its link to the primary.
-func checkReplicas(updates []update) error {
-	attached, reached := 0, 0
+// check makes sure that the change would reach every node, and harm none.
+func (s *service) check(updates []update, wanted passwords) error {
+	var positions []position
 	for _, u := range updates {
-		attached += u.settings.replicas
-		if u.settings.isReplica {
-			reached++
-		}
+		positions = append(positions, u.settings.position)
 	}
-	if attached > reached {
-		return fmt.Errorf("password not changed: hosts reaches %d of the %d replicas, and each must be told (list them all, or name a headless Service)", reached, attached)
+	if err := checkAllReached(positions); err != nil {
+		return err
+	}
+	for _, u := range updates {
+		if err := u.settings.checkSource(s.spec.User, wanted, s.spec.RestartsFrom); err != nil {
+			return u.node.failed(err)
+		}
 	}
 	return nil
 }
 
-func (s *service) send(ctx context.Context, updates []update, wanted passwords) error {
+// send warns of the first node that would forget the change.
+func (s *service) send(ctx context.Context, updates []update, wanted passwords, warn func(string)) error {
 	// Primaries go first, so that a replica is never given a password that its primary lacks.
 	byRole := map[bool][]update{}
 	for _, u := range updates {
 		byRole[u.settings.isReplica] = append(byRole[u.settings.isReplica], u)
 	}
 	for changed, u := range slices.Concat(byRole[false], byRole[true]) {
-		err := u.conn.transaction(ctx, u.settings.commands(s.spec.User, wanted))
+		failed, err := u.conn.transaction(ctx, u.settings.commands(s.spec.User, wanted, s.spec.RestartsFrom))
 		if err != nil && changed > 0 && !errors.Is(err, target.ErrInDoubt) {
 			err = fmt.Errorf("%w; %w on other nodes", err, target.ErrInDoubt)
 		}
 		if err != nil {
 			return u.node.failed(fmt.Errorf("changing user %q: %w", s.spec.User, err))
+		}
+		if why := u.settings.whyForgotten(failed, s.spec.RestartsFrom); why != nil && warn != nil {
+			warn("Valkey: " + u.node.failed(why).Error())
+			warn = nil
 		}
 	}
 	return nil

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // passwords is a [target.Change] with its values looked up.
@@ -49,11 +49,7 @@ func hashOf(password state.Value) string { return fmt.Sprintf("%x", sha256.Sum25
 
 // settings is what a change needs to know about one node.
 type settings struct {
-	// runID is the same at every address of one node.
-	runID     string
-	isReplica bool
-	// replicas counts those that are attached to this node.
-	replicas int
+	position
 	// hashes are those of the user's passwords.
 	hashes []string
 	// linkUser and linkHash say how the node logs in to a primary, now or after a failover.
@@ -63,17 +59,18 @@ type settings struct {
 }
 
 func readSettings(ctx context.Context, c *conn, user string, wanted passwords) (settings, error) {
+	text, err := c.text(ctx, "INFO")
+	if err != nil {
+		return settings{}, err
+	}
+	info, config := parseInfo(text), map[string]string{}
+	place, err := readPosition(ctx, c, info)
+	if err != nil {
+		return settings{}, err
+	}
 	hashes, err := readUser(ctx, c, user, wanted)
 	if err != nil {
 		return settings{}, fmt.Errorf("reading user %q: %w", user, err)
-	}
-	text, err := redis.String(redis.DoContext(c.client, ctx, "INFO"))
-	if err != nil {
-		return settings{}, fmt.Errorf("INFO: %w", valkeyError(ctx, err))
-	}
-	info, config := parseInfo(text), map[string]string{}
-	if info["run_id"] == "" {
-		return settings{}, errors.New("INFO: the answer made no sense")
 	}
 	// Redis 6 takes one name at a time.
 	for _, name := range []string{"aclfile", "masteruser", "masterauth"} {
@@ -83,11 +80,8 @@ func readSettings(ctx context.Context, c *conn, user string, wanted passwords) (
 		}
 		config[name] = answer[name]
 	}
-	replicas, _ := strconv.Atoi(info["connected_slaves"])
 	return settings{
-		runID:         info["run_id"],
-		isReplica:     info["role"] == "slave",
-		replicas:      replicas,
+		position:      place,
 		hashes:        hashes,
 		linkUser:      cmp.Or(config["masteruser"], "default"),
 		linkHash:      hashOf(state.TextValue(config["masterauth"])),
@@ -96,7 +90,7 @@ func readSettings(ctx context.Context, c *conn, user string, wanted passwords) (
 	}, nil
 }
 
-// readUser returns the hashes of the user's passwords. It comes first because
+// readUser returns the hashes of the user's passwords. Without it,
 // ACL SETUSER would create a user whose name is misspelt.
 func readUser(ctx context.Context, c *conn, user string, wanted passwords) ([]string, error) {
 	fields, err := redis.Values(redis.DoContext(c.client, ctx, "ACL", "GETUSER", user))
@@ -131,7 +125,7 @@ func parseInfo(text string) map[string]string {
 }
 
 // commands returns what makes the change on a node, and keeps it over a restart where the node allows that.
-func (s settings) commands(user string, wanted passwords) []command {
+func (s settings) commands(user string, wanted passwords, source specs.RestartSource) []command {
 	// Removing a hash that is absent fails the whole command. So removing each one
 	// that was read keeps this from undoing a change that someone made since.
 	setUser := command{"ACL", "SETUSER", user}
@@ -142,16 +136,20 @@ func (s settings) commands(user string, wanted passwords) []command {
 		setUser = append(setUser, "#"+hash)
 	}
 	commands := []command{setUser}
-	linkBreaks := s.linkUser == user && slices.Contains(slices.Concat(s.hashes, wanted.known), s.linkHash) && !slices.Contains(wanted.stay, s.linkHash)
+	linkBreaks := s.linksAs(user, wanted) && !slices.Contains(wanted.stay, s.linkHash)
 	if linkBreaks {
 		commands = append(commands, command{"CONFIG", "SET", "masterauth", wanted.next.Reveal()})
 	}
-	// These fail on a file that is mounted read-only. Such a node gets its passwords from the Secret when it restarts.
 	if s.hasACLFile {
 		commands = append(commands, command{"ACL", "SAVE"})
 	}
-	if s.hasConfigFile && (linkBreaks || !s.hasACLFile) {
+	if source == specs.FromConfigFile && s.hasConfigFile && (linkBreaks || !s.hasACLFile) {
 		commands = append(commands, command{"CONFIG", "REWRITE"})
 	}
 	return commands
+}
+
+// linksAs reports whether the node logs in to a primary with one of the user's passwords.
+func (s settings) linksAs(user string, wanted passwords) bool {
+	return s.linkUser == user && slices.Contains(slices.Concat(s.hashes, wanted.known), s.linkHash)
 }

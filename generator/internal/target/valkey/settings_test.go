@@ -9,6 +9,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target/targettest"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // The tests in e2e/conformance run the commands on real servers.
@@ -31,8 +32,13 @@ func TestANodeGetsTheCommandsThatItsSettingsCallFor(t *testing.T) {
 		"it is another user's":     {settings{linkUser: "v", linkHash: "old"}, replace, "[ACL SETUSER u #new]"},
 		"it is another password":   {settings{linkUser: "u", linkHash: "other"}, replace, "[ACL SETUSER u #new]"},
 	} {
-		if got := fmt.Sprint(c.commands("u", c.passwords)); got != "["+c.want+"]" {
+		if got := fmt.Sprint(c.commands("u", c.passwords, specs.FromConfigFile)); got != "["+c.want+"]" {
 			t.Errorf("%s: got %s", name, got)
+		}
+		for _, source := range []specs.RestartSource{"", specs.FromSecret} {
+			if got := fmt.Sprint(c.commands("u", c.passwords, source)); got != "["+strings.TrimSuffix(c.want, " [CONFIG REWRITE]")+"]" {
+				t.Errorf("%s, from %q: got %s", name, source, got)
+			}
 		}
 	}
 }
