@@ -157,7 +157,13 @@ func TestBringingBackItsNeighboursDoesNotFreeALostKey(t *testing.T) {
 		},
 		"from an older backup": func(w *world, restore command) { w.must("restore", restore) },
 		"by hand":              func(w *world, _ command) { w.set(spec, "app", "p", leaked) },
-		"anew":                 func(w *world, _ command) { w.allowNew(spec, "app") },
+		"with kubectl": func(w *world, _ command) {
+			w.write("app", "p", leaked)
+			w.store.edit("app", func(s *corev1.Secret) {
+				s.Labels, s.Annotations[state.RecordAnnotation] = map[string]string{state.OwnerLabel: "default"}, `{"version":3,"seq":1}`
+			})
+		},
+		"anew": func(w *world, _ command) { w.allowNew(spec, "app") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(w *world) {

@@ -73,10 +73,10 @@ func (w *world) wantAbsent(names ...string) {
 	}
 }
 
-// wantBlocked runs apply, which must fail, write no Secret and prompt no consumer.
+// wantBlocked runs apply, which must fail, write nothing but the roster, and prompt no consumer.
 func (w *world) wantBlocked() (result harness.Result) {
 	w.t.Helper()
-	w.ExpectNoWrites(func() { result = w.run("apply") })
+	w.ExpectOnlyRosterWrites(func() { result = w.run("apply") })
 	return result.Expect(1)
 }
 
@@ -87,7 +87,7 @@ func (w *world) recoverAs(user *harness.User, args ...string) harness.Result {
 
 func TestALostNamespaceIsNotSeededAnew(t *testing.T) {
 	t.Parallel()
-	w := copiedWorld(t, "- {name: literal, data: [{key: user, value: app}]}\n")
+	w := copiedWorld(t, "")
 	lost := w.loseEverything()
 	w.wantBlocked().Says(w.apps[0]+"/vault", w.apps[0]+"/app", "--from-consumers")
 	// A consumer that has begun to fail is evidence still.
@@ -104,7 +104,7 @@ func TestALostNamespaceIsNotSeededAnew(t *testing.T) {
 	w.wantAbsent("app", "vault")
 	w.recoverAs(person).Expect(0).Says("restored")
 	w.run("apply", "--wait").Expect(0)
-	for _, name := range []string{"app", "vault", "literal"} {
+	for _, name := range []string{"app", "vault"} {
 		w.wantValues(name, lost[name])
 	}
 	harness.Must(t, w.holds(w.apps[0], "vault", "two", lost["vault"]["two"]))
@@ -206,7 +206,7 @@ func TestAllowNewIsForOneSecretAndOnePass(t *testing.T) {
 	harness.Must(t, w.holds(w.apps[0], "vault", "one", w.Value("vault", "one")))
 }
 
-func TestOneDeletionRenewsOnlyAnOrdinarySecret(t *testing.T) {
+func TestALostSecretIsBlockedWhileADeletedOneComesBack(t *testing.T) {
 	t.Parallel()
 	service := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(service.Close)
@@ -219,22 +219,40 @@ func TestOneDeletionRenewsOnlyAnOrdinarySecret(t *testing.T) {
 	}
 	w.run("apply").Expect(1).Says(w.apps[0] + "/db")
 	w.wantAbsent("db")
-	if w.Value("app", "password") == old {
-		t.Error("the password is not new")
-	}
-	harness.Eventually(t, func() error { return w.holds(w.apps[0], "app", "password", w.Value("app", "password")) })
+	harness.Equal(t, "the password", w.Value("app", "password"), old)
 }
 
-func TestRenewingASecretKeepsTheLastCopyOfItsExternalKey(t *testing.T) {
+func TestNoKeyIsTakenOutOfTheLastCopyOfALostSecret(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, oneSecret+"- {name: mixed, data: [{key: password}, {key: token, type: external}]}\n")
+	w := newWorld(t, "- {name: mixed, data: [{key: password}, {key: token, type: external}]}\n")
+	w.Create(harness.NewSecret("mixed", map[string]string{"token": "issued-only-once", "extra": "not in the spec"}))
 	w.run("apply").Expect(0)
-	w.command("set", "mixed", "token").Input("issued-only-once").Run().Expect(0)
 	w.consume("mixed", "refreshInterval: 1h, dataFrom: [{extract: {key: mixed}}]")
 	w.settle("mixed")
-	w.Delete("mixed")
-	w.run("apply", "--wait")
-	harness.Must(t, w.holds(w.apps[0], "mixed", "token", "issued-only-once"))
+	lost := w.loseEverything()["mixed"]
+	w.command("set", "mixed", "password").Input(lost["password"]).Run().Expect(0)
+	w.run("apply").Expect(1).Says("token", "is lost")
+	w.recoverAs(w.person()).Expect(1).Says("extra", "declare it as `external`")
+	w.wantAbsent("mixed")
+
+	w.spec = w.Spec("- {name: mixed, data: [{key: password}, {key: token, type: external}, {key: extra, type: external}]}\n")
+	w.recoverAs(w.person()).Expect(0)
+	w.wantValues("mixed", lost)
+}
+
+func TestARestoreLeavesACopyThatIsNewerThanTheBackup(t *testing.T) {
+	t.Parallel()
+	w := copiedWorld(t, "")
+	restore, first := (&harness.Site{Fixture: w.Fixture, SpecFile: w.spec}).BackUp(), w.Value("app", "password")
+	w.run("rotate", "app", "--wait").Expect(0)
+	lost, person := w.loseEverything(), w.person()
+
+	w.Command(restore...).As(person).Run().Expect(1).Says(w.apps[0]+"/app", "--from-consumers")
+	w.wantAbsent("app")
+	w.wantValues("vault", lost["vault"])
+	w.recoverAs(person).Expect(0)
+	w.wantValues("app", lost["app"])
+	harness.Equal(t, "the previous value", w.OK("get", "--previous", "app", "password").Stdout, first)
 }
 
 func TestNeitherAFirstInstallNorANewKeyIsBlocked(t *testing.T) {
@@ -256,11 +274,11 @@ func TestNeitherAFirstInstallNorANewKeyIsBlocked(t *testing.T) {
 	harness.Must(t, w.holds(w.apps[0], "app", "three", w.Value("vault", "three")))
 }
 
-func TestWithoutTheRightToSeeConsumersAProtectedKeyIsMadeWithAWarning(t *testing.T) {
+func TestWithoutTheRightToSeeConsumersAFirstInstallWorksWithAWarning(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, vaultSecret)
 	w.User = w.NewUser(harness.DefaultRules()...)
-	const warning = "is taken for new"
+	const warning = "is taken for a first install"
 	w.run("apply").Expect(0).Says(warning)
 	w.Value("vault", "one")
 	if again := w.run("apply").Expect(0); strings.Contains(again.Output(), warning) {
@@ -322,7 +340,7 @@ func TestOneSecretThatHangsDelaysNoOtherSecretsConsumers(t *testing.T) {
 // In this spec, consumers see the protected key only through a Secret that derives from it.
 const derivedSecret = hiddenSecret + `- {name: config, data: [{key: url, template: 'db:{{ key "hidden/password" }}'}]}` + "\n"
 
-func TestACopyOfADerivedKeyIsEvidenceForItsSource(t *testing.T) {
+func TestACopyOfADerivedKeyIsATraceOfItsSource(t *testing.T) {
 	t.Parallel()
 	for name, reads := range map[string]string{
 		"by name": "data: [{secretKey: url, remoteRef: {key: config, property: url}}]",
@@ -354,7 +372,7 @@ func TestRestoreFromConsumersNamesAProtectedKeyThatHasNoCopy(t *testing.T) {
 	lost := w.loseEverything()
 	hidden := w.recoverAs(w.person(), "-o", "json").Expect(1).Pass().Secret("hidden")
 	if !hidden.Has("blocked") {
-		t.Errorf("want it blocked, since the next pass would make it anew, got %+v", hidden)
+		t.Errorf("want it blocked, got %+v", hidden)
 	}
 	w.wantValues("vault", lost["vault"])
 }

@@ -16,8 +16,8 @@ import (
 type Traces struct {
 	// Denied and Failed say why the search is incomplete: a lack of rights, or trouble that may pass.
 	Denied, Failed string
-	// Emptied names a trace of a Secret of which nothing is left.
-	Emptied string
+	// Emptied is true if a Secret that once had a companion is known to have lost it.
+	Emptied bool
 
 	scope   *Scope
 	listing *store.Listing
@@ -40,6 +40,8 @@ func (s *Scope) NewTraces(listing *store.Listing) *Traces {
 	}
 	for _, name := range listing.Names() {
 		pair := store.NewPair(name, listing.Owned[name].Unpack(), nil)
+		// This one has been put back by hand.
+		t.Emptied = t.Emptied || pair.Seq() > 0 && !listing.Find(name).HasCompanion()
 		for _, key := range pair.Published().Keys() {
 			ref, record := specs.Ref{Secret: name, Key: key}, pair.Key(key).Record
 			if record.Irreplaceable && s.declared(ref) == nil && !moved[ref] {
@@ -67,9 +69,7 @@ func (s *Scope) derivedFrom(pair *store.Pair, ref specs.Ref) []specs.Ref {
 func (t *Traces) Add(ref specs.Ref, what string, ours bool) {
 	stored, known := t.listing.Known(ref.Secret)
 	gone := known && stored == nil
-	if ours && gone && !t.listing.Find(ref.Secret).HasCompanion() {
-		t.Emptied = cmp.Or(t.Emptied, fmt.Sprintf("%s is gone, and %s", ref.Secret, what))
-	}
+	t.Emptied = t.Emptied || ours && gone && !t.listing.Find(ref.Secret).HasCompanion()
 	if t.found[ref] != "" || ref.Key == "" && !gone {
 		return
 	}

@@ -50,7 +50,7 @@ func (p *Pass) searchForTraces(ctx context.Context) error {
 // noteEmptiedNamespace lists all that is missing as lost, if the roster went along with other
 // Secrets. That was no single deletion, and a key of which nothing else is left may have existed too.
 func (p *Pass) noteEmptiedNamespace(ctx context.Context) error {
-	if r := p.listing.Roster; r != nil && !r.Restored || r == nil && p.scope.Traces.Emptied == "" {
+	if r := p.listing.Roster; r != nil && !r.Restored || r == nil && !p.scope.Traces.Emptied {
 		return nil
 	}
 	lost := map[string]state.Standing{}

@@ -43,7 +43,23 @@ func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
 	if account != nil {
 		r.takeAccount(account, pair.Saved().With(r.Values).Only(plan.TargetOf(secret).Keys), copies)
 	}
+	if pair.Secret == nil {
+		r.guardUndeclared(secret, pair, copies)
+	}
 	return r
+}
+
+// guardUndeclared keeps the Secret from being published without a key that ESO would then take out of its last copy.
+func (r *Recovery) guardUndeclared(secret *specs.Secret, pair *store.Pair, copies []copied) {
+	for _, c := range copies {
+		for _, name := range c.values.Keys() {
+			saved := pair.Companion != nil && pair.Companion.Undeclared.Values.Has(name)
+			if c.Plain && c.Key == "" && secret.Key(name) == nil && !saved {
+				why := "is in the copy " + place(c.Copy) + " and not in the spec; declare it as `external` to bring it back, or `restore` a backup first"
+				r.Problems = append(r.Problems, report.Entry{Key: name, Action: report.Blocked, Why: why})
+			}
+		}
+	}
 }
 
 // take gives the key the value that the copies have under name. It reports whether they settle the matter, either way.
