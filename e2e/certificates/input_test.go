@@ -42,8 +42,9 @@ func TestSetTakesAWholePairAndRefusesABrokenOne(t *testing.T) {
 			})
 			set("tls.crt", nextCertificate+nextKey).Expect(0)
 			holds(nextCertificate, nextKey)
-			set("tls.key", key+certificate).Expect(0)
-			holds(certificate, key)
+			lastCertificate, lastKey := foreignPair(t, f, "TRUE")
+			set("tls.key", lastKey+lastCertificate).Expect(0)
+			holds(lastCertificate, lastKey)
 		})
 	}
 }

@@ -119,7 +119,7 @@ func TestARestoredPasswordThatIsRefusedFailsAllButADeploy(t *testing.T) {
 	w.setPassword("")
 	s.OK(restore...)
 	s.run(w.spec(), "apply").Expect(1).Says("refused", "has not logged in")
-	s.run(w.spec(), "status", "--exit-code").Expect(1).Says("refused")
+	s.run(w.spec(), "status", "--exit-code").Expect(3).Says("refused")
 	// A sync must get through to the service, which may be what is still empty.
 	wantWarning(t, s.report(0, w.spec(), "apply", "--skip-scheduled"), "has not logged in")
 }

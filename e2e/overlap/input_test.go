@@ -121,6 +121,10 @@ func TestTheAccountChangesOnlyWithItsPassword(t *testing.T) {
 
 		old, next := s.rotate()
 		s.Edit("app", func(secret *corev1.Secret) { secret.Data["username"] = []byte(old.user) })
+		s.ok("apply").Says("was retired")
+		s.wantOverlap(old, next)
+
+		s.Edit("app", func(secret *corev1.Secret) { secret.Data["username"] = []byte("stranger") })
 		s.run("revoke", "app", "--force").Expect(1).Says("edited by hand")
 		s.Edit("app", func(secret *corev1.Secret) { delete(secret.Data, "username") })
 		s.ok("apply")

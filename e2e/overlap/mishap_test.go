@@ -77,9 +77,10 @@ func TestRestoringTheOldCredentialDuringAnOverlapRevokesTheNewerOne(t *testing.T
 		first, second := s.rotate()
 		nextSecond()
 		s.addPod("holder", "app", "password")
-		restore().Expect(1)
+		restore("--overwrite").Expect(1).Says("`rollback`")
 		s.wantOverlap(first, second)
-		restore("--overwrite").Expect(0)
+		s.LoseEverything()
+		restore().Expect(0)
 		s.wantHeldThenRevoked(second, first)
 	})
 }
@@ -90,7 +91,8 @@ func TestRestoringARevokedCredentialKeepsTheOneThatWorks(t *testing.T) {
 	restore := s.backUp()
 	first, second := s.rotate()
 	s.ok("revoke", "app")
-	restore("--overwrite").Expect(0)
+	s.LoseEverything()
+	restore().Expect(0)
 	s.rotation = "overlap: 1s"
 	for range 3 {
 		nextSecond()

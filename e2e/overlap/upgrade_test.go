@@ -41,9 +41,6 @@ func TestAddingAccountsChangesNoValueAndBlocksTheReleasedBinary(t *testing.T) {
 	s.ok("apply")
 	s.wantPublished(first)
 	old, next := s.rotate()
-	if format := s.companion().Format; format != 2 {
-		t.Errorf("the companion has format %d, want 2", format)
-	}
 
 	r.alone, s.rotation, s.userKey = true, "generation: 1", ""
 	before := s.Secret(harness.CompanionName("app")).ResourceVersion

@@ -44,7 +44,8 @@ func whichIsNewer(live, backup *store.Pair, name string, have, want state.Value)
 		return plan.Same
 	case copied && !isStale(backup, name, have, here.Changed):
 		return plan.TheCopy
-	case live.IsRetired(name, want):
+	case live.IsRetired(name, want) && backup.Key(name).SavedRecord.InUse == 0:
+		// An account's name comes back at every other rotation, so it says nothing of age.
 		return plan.TheCluster
 	case have.Empty():
 		return plan.Same
