@@ -13,6 +13,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+// writesPerPass are those that no baseline makes: one asks who the actor is, and one is of the roster.
+const writesPerPass = 2
+
 // traffic counts requests.
 type traffic struct{ reads, writes atomic.Int64 }
 

@@ -17,8 +17,6 @@ type creation struct {
 // rehearseCreation warms the server, and returns the bodies that secretseed stored.
 // It checks that secretseed makes the two writes for each Secret that the baseline will.
 func (p *plane) rehearseCreation(ctx context.Context, n int) (map[string]*corev1.Secret, error) {
-	// A pass also asks who the actor is, and writes the roster.
-	const perPass = 4
 	model, err := p.newSite(ctx)
 	if err != nil {
 		return nil, err
@@ -30,7 +28,7 @@ func (p *plane) rehearseCreation(ctx context.Context, n int) (map[string]*corev1
 	if err != nil {
 		return nil, err
 	}
-	if writes := int(seen.writes.Load()); writes < 2*n || writes > 2*n+perPass {
+	if writes := int(seen.writes.Load()); writes != 2*n+writesPerPass {
 		return nil, fmt.Errorf("secretseed made %d writes and the baseline makes %d: bring them in line", writes, 2*n)
 	}
 	return model.stored(ctx)

@@ -84,8 +84,7 @@ func (s *site) anyEvent(ctx context.Context) (*corev1.Event, error) {
 // rotateCounted fails unless secretseed makes that many writes for each Secret, as the baseline does.
 func (s *site) rotateCounted(ctx context.Context, each int64) error {
 	seen, err := s.count(ctx, "rotate", "--all")
-	// One more POST asks who the actor is.
-	if err == nil && seen.writes.Load() != each*rotated+1 {
+	if err == nil && seen.writes.Load() != each*rotated+writesPerPass {
 		return fmt.Errorf("secretseed made %d writes and the baseline makes %d: bring them in line", seen.writes.Load(), each*rotated)
 	}
 	return err
