@@ -64,8 +64,9 @@ type StatusOptions struct {
 
 // Status reports each Secret as it stands, and writes nothing.
 func (g *Generator) Status(ctx context.Context, spec *specs.Spec, options StatusOptions) (*report.Pass, error) {
-	_, r, err := g.apply(ctx, spec, ApplyOptions{}, mode{dryRun: true, tree: options.Tree, keys: options.Keys})
+	p, r, err := g.apply(ctx, spec, ApplyOptions{}, mode{dryRun: true, tree: options.Tree, keys: options.Keys})
 	if err == nil {
+		p.session.AddWorkloads(ctx, r)
 		r.Unmanaged, err = g.countUnmanaged(ctx, spec)
 	}
 	return r, err

@@ -137,7 +137,7 @@ func statusNotes(s *report.Secret, now time.Time) []string {
 			notes = append(notes, entry.Key+": "+entry.Why)
 		}
 	}
-	return append(notes, alarms(s)...)
+	return slices.Concat(notes, alarms(s), workloadNotes(s.Workloads))
 }
 
 func pendingNote(pending *report.PendingValue, now time.Time) string {

@@ -49,6 +49,7 @@ func secretBranch(secret *report.Secret) *branch {
 	for _, restart := range secret.Restarts {
 		root.add("restart of %s  %s", restart, explained(string(restart.State), restart.Why))
 	}
+	addWorkloads(root, secret.Workloads)
 	families := map[string][]report.Consumer{}
 	for _, consumer := range secret.Consumers {
 		families[consumer.ClusterExternalSecret] = append(families[consumer.ClusterExternalSecret], consumer)
@@ -92,10 +93,32 @@ func addConsumer(parent *branch, consumer report.Consumer) {
 	if consumer.Target == nil {
 		return
 	}
-	b = b.add("%s %s  %s", cmp.Or(consumer.Target.Kind, "Secret"), consumer.Target.Name, consumer.Target.State)
-	for _, workload := range consumer.Target.Workloads {
-		b.add("%s %s  %s", workload.Kind, workload.Name, workloadState(workload))
+	addWorkloads(b.add("%s %s  %s", cmp.Or(consumer.Target.Kind, "Secret"), consumer.Target.Name, consumer.Target.State), consumer.Target.Workloads)
+}
+
+func addWorkloads(parent *branch, workloads []report.Workload) {
+	for _, workload := range workloads {
+		parent.add("%s %s  %s", workload.Kind, workload.Name, workloadState(workload))
 	}
+}
+
+// maxNamedWorkloads keeps a note to about one line. The tree has them all.
+const maxNamedWorkloads = 3
+
+// workloadNotes has a note for status that names the workloads which read the Secret itself, if any do.
+func workloadNotes(workloads []report.Workload) []string {
+	if len(workloads) == 0 {
+		return nil
+	}
+	var names []string
+	for _, w := range workloads[:min(len(workloads), maxNamedWorkloads)] {
+		names = append(names, w.Kind+" "+w.Name)
+	}
+	note := "read by " + strings.Join(names, ", ")
+	if more := len(workloads) - len(names); more > 0 {
+		note += fmt.Sprintf(" and %d more", more)
+	}
+	return []string{note}
 }
 
 func consumerState(consumer report.Consumer) string {

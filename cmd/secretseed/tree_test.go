@@ -29,3 +29,17 @@ func TestTheTreeShowsAnOverlapWithItsHoldersAndRestarts(t *testing.T) {
 		t.Errorf("got %v and:\n%s", err, &got)
 	}
 }
+
+func TestTheWorkloadsThatReadASecretItselfAreInTheTreeAndInTheNotes(t *testing.T) {
+	secret := report.Secret{Name: "db", State: report.StateReady}
+	for _, name := range []string{"a", "b", "c", "d"} {
+		secret.Workloads = append(secret.Workloads, report.Workload{Kind: "Rollout", Name: name, Ready: 1, Desired: 2, Reload: report.ReloadBySecretseed})
+	}
+	var got strings.Builder
+	if err := printTree(&got, &report.Pass{Secrets: []report.Secret{secret}}); err != nil || !strings.HasSuffix(got.String(), "\n└─ Rollout d  1/2 ready, secretseed restarts it\n") {
+		t.Errorf("got %v and:\n%s", err, &got)
+	}
+	if notes := workloadNotes(secret.Workloads); len(notes) != 1 || notes[0] != "read by Rollout a, Rollout b, Rollout c and 1 more" {
+		t.Errorf("got %q", notes)
+	}
+}

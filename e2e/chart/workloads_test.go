@@ -149,3 +149,54 @@ func TestRestartWithoutPolicyIsRefusedUnlessItIsOff(t *testing.T) {
 	template(t, oneSecret, "--set=workloads.restartWithoutPolicy=true").Expect(1).Says("Remove workloads.restartWithoutPolicy")
 	template(t, oneSecret, "--set=workloads.restartWithoutPolicy=false").Expect(0)
 }
+
+// rolloutKind stands in for the CRD of Argo Rollouts. The policy needs none of its schema.
+const rolloutKind = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: rollouts.argoproj.io},
+  spec: {group: argoproj.io, scope: Namespaced, names: {kind: Rollout, plural: rollouts},
+    versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+
+func TestThePolicyLimitsTheAccountToTheRestartOfARollout(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, harness.New(t))
+	asAdmin(t, r.Fixture, "kubectl", "apply", "-f", "-").Input(rolloutKind).Run().Expect(0)
+	asAdmin(t, r.Fixture, "kubectl", "wait", "--for=condition=Established", "crd/rollouts.argoproj.io").Run().Expect(0)
+	for name, spec := range map[string]string{
+		"asks":   "template: {metadata: {annotations: {secretseed.dev/on-change: restart}}, spec: {containers: [{image: app}]}}",
+		"silent": "template: {metadata: {labels: {app: a}}, spec: {containers: [{image: app}]}}",
+		"refers": "workloadRef: {kind: Deployment, name: app}",
+	} {
+		manifest := "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: " + name + "}, spec: {" + spec + "}}"
+		asAdmin(t, r.Fixture, "kubectl", "create", "--namespace", r.Namespace, "-f", "-").Input(manifest).Run().Expect(0)
+	}
+	r.store(oneSecret)
+	user := r.account("secretseed")
+	harness.Must(t, r.Cluster.AwaitAllowed(t.Context(), user, "", harness.Rule("argoproj.io", "rollouts", "list")))
+	client := clientAs(t, user).RESTClient()
+	patch := func(name, patch string) error {
+		return client.Patch(types.MergePatchType).AbsPath("/apis/argoproj.io/v1alpha1/namespaces", r.Namespace, "rollouts", name).
+			Param("dryRun", "All").Body([]byte(toJSON(t, patch))).Do(t.Context()).Error()
+	}
+	const restartAt = "spec: {restartAt: '2026-01-01T00:00:00Z'}"
+	if harness.KubernetesVersion() == "1.29" {
+		wantForbidden(t, "a restart that no policy limits", patch("asks", restartAt))
+		return
+	}
+	harness.Eventually(t, func() error {
+		if !deniedByPolicy(patch("asks", "spec: {replicas: 0}")) {
+			return errors.New("the policy is not in force yet")
+		}
+		return nil
+	})
+	harness.Must(t, patch("asks", restartAt))
+	harness.Must(t, patch("refers", restartAt))
+	for _, c := range [][2]string{
+		{"silent", restartAt},
+		{"asks", restart},
+		{"asks", "spec: {template: {spec: {containers: [{image: other}]}}}"},
+		{"asks", "metadata: {labels: {team: b}}"},
+		{"refers", "spec: {workloadRef: {name: other}}"},
+		{"refers", "spec: {template: {spec: {containers: [{image: other}]}}}"},
+	} {
+		wantForbidden(t, c[0]+": "+c[1], patch(c[0], c[1]))
+	}
+}

@@ -113,3 +113,31 @@ func TestInTheChartsLoopMaxOverlapEndsAHeldOverlap(t *testing.T) {
 	s.wantRevoked(old, next)
 	s.awaitRefusal(pod)
 }
+
+// A kubelet gives a new pod its cached copy of an immutable Secret, even once that has been made again.
+func TestAPodRestartedOnAnImmutableCopyStillHolds(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, newExposedRoles(t))
+	s.install()
+	app := application{name: "manual", secret: s.name, replicas: 1, url: s.url, immutable: true}
+	s.deploy(app)
+	nextSecond()
+	old, next := s.rotate()
+
+	nextSecond()
+	s.node.Kubectl(t, "delete", "externalsecret", "manual", "--cascade=foreground", "--namespace="+s.apps)
+	s.deploy(app)
+	s.node.Kubectl(t, "wait", "externalsecret/manual", "--for=condition=Ready", "--timeout=2m", "--namespace="+s.apps)
+	nextSecond()
+	s.restartFromOutside()
+	s.applyPastTheOverlap()
+	s.run("revoke", s.name).Expect(1).Says("Secret manual was immutable")
+	s.wantOverlap(old, next)
+	s.awaitLogins("manual")
+
+	wantNoFailure(t, s.finish("manual"))
+	s.applyUntilRevoked()
+	s.deploy(app)
+	s.wantRevoked(old, next)
+	wantNoFailure(t, s.finish("manual"))
+}

@@ -83,6 +83,8 @@ type application struct {
 	onChange string
 	// url is where it logs in, or empty if it does not. It may refer to a key as $(KEY).
 	url string
+	// immutable makes its copy so.
+	immutable bool
 }
 
 // ESO's own refresh is an hour away, so a copy changes only if secretseed asks for that.
@@ -92,6 +94,7 @@ kind: ExternalSecret
 metadata: {name: %[1]s}
 spec:
   refreshInterval: 1h
+  target: {immutable: %[8]t}
   secretStoreRef: {kind: ClusterSecretStore, name: %[2]s}
   dataFrom: [{extract: {key: %[3]s}}]
 ---
@@ -123,7 +126,7 @@ func (s *site) deploy(a application) {
 	if a.onChange != "" {
 		annotation = "secretseed.dev/on-change: " + a.onChange
 	}
-	s.node.Apply(s.t, s.apps, fmt.Sprintf(applicationManifest, a.name, s.Namespace, a.secret, a.replicas, annotation, s.ledger.url, a.url))
+	s.node.Apply(s.t, s.apps, fmt.Sprintf(applicationManifest, a.name, s.Namespace, a.secret, a.replicas, annotation, s.ledger.url, a.url, a.immutable))
 	s.node.AwaitRollout(s.t, s.apps, "deployment/"+a.name)
 	for _, pod := range s.pods(a.name) {
 		if a.url != "" {

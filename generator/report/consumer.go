@@ -58,7 +58,7 @@ const (
 	TargetUnknown TargetState = "unknown" // it could not be read
 )
 
-// Workload is a Deployment, StatefulSet, DaemonSet or CronJob whose pods use a copy.
+// Workload is what makes the pods that use a Secret or a copy, or a pod that nothing made.
 type Workload struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
@@ -80,11 +80,12 @@ const (
 	ReloadManual       Reload = "manual"     // Reloader will not restart it
 	ReloadBySecretseed Reload = "secretseed" // its pods have secretseed.dev/on-change: restart
 	ReloadNotNeeded    Reload = "not-needed" // its pods have secretseed.dev/on-change: ignore
+	ReloadUnknown      Reload = "unknown"    // only its pods could be read
 )
 
 // Holder is something that may still have an old value, and so keeps it from being revoked.
 type Holder struct {
-	// Kind is Pod, ExternalSecret or PushSecret, or [KindList].
+	// Kind is Pod, Secret, ExternalSecret or PushSecret, or [KindList].
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`

@@ -49,6 +49,8 @@ type Secret struct {
 	// Restarts are the workloads that ask to be restarted, and have pods from before a change.
 	Restarts  []Restart  `json:"restarts,omitempty"`
 	Consumers []Consumer `json:"consumers,omitempty"`
+	// Workloads read the Secret itself, in its own namespace. Only status sets them.
+	Workloads []Workload `json:"workloads,omitempty"`
 }
 
 // Entry is one thing done to, or noticed about, a key or a whole Secret.

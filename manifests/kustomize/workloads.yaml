@@ -12,8 +12,14 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets, deployments, statefulsets, daemonsets]
     verbs: [get, list]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [list]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
+    verbs: [patch]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -44,6 +50,10 @@ spec:
         apiVersions: ["*"]
         resources: [deployments, statefulsets, daemonsets]
         operations: [UPDATE]
+      - apiGroups: [argoproj.io]
+        apiVersions: ["*"]
+        resources: [rollouts]
+        operations: [UPDATE]
   matchConditions:
     - name: secretseed
       # Any namespace, because kustomize does not rewrite expressions.
@@ -53,6 +63,8 @@ spec:
       expression: dyn(oldObject)
     - name: new
       expression: dyn(object)
+    - name: isRollout
+      expression: request.resource.resource == 'rollouts'
     - name: oldAnnotations
       expression: variables.old.metadata.?annotations.orValue({})
     - name: newAnnotations
@@ -68,8 +80,10 @@ spec:
   validations:
     - message: "secretseed may restart only a workload whose pod template has secretseed.dev/on-change: restart"
       reason: Forbidden
-      expression: variables.oldPodAnnotations[?'secretseed.dev/on-change'].orValue('') == 'restart'
-    - message: secretseed may change only the annotation secretseed.dev/restarted-for of the pod template
+      expression: >-
+        variables.isRollout && variables.old.spec.?workloadRef.hasValue()
+        || variables.oldPodAnnotations[?'secretseed.dev/on-change'].orValue('') == 'restart'
+    - message: secretseed may change only the annotation secretseed.dev/restarted-for of the pod template, or a Rollout's restartAt
       reason: Forbidden
       expression: >-
         [variables.old.metadata, variables.new.metadata].all(m, m.all(k,
@@ -77,12 +91,12 @@ spec:
         && [variables.oldAnnotations, variables.newAnnotations].all(m, m.all(k,
         k == 'deprecated.daemonset.template.generation' || variables.oldAnnotations[?k] == variables.newAnnotations[?k]))
         && [variables.old.spec, variables.new.spec].all(m, m.all(k,
-        k == 'template' || variables.old.spec[?k] == variables.new.spec[?k]))
-        && variables.oldPod.spec == variables.newPod.spec
+        k == (variables.isRollout ? 'restartAt' : 'template') || variables.old.spec[?k] == variables.new.spec[?k]))
+        && (variables.isRollout || variables.oldPod.spec == variables.newPod.spec
         && [variables.oldPod.metadata, variables.newPod.metadata].all(m, m.all(k,
         k == 'annotations' || variables.oldPod.metadata[?k] == variables.newPod.metadata[?k]))
         && [variables.oldPodAnnotations, variables.newPodAnnotations].all(m, m.all(k,
-        k == 'secretseed.dev/restarted-for' || variables.oldPodAnnotations[?k] == variables.newPodAnnotations[?k]))
+        k == 'secretseed.dev/restarted-for' || variables.oldPodAnnotations[?k] == variables.newPodAnnotations[?k])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -11,5 +11,7 @@ patches:
       - {op: remove, path: /rules/1}
   - target: {kind: ClusterRole, name: secretseed.workloads}
     patch: |
-      - {op: test, path: /rules/2/verbs, value: [patch]}
-      - {op: remove, path: /rules/2}
+      - {op: test, path: /rules/4/verbs, value: [patch]}
+      - {op: remove, path: /rules/4}
+      - {op: test, path: /rules/3/verbs, value: [patch]}
+      - {op: remove, path: /rules/3}

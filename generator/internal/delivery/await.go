@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/report"
@@ -118,17 +118,18 @@ type awaited struct {
 // revoked, so one pod is enough: when that has gone, the next look picks another.
 func (p *progress) awaited() []awaited {
 	var all []awaited
-	copies := p.wantedCopies()
+	// A mirror is not watched. It leaves the change unfinished, so the loop comes back to it.
+	copies := slices.DeleteFunc(p.wantedCopies(), func(c *trackedCopy) bool { return isMirrorTool(c.Consumer) })
 	// Consumers that are frozen or failing must not take the places of those that are about to sync.
 	if slices.ContainsFunc(copies, (*trackedCopy).syncsSoon) {
 		copies = slices.DeleteFunc(copies, func(c *trackedCopy) bool { return !c.syncsSoon() })
 	}
 	for _, c := range copies[:min(len(copies), maxAwaitedCopies)] {
-		all = append(all, awaited{report.Object{Kind: api.KindExternalSecret, Namespace: c.Namespace, Name: c.Consumer}, c.delivery.Version})
+		all = append(all, awaited{report.Object{Kind: eso.KindConsumer, Namespace: c.Namespace, Name: c.Consumer}, c.sync.Version})
 	}
 	if p.Overlap && p.made() && len(p.pods) > 0 {
 		first := p.pods[0]
-		all = append(all, awaited{report.Object{Kind: "Pod", Namespace: first.namespace, Name: first.name}, first.uid})
+		all = append(all, awaited{report.Object{Kind: kindPod, Namespace: first.namespace, Name: first.name}, first.uid})
 	}
 	return all
 }
@@ -148,40 +149,25 @@ func (c *Client) await(ctx context.Context, findings []Finding) error {
 		return context.Cause(ctx)
 	}
 	pause := max(podPoll/time.Duration(len(objects)), requestPause)
-	operator := &lazyOperator{finder: c.operators}
+	versions := &eso.Versions{Finder: c.operators}
 	for {
 		for object := range objects {
 			if !sleep.For(ctx, pause) {
 				return context.Cause(ctx)
 			}
-			if c.changed(ctx, operator, object) {
+			if c.changed(ctx, versions, object) {
 				return nil
 			}
 		}
 	}
 }
 
-func (c *Client) changed(ctx context.Context, operator *lazyOperator, object awaited) bool {
-	if object.Kind == api.KindExternalSecret {
-		e, err := operator.externalSecret(ctx, object.Namespace, object.Name)
-		return err == nil && (e == nil || e.Metadata.ResourceVersion != object.identity)
+func (c *Client) changed(ctx context.Context, versions *eso.Versions, object awaited) bool {
+	if object.Kind == eso.KindConsumer {
+		version, err := versions.Of(ctx, object.Namespace, object.Name)
+		return err == nil && version != object.identity
 	}
 	p, err := c.cluster.Pod(ctx, object.Namespace, object.Name)
 	return err == nil && (p == nil || p.Metadata.UID != object.identity || p.Ended() ||
 		p.Metadata.Annotations[kube.OnChangeAnnotation] == kube.OnChangeIgnore)
-}
-
-// lazyOperator looks for the operator when it is first needed, and until it is found.
-type lazyOperator struct {
-	finder   *api.Finder
-	operator *api.Operator
-}
-
-func (l *lazyOperator) externalSecret(ctx context.Context, namespace, name string) (e *api.ExternalSecret, err error) {
-	if l.operator == nil {
-		if l.operator, err = l.finder.Discover(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return l.operator.ExternalSecret(ctx, namespace, name)
 }

@@ -40,7 +40,11 @@ type Finding struct {
 	Delivered time.Time
 	// Holders may have the old value. They are looked for only with Overlap. Before
 	// the change is made, they are only those that no sync or restart would release.
-	Holders  []report.Holder
+	Holders []report.Holder
+	// Pods may have the old value. Before the change is made, they are all that read a changed key and do not ignore changes.
+	Pods []report.Object
+	// Frozen are the consumers that are set up never to take the new value, each with the way to mend that.
+	Frozen   []report.Holder
 	Restarts []report.Restart
 	// Denied is true if pods may not be listed.
 	Denied bool

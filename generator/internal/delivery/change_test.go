@@ -192,6 +192,7 @@ func TestADeletedConsumerDoesNotHideItsPods(t *testing.T) {
 	w.change.Seq = 0
 	planned := w.advance(Options{})
 	expect(t, "planned", states(planned), "[planned]")
+	expect(t, "pods", planned.Pods, "[Pod shop/old]")
 	if len(planned.Copies) != 1 || !planned.Copies[0].Equal(state.Copy{Consumer: "login", Namespace: "shop", Name: "login", Keys: []string{"p"}}) {
 		t.Fatalf("got %v", planned.Copies)
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// trackedCopy is a Secret from which pods may have taken the old value.
+// trackedCopy is the record of a Secret from which pods may have taken the old value.
 type trackedCopy struct {
 	state.Copy
-	// delivery is nil if no consumer fills the copy from the changed keys any more.
-	delivery *eso.Delivery
+	// sync is nil if no consumer fills the copy from the changed keys any more.
+	sync *eso.Sync
 	// recorded is true if it is to be stored with the change.
 	recorded bool
 }
@@ -22,11 +22,11 @@ type trackedCopy struct {
 func (c *trackedCopy) synced() bool { return !c.Synced.IsZero() }
 
 // owed reports whether a consumer has yet to bring the new value.
-func (c *trackedCopy) owed() bool { return c.delivery != nil && !c.synced() }
+func (c *trackedCopy) owed() bool { return c.sync != nil && !c.synced() }
 
 // syncsSoon reports whether the copy is owed the value, and nothing is known to keep its consumer from syncing.
 func (c *trackedCopy) syncsSoon() bool {
-	return c.owed() && (c.delivery.State == report.ConsumerRefreshing || c.delivery.State == report.ConsumerStale)
+	return c.owed() && (c.sync.State == report.ConsumerRefreshing || c.sync.State == report.ConsumerStale)
 }
 
 // affects reports whether the change affects a key of the copy. An empty key stands for all.
@@ -37,7 +37,7 @@ func (c *trackedCopy) affects(key string) bool {
 // trackCopies brings the recorded copies of a change up to date with what the consumers
 // say now. It adds our own Secrets, in the namespace, which pods there can read directly.
 // rewritten says when a copy that has lost its consumer was filled from something else.
-func trackCopies(change *Change, namespace string, deliveries []eso.Delivery, rewritten func(state.Copy) time.Time) []*trackedCopy {
+func trackCopies(change *Change, namespace string, seen []Copy, rewritten func(state.Copy) time.Time) []*trackedCopy {
 	var copies []*trackedCopy
 	byName := map[secretName][]*trackedCopy{}
 	add := func(c *trackedCopy) {
@@ -46,18 +46,17 @@ func trackCopies(change *Change, namespace string, deliveries []eso.Delivery, re
 	for _, c := range change.Copies {
 		add(&trackedCopy{Copy: c, recorded: true})
 	}
-	for i := range deliveries {
-		d := &deliveries[i]
-		known := byName[nameOf(d.Copy)]
-		if at := slices.IndexFunc(known, func(c *trackedCopy) bool { return c.Consumer == d.Consumer }); at >= 0 {
-			known[at].follow(change, d)
+	for _, now := range byConsumer(seen) {
+		known := byName[nameOf(now.Copy)]
+		if at := slices.IndexFunc(known, func(c *trackedCopy) bool { return c.Consumer == now.Consumer }); at >= 0 {
+			known[at].update(change, now)
 		} else {
-			add(newCopy(change, d, len(known) > 0))
+			add(now.start(change, len(known) > 0))
 		}
 	}
 	for _, c := range copies {
 		// While another consumer still owes this Secret the value, nothing has rewritten it.
-		if change.made() && c.delivery == nil && !c.synced() && !slices.ContainsFunc(byName[nameOf(c.Copy)], (*trackedCopy).owed) {
+		if change.made() && c.sync == nil && !c.synced() && !slices.ContainsFunc(byName[nameOf(c.Copy)], (*trackedCopy).owed) {
 			c.Synced = rewritten(c.Copy)
 		}
 	}
@@ -78,37 +77,68 @@ func trackCopies(change *Change, namespace string, deliveries []eso.Delivery, re
 	return copies
 }
 
-// newCopy starts to track a consumer's copy. shared says that its Secret is tracked already, for another consumer.
-func newCopy(change *Change, d *eso.Delivery, shared bool) *trackedCopy {
-	c := &trackedCopy{Copy: d.Copy, delivery: d, recorded: true}
+// byConsumer makes one record of the copies that each consumer writes.
+func byConsumer(seen []Copy) []*trackedCopy {
+	var all []*trackedCopy
+	for i, c := range seen {
+		var keys []string
+		if c.KeyInCopy != "" {
+			keys = []string{c.KeyInCopy}
+		}
+		if i > 0 && seen[i-1].Sync == c.Sync {
+			all[len(all)-1].addKeys(keys)
+			continue
+		}
+		record := state.Copy{Consumer: c.Consumer.Name, Namespace: c.Namespace, Name: c.Name, Keys: keys, Synced: c.Sync.At, Cached: c.Sync.Immutable}
+		all = append(all, &trackedCopy{Copy: record, sync: c.Sync, recorded: true})
+	}
+	return all
+}
+
+// addKeys widens what the change affects. No keys stand for all.
+func (c *trackedCopy) addKeys(keys []string) {
+	if len(c.Keys) == 0 || len(keys) == 0 {
+		c.Keys = nil
+	} else {
+		c.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Keys, keys))))
+	}
+}
+
+// start is for a copy that is seen for the first time. shared says that its Secret is tracked already, for another consumer.
+func (c *trackedCopy) start(change *Change, shared bool) *trackedCopy {
 	switch {
 	case !change.made():
 		c.Synced = time.Time{}
-	case d.CreatedLater && !shared:
+	case c.sync.CreatedLater && !shared:
 		// It never copied the old value, so the pods of a new application do not hold it,
 		// even if they were made before its first sync. Until that sync, decide nothing.
-		if c.recorded = c.synced(); c.recorded {
+		if c.Cached, c.recorded = false, c.synced(); c.recorded {
 			c.Synced = change.At.Truncate(time.Second)
 		}
 	}
 	return c
 }
 
-// follow keeps the first sync that was seen, since the consumer's own time moves with every refresh.
-func (c *trackedCopy) follow(change *Change, d *eso.Delivery) {
-	c.delivery = d
+// update keeps the first sync that was seen, since the consumer's own time moves with every refresh.
+func (c *trackedCopy) update(change *Change, now *trackedCopy) {
+	c.sync = now.sync
 	if c.synced() {
 		return
 	}
 	// The consumer may have been edited, and pods may have read the keys of either spec.
-	if len(c.Keys) == 0 || len(d.Keys) == 0 {
-		c.Keys = nil
-	} else {
-		c.Keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Keys, d.Keys))))
-	}
+	c.addKeys(now.Keys)
+	c.Cached = c.Cached || now.Cached
 	if change.made() {
-		c.Synced = d.Synced
+		c.Synced = now.Synced
 	}
+}
+
+// writer names what fills the copy.
+func (c *trackedCopy) writer() string {
+	if isMirrorTool(c.Consumer) {
+		return c.Consumer
+	}
+	return eso.KindConsumer + " " + c.Consumer
 }
 
 // deliveredAt returns when the last copy got the new value, or zero while one is owed it.

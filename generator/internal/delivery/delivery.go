@@ -15,14 +15,13 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
 // Client reaches the consumers of one cluster. It is safe for concurrent use.
 type Client struct {
 	cluster   *kube.Client
-	operators *api.Finder
+	operators *eso.Finder
 	// syncWait is how long a fresh change waits for its copies.
 	syncWait time.Duration
 	log      logr.Logger
@@ -31,7 +30,7 @@ type Client struct {
 
 // New makes no request.
 func New(cluster *kube.Client, log logr.Logger) *Client {
-	return &Client{cluster: cluster, operators: &api.Finder{Client: cluster}, syncWait: usualSyncTime, log: log}
+	return &Client{cluster: cluster, operators: &eso.Finder{Client: cluster}, syncWait: usualSyncTime, log: log}
 }
 
 // Readers says, by Secret, what would happen to each consumer if the Changed
@@ -51,7 +50,7 @@ func (c *Client) warn(warnings *[]string, consequence string, err error) {
 }
 
 func unlessAbsent(err error) error {
-	if errors.Is(err, api.ErrNotInstalled) {
+	if errors.Is(err, eso.ErrNotInstalled) {
 		return nil
 	}
 	return err

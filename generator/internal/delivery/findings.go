@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -23,7 +23,7 @@ func (t *tracker) findings() []Finding {
 }
 
 func (t *tracker) finding(p *progress) Finding {
-	f := Finding{Copies: p.recordedCopies(), Restarts: p.reportRestarts(), Unfinished: p.unfinished(), awaited: p.awaited()}
+	f := Finding{Copies: append(p.recordedCopies(), mirrorRecords(p.mirrored)...), Pods: p.podNames(), Frozen: p.frozen(t.scope.Namespace), Restarts: p.reportRestarts(), Unfinished: p.unfinished(), awaited: p.awaited()}
 	if t.consumersError == nil {
 		f.Delivered = deliveredAt(&p.Change, p.copies)
 	}
@@ -39,8 +39,9 @@ func (t *tracker) finding(p *progress) Finding {
 		unread("pods", namespace, t.podErrors[namespace])
 		f.Denied = f.Denied || kube.Denied(t.podErrors[namespace])
 	}
+	f.Unfinished = f.Unfinished || len(p.mirrored) > 0 && slices.ContainsFunc(t.mirrors.errors(), mayPass)
 	if p.Overlap {
-		f.Holders = append(f.Holders, p.holders(t.scope.Namespace)...)
+		f.Holders = slices.Concat(f.Holders, t.mirrors.unseen(t.scope.Namespace, p.mirrored), p.holders(t.scope.Namespace))
 	} else {
 		f.Holders = nil
 	}
@@ -77,7 +78,7 @@ func (p *progress) unfinished() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(p.wantedCopies(), func(c *trackedCopy) bool { return c.delivery.State != report.ConsumerFrozen })
+	return slices.ContainsFunc(p.wantedCopies(), func(c *trackedCopy) bool { return c.sync.State != report.ConsumerFrozen })
 }
 
 // wantedCopies returns the copies that are owed the new value, as far as an overlap or a restart depends on them.
@@ -110,24 +111,64 @@ func (p *progress) holders(namespace string) []report.Holder {
 	var all []report.Holder
 	for _, c := range p.copies {
 		if why := c.whyItHolds(p.made()); why != "" {
-			all = append(all, report.Holder{Kind: api.KindExternalSecret, Namespace: c.Namespace, Name: c.Consumer, Why: why})
+			all = append(all, c.holder(why))
 		}
 	}
-	for _, name := range p.pushers {
+	for _, push := range p.pushes {
 		why := "it sends the value to another store, whose readers cannot be seen: once they have the new one, " + byForce
-		all = append(all, report.Holder{Kind: api.KindPushSecret, Namespace: namespace, Name: name, Why: why})
+		if push.Frozen != "" {
+			why = "it leaves the old value in another store: " + push.Frozen
+		}
+		all = append(all, report.Holder{Kind: eso.KindPush, Namespace: namespace, Name: push.Name, Why: why})
 	}
 	for _, old := range p.pods {
 		if p.made() {
-			all = append(all, report.Holder{Kind: "Pod", Namespace: old.namespace, Name: old.name, Why: old.whyItHolds(p.restarts[old.workload])})
+			all = append(all, report.Holder{Kind: kindPod, Namespace: old.namespace, Name: old.name, Why: old.whyItHolds(p.restarts[old.workload])})
 		}
 	}
 	return all
 }
 
+func (p *progress) podNames() []report.Object {
+	var names []report.Object
+	for _, old := range p.pods {
+		names = append(names, report.Object{Kind: kindPod, Namespace: old.namespace, Name: old.name})
+	}
+	return names
+}
+
+// frozen returns the consumers that are set up never to take the new value.
+func (p *progress) frozen(namespace string) []report.Holder {
+	var all []report.Holder
+	for _, c := range p.copies {
+		if c.owed() && c.sync.Frozen != "" {
+			all = append(all, c.holder(c.sync.Frozen+"; "+c.sync.Renewal))
+		}
+	}
+	for _, push := range p.pushes {
+		if push.Frozen != "" {
+			all = append(all, report.Holder{Kind: eso.KindPush, Namespace: namespace, Name: push.Name, Why: push.Frozen})
+		}
+	}
+	return all
+}
+
+// holder names the copy's consumer or, for a mirror, the copy itself.
+func (c *trackedCopy) holder(why string) report.Holder {
+	if isMirrorTool(c.Consumer) {
+		return report.Holder{Kind: report.KindSecret, Namespace: c.Namespace, Name: c.Name, Why: why}
+	}
+	return report.Holder{Kind: eso.KindConsumer, Namespace: c.Namespace, Name: c.Consumer, Why: why}
+}
+
+func (c *trackedCopy) whyCached() string {
+	return fmt.Sprintf("Secret %s was immutable, so a node gives its old value to new pods too while any pod there uses it: "+
+		"give the copy another name, or stop all those pods and run apply before you start them again", c.Name)
+}
+
 // whyItHolds is empty unless the copy's consumer is a holder.
 func (c *trackedCopy) whyItHolds(made bool) string {
-	switch d := c.delivery; {
+	switch d := c.sync; {
 	case d == nil:
 		return ""
 	case d.OtherKind != "":
@@ -149,10 +190,12 @@ func (p *oldPod) whyItHolds(r *restart) string {
 	switch {
 	case p.terminating:
 		return "it is terminating, and holds the old value until it has ended"
-	case unsynced != nil && unsynced.delivery == nil:
-		return fmt.Sprintf("it reads Secret %s, to which ExternalSecret %s no longer brings the value: put that back, or remove the pod", unsynced.Name, unsynced.Consumer)
+	case unsynced != nil && unsynced.sync == nil:
+		return fmt.Sprintf("it reads Secret %s, to which %s no longer brings the value: put that back, or remove the pod", unsynced.Name, unsynced.writer())
 	case unsynced != nil:
 		return fmt.Sprintf("it reads Secret %s, which does not have the new value yet, and needs a restart after that", unsynced.Name)
+	case p.cached() != nil:
+		return p.cached().whyCached()
 	}
 	c := p.copies[0]
 	return fmt.Sprintf("it may have started before Secret %s changed at %s: %s", c.Name, c.Synced.UTC().Format(time.RFC3339), p.release(r))
@@ -174,6 +217,8 @@ func (p *oldPod) release(r *restart) string {
 		return fmt.Sprintf("restart %s, or give its pods %s: %s", workload, kube.OnChangeAnnotation, kube.OnChangeRestart)
 	case p.workload.Kind == "Job":
 		return "wait for " + workload + " to end"
+	case p.workload.Kind != kindPod:
+		return "have " + workload + " replace it, or delete the pod"
 	}
 	return "delete the pod"
 }

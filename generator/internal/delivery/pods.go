@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -9,30 +10,32 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
+const kindPod = "Pod"
+
 // pod is the little that is kept of a pod that reads a tracked copy.
 type pod struct {
 	namespace, name, uid string
-	// workload is what made it. Its Kind is empty if nothing did.
+	// workload is what made it, or the pod itself if nothing did.
 	workload report.Object
 	// created is on the API server's clock. started is when its first container did, on the node's.
-	created, started time.Time
-	terminating      bool
-	onChange         string
-	stamp            stamp
+	created, started   time.Time
+	ready, terminating bool
+	onChange           string
+	stamp              stamp
 	// reloaded is true if Reloader has restarted its workload at some time.
 	reloaded bool
 	uses     []kube.SecretUse
 }
 
 func newPod(p *kube.Pod, uses []kube.SecretUse) *pod {
-	meta, controller := &p.Metadata, p.Controller()
+	meta, controller := &p.Metadata, cmp.Or(p.Controller(), kube.TypedName{Kind: kindPod, Name: p.Metadata.Name})
 	isReloaders := func(name string) bool {
 		return strings.HasPrefix(name, "STAKATER_") && strings.HasSuffix(name, "_SECRET")
 	}
 	return &pod{
 		namespace: meta.Namespace, name: meta.Name, uid: meta.UID,
 		workload: report.Object{Kind: controller.Kind, Namespace: meta.Namespace, Name: controller.Name},
-		created:  meta.CreationTimestamp, started: p.FirstStart(), terminating: !meta.DeletionTimestamp.IsZero(),
+		created:  meta.CreationTimestamp, started: p.FirstStart(), ready: p.Ready(), terminating: !meta.DeletionTimestamp.IsZero(),
 		onChange: meta.Annotations[kube.OnChangeAnnotation], stamp: parseStamp(meta.Annotations[stampAnnotation]),
 		reloaded: meta.Annotations["reloader.stakater.com/last-reloaded-from"] != "" || p.Spec.HasVariable(isReloaders),
 		uses:     uses,
@@ -50,15 +53,18 @@ func (p *pod) asksForRestart() bool {
 }
 
 func restartable(kind string) bool {
-	return kind == kube.KindDeployment || kind == kube.KindStatefulSet || kind == kube.KindDaemonSet
+	return kind == kube.KindDeployment || kind == kube.KindStatefulSet || kind == kube.KindDaemonSet || kind == kube.KindRollout
 }
+
+// cannotRestart is for a kind that is not restartable.
+func cannotRestart(kind string) string { return "secretseed cannot restart the kind " + kind }
 
 // mayHold reports whether the pod may have the old value from a copy that it reads. In doubt, it may.
 func (p *pod) mayHold(owner string, change *Change, c *trackedCopy) bool {
 	switch {
 	case p.onChange == kube.OnChangeIgnore:
 		return false
-	case !c.synced():
+	case !c.synced() || c.Cached:
 		return true
 	case p.stamp.covers(owner, change) && !p.created.Before(earlier(change.At.Truncate(time.Second), c.Synced)):
 		// On a pod from before the change, the same number is from before a restore.
@@ -120,6 +126,21 @@ func (p *oldPod) unsynced() *trackedCopy {
 		}
 	}
 	return nil
+}
+
+// cached returns a copy that the pod reads and that its node may have kept, or nil.
+func (p *oldPod) cached() *trackedCopy {
+	if i := slices.IndexFunc(p.copies, func(c *trackedCopy) bool { return c.Cached }); i >= 0 {
+		return p.copies[i]
+	}
+	return nil
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -12,6 +12,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/esotest"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/report"
 )
 
 // second counts from the change, which was a minute before the server's present.
@@ -77,6 +78,16 @@ func TestAPodReadsOnlyTheKeysThatItNames(t *testing.T) {
 		"containers: [{env: [{valueFrom: {configMapKeyRef: {name: login, key: password}}}]}]":    false,
 		"initContainers: [{envFrom: [{secretRef: {name: login}}]}]":                              true,
 		"ephemeralContainers: [{envFrom: [{secretRef: {name: login}}]}]":                         true,
+		"volumes: [{csi: {nodePublishSecretRef: {name: login}}}]":                                true,
+		"volumes: [{azureFile: {secretName: login}}]":                                            true,
+		"volumes: [{cephfs: {secretRef: {name: login}}}]":                                        true,
+		"volumes: [{cinder: {secretRef: {name: login}}}]":                                        true,
+		"volumes: [{flexVolume: {secretRef: {name: login}}}]":                                    true,
+		"volumes: [{iscsi: {secretRef: {name: login}}}]":                                         true,
+		"volumes: [{rbd: {secretRef: {name: login}}}]":                                           true,
+		"volumes: [{scaleIO: {secretRef: {name: login}}}]":                                       true,
+		"volumes: [{storageos: {secretRef: {name: login}}}]":                                     true,
+		"imagePullSecrets: [{name: login}]":                                                      false,
 		"volumes: [{secret: {secretName: login}}]":                                               true,
 		"volumes: [{secret: {secretName: login, items: [{key: host}]}}]":                         false,
 		"volumes: [{projected: {sources: [{secret: {name: login, items: [{key: password}]}}]}}]": true,
@@ -94,7 +105,11 @@ func TestARecordedCopyKeepsItsFirstSyncAndOutlivesItsConsumer(t *testing.T) {
 	}
 	var never time.Time
 	type copies = []state.Copy
-	type deliveries = []eso.Delivery
+	type deliveries = []Copy
+	seen := func(consumer string, synced time.Time, key string, createdLater bool) deliveries {
+		sync := &eso.Sync{At: synced, CreatedLater: createdLater}
+		return deliveries{{Consumer: report.Object{Name: consumer}, Namespace: "shop", Name: "login", KeyInCopy: key, Sync: sync}}
+	}
 	for name, c := range map[string]struct {
 		recorded   copies
 		deliveries deliveries
@@ -103,18 +118,18 @@ func TestARecordedCopyKeepsItsFirstSyncAndOutlivesItsConsumer(t *testing.T) {
 		delivered  time.Time
 	}{
 		"no consumer":              {delivered: second(0)},
-		"not synced":               {deliveries: deliveries{{Copy: login("a", never)}}, want: copies{login("a", never)}},
-		"synced":                   {copies{login("a", never)}, deliveries{{Copy: login("a", second(2))}}, never, copies{login("a", second(2))}, second(2)},
-		"synced again":             {copies{login("a", second(2))}, deliveries{{Copy: login("a", second(9))}}, never, copies{login("a", second(2))}, second(2)},
-		"failing since":            {copies{login("a", second(2))}, deliveries{{Copy: login("a", never)}}, never, copies{login("a", second(2))}, second(2)},
-		"edited":                   {copies{login("a", never, "p")}, deliveries{{Copy: login("a", never, "q")}}, never, copies{login("a", never, "p", "q")}, never},
-		"templated now":            {copies{login("a", never, "p")}, deliveries{{Copy: login("a", never)}}, never, copies{login("a", never)}, never},
+		"not synced":               {deliveries: seen("a", never, "", false), want: copies{login("a", never)}},
+		"synced":                   {copies{login("a", never)}, seen("a", second(2), "", false), never, copies{login("a", second(2))}, second(2)},
+		"synced again":             {copies{login("a", second(2))}, seen("a", second(9), "", false), never, copies{login("a", second(2))}, second(2)},
+		"failing since":            {copies{login("a", second(2))}, seen("a", never, "", false), never, copies{login("a", second(2))}, second(2)},
+		"edited":                   {copies{login("a", never, "p")}, seen("a", never, "q", false), never, copies{login("a", never, "p", "q")}, never},
+		"templated now":            {copies{login("a", never, "p")}, seen("a", never, "", false), never, copies{login("a", never)}, never},
 		"deleted":                  {copies{login("a", never)}, nil, never, copies{login("a", never)}, second(0)},
 		"repointed":                {copies{login("a", never)}, nil, second(5), copies{login("a", second(5))}, second(5)},
-		"a new application":        {nil, deliveries{{Copy: login("a", second(9)), CreatedLater: true}}, never, copies{login("a", second(0))}, second(0)},
-		"one that has yet to sync": {nil, deliveries{{Copy: login("a", never), CreatedLater: true}}, never, nil, never},
+		"a new application":        {nil, seen("a", second(9), "", true), never, copies{login("a", second(0))}, second(0)},
+		"one that has yet to sync": {nil, seen("a", never, "", true), never, nil, never},
 		"replaced by another": {
-			copies{login("a", never)}, deliveries{{Copy: login("b", second(9)), CreatedLater: true}}, second(9),
+			copies{login("a", never)}, seen("b", second(9), "", true), second(9),
 			copies{login("a", second(9)), login("b", second(9))}, second(9),
 		},
 	} {

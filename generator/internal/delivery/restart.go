@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,22 +20,28 @@ type restart struct {
 	change *Change
 	// pods are its old pods.
 	pods []*oldPod
+	// now is the API server's time.
+	now time.Time
 	// retry is true when it failed in a way that may pass.
 	retry bool
 }
 
-// restartsByWorkload makes a restart for each change and each workload that asks for it.
+// restartsByWorkload makes a restart for each change and each workload that asks for it, and returns those that can be made.
 func (t *tracker) restartsByWorkload() map[report.Object][]*restart {
 	all := map[report.Object][]*restart{}
 	for _, p := range t.changes {
 		for _, old := range p.pods {
-			if !old.asksForRestart() {
+			w := old.workload
+			if old.onChange != kube.OnChangeRestart || old.terminating && !restartable(w.Kind) {
 				continue
 			}
-			w := old.workload
 			if p.restarts[w] == nil {
-				p.restarts[w] = &restart{Restart: report.Restart{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}, change: &p.Change}
-				all[w] = append(all[w], p.restarts[w])
+				r := &restart{Restart: report.Restart{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}, change: &p.Change, now: t.cluster.ServerTime()}
+				if p.restarts[w] = r; restartable(w.Kind) {
+					all[w] = append(all[w], r)
+				} else {
+					r.State, r.Why = report.RestartStalled, cannotRestart(w.Kind)+": replace its pods yourself"
+				}
 			}
 			p.restarts[w].pods = append(p.restarts[w].pods, old)
 		}
@@ -89,7 +96,12 @@ func (t *tracker) restartWorkload(ctx context.Context, name report.Object, resta
 
 func (t *tracker) tryRestart(ctx context.Context, name report.Object, restarts []*restart, dryRun bool) error {
 	w, err := t.cluster.Workload(ctx, name.Kind, name.Namespace, name.Name)
-	if err != nil {
+	if apierrors.IsNotFound(err) {
+		for _, r := range restarts {
+			r.State, r.Why = report.RestartStalled, "the cluster does not serve the kind "+name.Kind+": replace its pods yourself"
+		}
+		return nil
+	} else if err != nil {
 		return err
 	}
 	owner := t.scope.Spec.Owner
@@ -102,18 +114,65 @@ func (t *tracker) tryRestart(ctx context.Context, name report.Object, restarts [
 	if dryRun || len(due) == 0 {
 		return nil
 	}
-	next := stampOf(w)
-	for _, r := range due {
-		next.add(owner, r.change)
-	}
-	if err := t.cluster.AnnotatePods(ctx, w, stampAnnotation, next.String()); err != nil {
+	if err := t.patch(ctx, w, due); err != nil {
 		return err
 	}
 	for _, r := range due {
-		r.State, r.Why = afterPatch(w)
+		r.State, r.Why = r.afterPatch(w)
 		r.Began = true
 	}
 	return nil
+}
+
+// patch restarts a workload for those changes.
+func (t *tracker) patch(ctx context.Context, w *kube.Workload, due []*restart) error {
+	if w.Kind == kube.KindRollout {
+		at := t.cluster.ServerTime()
+		for _, r := range due {
+			at = later(at, r.lastSync().Add(time.Second))
+		}
+		return t.cluster.RestartRollout(ctx, w, at)
+	}
+	next := stampOf(w)
+	for _, r := range due {
+		next.add(t.scope.Spec.Owner, r.change)
+	}
+	return t.cluster.AnnotatePods(ctx, w, stampAnnotation, next.String())
+}
+
+// lastSync is when the last of the copies that the old pods read got the new value.
+func (r *restart) lastSync() time.Time {
+	last := r.change.At
+	for _, p := range r.pods {
+		for _, c := range p.copies {
+			last = later(last, c.Synced)
+		}
+	}
+	return last
+}
+
+// clockSlack tells a Rollout's restart that has begun from one that a person has scheduled.
+const clockSlack = time.Minute
+
+// begun reports whether the workload has been restarted for the change.
+func (r *restart) begun(owner string, w *kube.Workload) bool {
+	if w.Kind != kube.KindRollout {
+		return stampOf(w).covers(owner, r.change)
+	}
+	// Only an overlap keeps the time of the first sync. Without one it moves with every refresh.
+	since := r.change.At
+	if r.change.Overlap {
+		since = r.lastSync()
+	}
+	return r.change.made() && w.Spec.RestartAt.After(since) && w.Spec.RestartAt.Before(later(r.now, since).Add(clockSlack))
+}
+
+// replaced reports whether the restart that was begun has made the pod.
+func (r *restart) replaced(owner string, w *kube.Workload, p *oldPod) bool {
+	if w.Kind == kube.KindRollout {
+		return !p.created.Before(w.Spec.RestartAt)
+	}
+	return p.stamp.covers(owner, r.change)
 }
 
 func stampOf(w *kube.Workload) stamp {
@@ -124,28 +183,32 @@ func stampOf(w *kube.Workload) stamp {
 // patched, and the empty state that there is nothing to do or to report. w is nil if
 // the workload is gone. siblings are its restarts for every change, this one included.
 func (r *restart) decide(owner string, w *kube.Workload, siblings []*restart) (report.RestartState, string) {
-	if w == nil || w.Pod().Metadata.Annotations[kube.OnChangeAnnotation] != kube.OnChangeRestart {
+	// A Rollout that takes its template from another object is known only by its pods.
+	if w == nil || w.Spec.WorkloadRef == nil && w.Pod().Metadata.Annotations[kube.OnChangeAnnotation] != kube.OnChangeRestart {
 		return "", ""
 	}
-	stamped := stampOf(w).covers(owner, r.change)
+	begun := r.begun(owner, w)
 	staying := slices.DeleteFunc(slices.Clone(r.pods), func(p *oldPod) bool { return p.terminating })
 	switch unsynced := r.unsyncedAmong(siblings); {
-	case len(staying) == 0 && !stamped:
+	case len(staying) == 0 && !begun:
 		return "", ""
 	case !r.change.made():
 		return report.RestartPlanned, ""
-	case r.change.Lagging != "" && !stamped:
+	case r.change.Lagging != "" && !begun:
 		return report.RestartWaiting, fmt.Sprintf("Secret %s does not have the new value yet", r.change.Lagging)
-	case unsynced != nil && unsynced.delivery == nil:
+	case unsynced != nil && unsynced.sync == nil:
 		return report.RestartStalled, fmt.Sprintf("nothing brings the new value to Secret %s any more", unsynced.Name)
 	case unsynced != nil:
-		return report.RestartWaiting, fmt.Sprintf("ExternalSecret %s has not synced", unsynced.Consumer)
-	case stamped && slices.ContainsFunc(staying, func(p *oldPod) bool { return p.stamp.covers(owner, r.change) }):
+		return report.RestartWaiting, unsynced.writer() + " has not synced"
+	case begun && r.cached() == nil && slices.ContainsFunc(staying, func(p *oldPod) bool { return r.replaced(owner, w, p) }):
+		if w.Kind == kube.KindRollout {
+			return "", "" // Its new pods only seem old, because the copy has been refreshed again.
+		}
 		return report.RestartStalled, "it was restarted for this version, but the Secret has been written since: restart it yourself"
-	case stamped:
-		return afterPatch(w)
+	case begun:
+		return r.afterPatch(w)
 	case r.recorded():
-		return report.RestartStalled, "something has removed the annotation that restarted it: restart it yourself"
+		return report.RestartStalled, "something has removed what restarted it: restart it yourself"
 	case w.Metadata.Controller().Kind != "" && !r.change.Fresh && !r.change.Overlap:
 		// An operator may undo the patch, and without an overlap nothing remembers that it was made.
 		return report.RestartStalled, fmt.Sprintf("its %s may undo a restart, so only the run that makes a change tries one: restart it yourself", w.Metadata.Controller().Kind)
@@ -169,8 +232,21 @@ func (r *restart) unsyncedAmong(siblings []*restart) *trackedCopy {
 	return nil
 }
 
-// afterPatch is the state of a workload that has the stamp, and still has old pods.
-func afterPatch(w *kube.Workload) (report.RestartState, string) {
+// cached returns a copy that a restart may not renew for the old pods, or nil.
+func (r *restart) cached() *trackedCopy {
+	for _, p := range r.pods {
+		if c := p.cached(); c != nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// afterPatch is the state of a workload that has been restarted, and still has old pods.
+func (r *restart) afterPatch(w *kube.Workload) (report.RestartState, string) {
+	if c := r.cached(); c != nil {
+		return report.RestartStalled, c.whyCached()
+	}
 	if why := w.KeepsOldPods(); why != "" {
 		return report.RestartStalled, why + ", so its old pods stay"
 	}

@@ -20,7 +20,7 @@ func TestWhenAWorkloadIsPatched(t *testing.T) {
 		s.workload.Metadata.OwnerReferences = []kube.Owner{{Kind: "Prometheus", Controller: true}}
 	}
 	behind := func(secret string, seq int64) *restart {
-		return &restart{change: &Change{Secret: secret, Seq: seq}, pods: []*oldPod{{copies: []*trackedCopy{{delivery: &eso.Delivery{}}}}}}
+		return &restart{change: &Change{Secret: secret, Seq: seq}, pods: []*oldPod{{copies: []*trackedCopy{{sync: &eso.Sync{}}}}}}
 	}
 	for _, c := range []struct {
 		name string

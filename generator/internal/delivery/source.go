@@ -17,6 +17,7 @@ func NewSource(declared *specs.Secret, stored *kube.Secret, changed []string) So
 	s := Source{Name: declared.Name, Changed: slices.Compact(slices.Sorted(slices.Values(changed)))}
 	if stored != nil {
 		s.Exists, s.Labels, s.Values, s.ChangedAt = true, stored.Labels, stored.Values, stored.ChangedAt
+		s.CreatedAt, s.Annotations = stored.CreatedAt, mirrorAnnotations(stored.Annotations)
 	}
 	for _, key := range declared.Keys {
 		if s.Values[key.Name].Empty() && (key.Type == specs.TypeExternal || key.Type.Derived()) {

@@ -5,13 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
@@ -29,6 +25,7 @@ type tracker struct {
 	// These are the errors of the last lists. podErrors is by namespace.
 	consumersError, pushError error
 	podErrors                 map[string]error
+	mirrors                   mirrorSearch
 	// restartErrors are those of reading and patching workloads.
 	restartErrors []error
 }
@@ -37,25 +34,33 @@ type tracker struct {
 type progress struct {
 	Change
 	copies []*trackedCopy
-	// pushers names the PushSecrets that send a changed key.
-	pushers  []string
+	// pushes are the PushSecrets that send a changed key.
+	pushes []eso.Push
+	// mirrored are the changed Secrets that another tool may mirror.
+	mirrored []mirroredSecret
 	pods     []*oldPod
 	restarts map[report.Object]*restart
 }
 
 func newTracker(client *Client, scope eso.Scope, changes []Change) *tracker {
 	t := &tracker{Client: client, scope: scope}
+	sources := make(map[string]*Source, len(scope.Sources))
+	for i := range scope.Sources {
+		sources[scope.Sources[i].Name] = &scope.Sources[i]
+	}
 	for _, change := range changes {
 		p := &progress{Change: change, restarts: map[report.Object]*restart{}}
-		p.track(scope.Namespace, nil)
+		p.mirrored, p.Copies = findMirrored(&change, sources)
+		p.track(scope.Namespace, nil, nil)
 		t.changes = append(t.changes, p)
 	}
 	return t
 }
 
 // track updates the copies, and keeps what it has learned for the next time.
-func (p *progress) track(namespace string, d *eso.Deliveries) {
-	p.copies = trackCopies(&p.Change, namespace, d.Of(p.Keys, p.At), func(c state.Copy) time.Time { return d.Rewritten(c, p.At) })
+func (p *progress) track(namespace string, consumers *eso.Snapshot, mirrors []Copy) {
+	rewritten := func(c state.Copy) time.Time { return consumers.Rewritten(c, p.At) }
+	p.copies = trackCopies(&p.Change, namespace, append(consumers.Copies(p.Keys, p.At), mirrors...), rewritten)
 	p.Copies = p.recordedCopies()
 }
 
@@ -74,7 +79,7 @@ func (t *tracker) wantsHolders() bool {
 }
 
 // worthLooking is false when only restarts are wanted, and pods may not be listed.
-// That is how most installations run, and one small request finds it out.
+// One small request finds that out.
 func (t *tracker) worthLooking(ctx context.Context) bool {
 	if len(t.changes) == 0 || t.wantsHolders() {
 		return len(t.changes) > 0
@@ -92,79 +97,54 @@ func (t *tracker) readConsumers(ctx context.Context) {
 	for _, p := range t.changes {
 		recorded = append(recorded, p.Copies...)
 	}
-	deliveries, err := eso.ReadDeliveries(ctx, t.operators, t.scope, recorded)
-	if errors.Is(err, api.ErrNotInstalled) {
+	consumers, err := eso.TakeSnapshot(ctx, t.operators, t.scope, recorded)
+	if errors.Is(err, eso.ErrNotInstalled) {
 		err = nil
 	}
 	if t.consumersError = err; err != nil {
 		return
 	}
-	pushers := func(map[string][]string) []string { return nil }
 	if t.wantsHolders() {
-		pushers, t.pushError = deliveries.Pushers(ctx)
+		t.pushError = consumers.ReadPushSecrets(ctx)
 	}
+	t.readMirrors(ctx)
 	for _, p := range t.changes {
-		p.track(t.scope.Namespace, deliveries)
-		p.pushers = pushers(p.Keys)
+		p.track(t.scope.Namespace, consumers, t.mirrors.copies(p))
+		p.pushes = consumers.Pushes(p.Keys)
 	}
 }
 
 // readPods finds the old pods of each change, in the namespaces that have its copies.
 func (t *tracker) readPods(ctx context.Context) {
-	tracked, namespaces := map[secretName]bool{}, map[string]bool{}
+	tracked := map[secretName]bool{}
 	for _, p := range t.changes {
 		for _, c := range p.copies {
-			tracked[nameOf(c.Copy)], namespaces[c.Namespace] = true, true
+			tracked[nameOf(c.Copy)] = true
 		}
 	}
-	readers := map[secretName][]*pod{}
-	t.podErrors = map[string]error{}
-	var mutex sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for namespace := range namespaces {
-		group.Go(func() error {
-			found, err := t.readersIn(ctx, namespace, tracked)
-			mutex.Lock()
-			defer mutex.Unlock()
-			if maps.Copy(readers, found); err != nil {
-				t.podErrors[namespace] = err
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // The errors are in podErrors.
+	var readers map[secretName][]*pod
+	readers, t.podErrors = readersOf(ctx, t.cluster, tracked)
 	for _, p := range t.changes {
+		t.noteEmptiedCaches(p, readers)
 		p.pods = oldPods(t.scope.Spec.Owner, &p.Change, p.copies, readers)
 	}
 }
 
-// readersIn returns, by Secret, the pods of a namespace that read a tracked one.
-func (t *tracker) readersIn(ctx context.Context, namespace string, tracked map[secretName]bool) (map[secretName][]*pod, error) {
-	// A list that starts again shows its pods twice.
-	pods := map[string]*pod{}
-	err := t.cluster.EachPod(ctx, namespace, func(listed *kube.Pod) {
-		uses := slices.DeleteFunc(listed.Spec.Uses(), func(use kube.SecretUse) bool { return !tracked[secretName{namespace, use.Secret}] })
-		if len(uses) > 0 {
-			pods[listed.Metadata.Name] = newPod(listed, slices.Clone(uses))
-		}
-	})
-	readers := map[secretName][]*pod{}
-	for _, name := range slices.Sorted(maps.Keys(pods)) {
-		for _, use := range pods[name].uses {
-			secret := secretName{namespace, use.Secret}
-			if known := readers[secret]; len(known) == 0 || known[len(known)-1] != pods[name] {
-				readers[secret] = append(known, pods[name])
-			}
+// noteEmptiedCaches finds the immutable copies that no pod names. A kubelet forgets a Secret
+// when its last pod that names it has ended, so every later pod gets the new value.
+func (t *tracker) noteEmptiedCaches(p *progress, readers map[secretName][]*pod) {
+	for _, c := range p.copies {
+		if c.Cached && c.synced() && len(readers[nameOf(c.Copy)]) == 0 && t.podErrors[c.Namespace] == nil {
+			c.Cached = false
 		}
 	}
-	return readers, err
+	p.Copies = p.recordedCopies()
 }
 
 // failure joins the errors that are not for a lack of rights, of which it names one for each kind of request.
 func (t *tracker) failure(waitErr error) error {
 	var errs []error
-	for _, kind := range [][]error{{t.consumersError}, {t.pushError}, slices.Collect(maps.Values(t.podErrors)), t.restartErrors} {
+	for _, kind := range [][]error{{t.consumersError}, {t.pushError}, t.mirrors.errors(), slices.Collect(maps.Values(t.podErrors)), t.restartErrors} {
 		if i := slices.IndexFunc(kind, mayPass); i >= 0 {
 			errs = append(errs, kind[i])
 		}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -36,20 +37,41 @@ func (m *Meta) StatusWritten() time.Time {
 	return last
 }
 
+// Written is when anyone last wrote to the object, as far as the server keeps a record. It may be zero.
+func (m *Meta) Written() time.Time {
+	var last time.Time
+	for _, f := range m.ManagedFields {
+		if f.Time.After(last) {
+			last = f.Time
+		}
+	}
+	return last
+}
+
 // Controller names the object that manages this one, and is zero if none does.
 func (m *Meta) Controller() TypedName { return controllerAmong(m.OwnerReferences) }
 
 // Owner is an entry of ownerReferences.
 type Owner struct {
+	APIVersion string `json:"apiVersion" manifest:"-"`
 	Kind       string `json:"kind"`
 	Name       string `json:"name"`
 	Controller bool   `json:"controller" manifest:"-"`
 }
 
+// qualifiedKind adds the group to a kind that only has the name of a Workload's, such as OpenKruise's StatefulSet.
+func (o Owner) qualifiedKind() string {
+	group, _, _ := strings.Cut(o.APIVersion, "/")
+	if known, _, _ := strings.Cut(workloadVersions[o.Kind], "/"); known != "" && group != "" && group != known {
+		return o.Kind + "." + group
+	}
+	return o.Kind
+}
+
 func controllerAmong(owners []Owner) TypedName {
 	for _, owner := range owners {
 		if owner.Controller {
-			return TypedName{Kind: owner.Kind, Name: owner.Name}
+			return TypedName{Kind: owner.qualifiedKind(), Name: owner.Name}
 		}
 	}
 	return TypedName{}

@@ -31,6 +31,7 @@ type Pod struct {
 	Spec   PodSpec `json:"spec"`
 	Status struct {
 		Phase                      string            `json:"phase"`
+		Conditions                 []podCondition    `json:"conditions"`
 		ContainerStatuses          []containerStatus `json:"containerStatuses"`
 		InitContainerStatuses      []containerStatus `json:"initContainerStatuses"`
 		EphemeralContainerStatuses []containerStatus `json:"ephemeralContainerStatuses"`
@@ -95,12 +96,21 @@ func (p *Pod) FirstStart() time.Time {
 	return first
 }
 
-// Controller names what made the pod, and is zero if nothing did. For the pod of
-// a Deployment's ReplicaSet it is the Deployment, whose name the ReplicaSet's starts with.
+// Ready reports whether the pod serves.
+func (p *Pod) Ready() bool {
+	return slices.Contains(p.Status.Conditions, podCondition{"Ready", "True"})
+}
+
+type podCondition struct{ Type, Status string }
+
+// Controller names what made the pod, and is zero if nothing did. A Deployment or a Rollout
+// names its ReplicaSet after itself and a label of the pod, so it is found with no request.
 func (p *Pod) Controller() TypedName {
 	owner := controllerAmong(p.Metadata.OwnerReferences)
-	if name, ok := strings.CutSuffix(owner.Name, "-"+p.Metadata.Labels["pod-template-hash"]); ok && owner.Kind == "ReplicaSet" {
-		return TypedName{Kind: KindDeployment, Name: name}
+	for _, maker := range [][2]string{{KindRollout, "rollouts-pod-template-hash"}, {KindDeployment, "pod-template-hash"}} {
+		if name, ok := strings.CutSuffix(owner.Name, "-"+p.Metadata.Labels[maker[1]]); ok && owner.Kind == KindReplicaSet {
+			return TypedName{Kind: maker[0], Name: name}
+		}
 	}
 	return owner
 }
@@ -110,17 +120,33 @@ type PodSpec struct {
 	Containers          []container `json:"containers"`
 	InitContainers      []container `json:"initContainers"`
 	EphemeralContainers []container `json:"ephemeralContainers"`
-	Volumes             []struct {
-		Secret    secretVolume `json:"secret"`
-		Projected struct {
-			Sources []struct {
-				Secret secretVolume `json:"secret"`
-			} `json:"sources"`
-		} `json:"projected"`
-		CSI struct {
-			NodePublishSecretRef secretRef `json:"nodePublishSecretRef"`
-		} `json:"csi"`
-	} `json:"volumes"`
+	Volumes             []volume    `json:"volumes"`
+}
+
+// volume has every kind of volume that can name a Secret.
+type volume struct {
+	Secret, AzureFile secretVolume
+	Projected         struct {
+		Sources []struct{ Secret secretVolume }
+	}
+	CSI                                                        struct{ NodePublishSecretRef secretRef }
+	CephFS, Cinder, FlexVolume, ISCSI, RBD, ScaleIO, StorageOS struct{ SecretRef secretRef }
+}
+
+func (v *volume) uses() []SecretUse {
+	uses := slices.Concat(v.Secret.uses(), v.AzureFile.uses())
+	for _, source := range v.Projected.Sources {
+		uses = append(uses, source.Secret.uses()...)
+	}
+	for _, ref := range []secretRef{
+		v.CSI.NodePublishSecretRef, v.CephFS.SecretRef, v.Cinder.SecretRef, v.FlexVolume.SecretRef,
+		v.ISCSI.SecretRef, v.RBD.SecretRef, v.ScaleIO.SecretRef, v.StorageOS.SecretRef,
+	} {
+		if ref.Name != "" {
+			uses = append(uses, ref.use(true))
+		}
+	}
+	return uses
 }
 
 type container struct {
@@ -164,7 +190,8 @@ type SecretUse struct {
 	Optional bool
 }
 
-// Uses returns all that the pod's containers take from Secrets.
+// Uses returns all that the pod takes from Secrets. It leaves out imagePullSecrets:
+// the kubelet reads those anew for each pull, and a pod starts without them.
 func (p *PodSpec) Uses() []SecretUse {
 	var uses []SecretUse
 	for _, c := range slices.Concat(p.Containers, p.InitContainers, p.EphemeralContainers) {
@@ -175,18 +202,17 @@ func (p *PodSpec) Uses() []SecretUse {
 			uses = append(uses, from.SecretRef.use(false))
 		}
 	}
-	for _, volume := range p.Volumes {
-		uses = append(uses, volume.Secret.uses()...)
-		uses = append(uses, volume.CSI.NodePublishSecretRef.use(true))
-		for _, source := range volume.Projected.Sources {
-			uses = append(uses, source.Secret.uses()...)
-		}
+	for i := range p.Volumes {
+		uses = append(uses, p.Volumes[i].uses()...)
 	}
 	return slices.DeleteFunc(uses, func(use SecretUse) bool { return use.Secret == "" })
 }
 
 func (v secretVolume) uses() []SecretUse {
 	name := v.SecretName + v.Name
+	if name == "" {
+		return nil
+	}
 	if len(v.Items) == 0 {
 		return []SecretUse{{Secret: name, Mounted: true, Optional: v.Optional}}
 	}

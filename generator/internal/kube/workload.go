@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
 )
 
 // The kinds of Workload.
@@ -11,11 +12,20 @@ const (
 	KindDeployment  = "Deployment"
 	KindStatefulSet = "StatefulSet"
 	KindDaemonSet   = "DaemonSet"
+	KindReplicaSet  = "ReplicaSet"
+	// KindRollout is that of Argo Rollouts.
+	KindRollout = "Rollout"
 	// KindCronJob is the one that has no lasting pods.
 	KindCronJob = "CronJob"
 )
 
-// Workload is a Deployment, StatefulSet, DaemonSet or CronJob.
+// workloadVersions has the group and version of each kind.
+var workloadVersions = map[string]string{
+	KindDeployment: "apps/v1", KindStatefulSet: "apps/v1", KindDaemonSet: "apps/v1", KindReplicaSet: "apps/v1",
+	KindRollout: "argoproj.io/v1alpha1", KindCronJob: "batch/v1",
+}
+
+// Workload is an object that makes pods from a template.
 type Workload struct {
 	Kind     string `json:"-"`
 	Metadata Meta   `json:"metadata"`
@@ -34,6 +44,9 @@ type Workload struct {
 				Template PodTemplate `json:"template"`
 			} `json:"spec"`
 		} `json:"jobTemplate"`
+		// These are a Rollout's. It replaces the pods that are older than RestartAt, and with a WorkloadRef it has no Template.
+		RestartAt   time.Time  `json:"restartAt"`
+		WorkloadRef *TypedName `json:"workloadRef"`
 	} `json:"spec"`
 	Status struct {
 		ReadyReplicas          int `json:"readyReplicas"`
@@ -56,10 +69,10 @@ func (w *Workload) Pod() *PodTemplate {
 	return &w.Spec.Template
 }
 
-// KeepsOldPods says why a change to the template would not replace every pod. It is empty if it would.
+// KeepsOldPods says why a restart would not replace every pod. It is empty if it would.
 func (w *Workload) KeepsOldPods() string {
 	switch {
-	case w.Spec.Paused:
+	case w.Spec.Paused && w.Kind != KindRollout:
 		return "it is paused"
 	case w.Spec.UpdateStrategy.Type == "OnDelete":
 		return "its updateStrategy is OnDelete"
@@ -70,18 +83,15 @@ func (w *Workload) KeepsOldPods() string {
 }
 
 func workloadsOf(kind, namespace string) Collection {
-	of := Collection{Path: "/apis/apps/v1", Namespace: namespace, Resource: strings.ToLower(kind) + "s"}
-	if kind == KindCronJob {
-		of.Path = "/apis/batch/v1"
-	}
-	return of
+	return Collection{Path: "/apis/" + workloadVersions[kind], Namespace: namespace, Resource: strings.ToLower(kind) + "s"}
 }
 
-// Workloads lists the workloads of every namespace that keep accepts.
-func (c *Client) Workloads(ctx context.Context, keep func(*Workload) bool) ([]*Workload, error) {
+// Workloads lists the Deployments, StatefulSets, DaemonSets and CronJobs that keep accepts. An empty
+// namespace stands for all. With an error it returns those of the kinds that it could read.
+func (c *Client) Workloads(ctx context.Context, namespace string, keep func(*Workload) bool) ([]*Workload, error) {
 	var all []*Workload
 	for _, kind := range []string{KindDeployment, KindStatefulSet, KindDaemonSet, KindCronJob} {
-		found, _, err := ListObjects(ctx, c, workloadsOf(kind, ""), func(w *Workload) bool {
+		found, _, err := ListObjects(ctx, c, workloadsOf(kind, namespace), func(w *Workload) bool {
 			w.Kind = kind
 			return keep(w)
 		})
@@ -120,5 +130,24 @@ func (c *Client) AnnotatePods(ctx context.Context, w *Workload, name, text strin
 	patch.Metadata.ResourceVersion = w.Metadata.ResourceVersion
 	patch.Spec.Template.Metadata.Annotations = map[string]string{name: text}
 	body, _ := json.Marshal(patch) // Strings always can be.
+	return c.Patch(ctx, workloadsOf(w.Kind, w.Metadata.Namespace), w.Metadata.Name, body)
+}
+
+// RestartRollout has a Rollout replace its pods that are older than that time. Unlike a change
+// to its template, that needs no promotion. It fails with a conflict if the Rollout has changed since it was read.
+func (c *Client) RestartRollout(ctx context.Context, w *Workload, at time.Time) error {
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string `json:"resourceVersion"`
+		} `json:"metadata"`
+		Spec struct {
+			RestartAt time.Time `json:"restartAt"`
+		} `json:"spec"`
+	}
+	patch.Metadata.ResourceVersion, patch.Spec.RestartAt = w.Metadata.ResourceVersion, at.UTC()
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
 	return c.Patch(ctx, workloadsOf(w.Kind, w.Metadata.Namespace), w.Metadata.Name, body)
 }

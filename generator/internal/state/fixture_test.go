@@ -31,6 +31,7 @@ var companionFixtures = map[string]Values{
 		"previous.password", "two", "v1.password", "one", "v4.password", "four"),
 	"v2/index.json":   texts("current.user", "b", "current.password", "two", "v1.user", "a", "v1.password", "one"),
 	"v2/pending.json": texts("current.password", "one", "pending.password", "two"),
+	"v3/copies.json":  texts("current.password", "two", "v1.password", "one"),
 	"v3/index.json":   texts("current.password", "the second password", "v1.password", "the first password", "undeclared.note", "theirs", "undeclared.url", "pg://db"),
 }
 

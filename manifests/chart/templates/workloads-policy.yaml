@@ -14,6 +14,10 @@ spec:
         apiVersions: ["*"]
         resources: [deployments, statefulsets, daemonsets]
         operations: [UPDATE]
+      - apiGroups: [argoproj.io]
+        apiVersions: ["*"]
+        resources: [rollouts]
+        operations: [UPDATE]
   matchConditions:
     - name: secretseed
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "secretseed.name" . }}'
@@ -22,6 +26,8 @@ spec:
       expression: dyn(oldObject)
     - name: new
       expression: dyn(object)
+    - name: isRollout
+      expression: request.resource.resource == 'rollouts'
     - name: oldAnnotations
       expression: variables.old.metadata.?annotations.orValue({})
     - name: newAnnotations
@@ -37,10 +43,12 @@ spec:
   validations:
     - message: "secretseed may restart only a workload whose pod template has secretseed.dev/on-change: restart"
       reason: Forbidden
-      expression: variables.oldPodAnnotations[?'secretseed.dev/on-change'].orValue('') == 'restart'
+      expression: >-
+        variables.isRollout && variables.old.spec.?workloadRef.hasValue()
+        || variables.oldPodAnnotations[?'secretseed.dev/on-change'].orValue('') == 'restart'
     {{- /* Each line compares every field at one level, but for those that lead to the annotation.
     The server itself changes generation, managedFields and a DaemonSet's template.generation. */}}
-    - message: secretseed may change only the annotation secretseed.dev/restarted-for of the pod template
+    - message: secretseed may change only the annotation secretseed.dev/restarted-for of the pod template, or a Rollout's restartAt
       reason: Forbidden
       expression: >-
         [variables.old.metadata, variables.new.metadata].all(m, m.all(k,
@@ -48,12 +56,12 @@ spec:
         && [variables.oldAnnotations, variables.newAnnotations].all(m, m.all(k,
         k == 'deprecated.daemonset.template.generation' || variables.oldAnnotations[?k] == variables.newAnnotations[?k]))
         && [variables.old.spec, variables.new.spec].all(m, m.all(k,
-        k == 'template' || variables.old.spec[?k] == variables.new.spec[?k]))
-        && variables.oldPod.spec == variables.newPod.spec
+        k == (variables.isRollout ? 'restartAt' : 'template') || variables.old.spec[?k] == variables.new.spec[?k]))
+        && (variables.isRollout || variables.oldPod.spec == variables.newPod.spec
         && [variables.oldPod.metadata, variables.newPod.metadata].all(m, m.all(k,
         k == 'annotations' || variables.oldPod.metadata[?k] == variables.newPod.metadata[?k]))
         && [variables.oldPodAnnotations, variables.newPodAnnotations].all(m, m.all(k,
-        k == 'secretseed.dev/restarted-for' || variables.oldPodAnnotations[?k] == variables.newPodAnnotations[?k]))
+        k == 'secretseed.dev/restarted-for' || variables.oldPodAnnotations[?k] == variables.newPodAnnotations[?k])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

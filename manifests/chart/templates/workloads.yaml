@@ -15,9 +15,15 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets, deployments, statefulsets, daemonsets]
     verbs: [get, list]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [list]
   {{- if include "secretseed.hasPolicies" . }}
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
+    verbs: [patch]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
     verbs: [patch]
   {{- end }}
 ---

@@ -19,6 +19,8 @@ type Consumer struct {
 	// Foreign is true when it also has a dataFrom for another store or a generator,
 	// so that the names of its keys cannot all be known.
 	Foreign bool
+	// pushesOnce is true for a PushSecret that leaves alone what the other store has already.
+	pushesOnce bool
 }
 
 // Reference is one entry of data or dataFrom. One of remote and find is set.

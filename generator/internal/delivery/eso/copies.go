@@ -10,8 +10,7 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// Copy is evidence that a Secret or a key has existed: a consumer read it, and
-// wrote it to a Secret of its own.
+// Copy is one of our Secrets, or one of its keys, in a Secret that something else writes.
 type Copy struct {
 	// Secret and Key are what was read. An empty Key is a read of the whole Secret,
 	// which is no evidence for any one key: it counts only if the Secret is absent.
@@ -25,6 +24,26 @@ type Copy struct {
 	KeyInCopy string
 	// LastSync is when the consumer last read it, in whole seconds.
 	LastSync time.Time
+	// Sync is set for a copy that is held against a change. The copies of one consumer share it.
+	Sync *Sync
+}
+
+// Sync is how far one consumer has come with one change.
+type Sync struct {
+	// At is when it last synced, if that brought the change. Otherwise it is zero, and State and Why say what keeps it.
+	At    time.Time
+	State report.ConsumerState
+	Why   string
+	// Frozen names the setting that keeps it from taking any new value, if one does. Renewal says what a person can do about that.
+	Frozen, Renewal string
+	// CreatedLater is true when the consumer was made after the change.
+	CreatedLater bool
+	// Immutable is true if the Secret that it writes is.
+	Immutable bool
+	// OtherKind is the kind of what it writes, if that is not a Secret.
+	OtherKind string
+	// Version is the consumer's resourceVersion.
+	Version string
 }
 
 // Copies returns the evidence for the spec's Secrets, for those that their keys are moved
@@ -74,9 +93,7 @@ func (c *Catalog) unconfirmedCopies(of *Consumer) []Copy {
 		return nil
 	}
 	var copies []Copy
-	add := func(r Reading, key, keyInCopy string) {
-		copies = append(copies, Copy{Secret: r.Secret.Name, Key: key, Consumer: of.Object, Namespace: of.Object.Namespace, Name: of.CopyName(), KeyInCopy: keyInCopy})
-	}
+	add := func(r Reading, key, keyInCopy string) { copies = append(copies, of.newCopy(r, key, keyInCopy)) }
 	readings := slices.DeleteFunc(c.Readings(of), func(r Reading) bool { return r.Find != nil || r.Remote.MetadataPolicy == fetchMetadata })
 	for _, r := range readings {
 		switch {
@@ -98,6 +115,10 @@ func (c *Catalog) unconfirmedCopies(of *Consumer) []Copy {
 		add(readings[0], "", "")
 	}
 	return copies
+}
+
+func (c *Consumer) newCopy(r Reading, key, keyInCopy string) Copy {
+	return Copy{Secret: r.Secret.Name, Key: key, Consumer: c.Object, Namespace: c.Object.Namespace, Name: c.CopyName(), KeyInCopy: keyInCopy}
 }
 
 // MoveOrigins names the Secrets that the spec's keys are moved from. The spec may be nil.

@@ -17,6 +17,8 @@ func (c *Consumer) FrozenBy() string {
 	interval, err := time.ParseDuration(c.Spec.RefreshInterval)
 	onChange := c.Spec.RefreshPolicy == "OnChange"
 	switch {
+	case c.pushesOnce:
+		return "its updatePolicy is IfNotExists"
 	case c.Spec.RefreshPolicy == "CreatedOnce":
 		return "its refreshPolicy is CreatedOnce"
 	case c.Spec.Copy.Immutable:
@@ -34,12 +36,15 @@ func (c *Consumer) FrozenBy() string {
 // back only a copy that it owns, and others may have keys in one that it merges into.
 func (c *Consumer) renewal() string {
 	switch copied := c.Spec.Copy; {
+	case c.pushesOnce:
+		return "set updatePolicy: Replace"
 	case c.pushes():
 		return "change one of its annotations"
+	case copied.Immutable:
+		// Under the same name, nodes would go on serving the old Secret from their caches.
+		return "replace it with a new ExternalSecret whose Secret has another name"
 	case copied.CreationPolicy == "" || copied.CreationPolicy == "Owner":
 		return "delete Secret " + c.CopyName() + ", which the operator then makes again"
-	case copied.Immutable:
-		return "delete Secret " + c.CopyName() + " and the ExternalSecret, and create them again"
 	}
 	return "delete the ExternalSecret and create it again, but keep its Secret"
 }

@@ -154,6 +154,11 @@ func (l *LiveConsumer) describe() map[string]*report.Consumer {
 // changed reports whether the command changed what is read, or would.
 func (r Reading) changed() bool { return r.Secret.source != nil && r.takes(r.Secret.source.Changed) }
 
+// everChanged reports whether the Secret has been written since it was created.
+func (r Reading) everChanged() bool {
+	return r.Secret.source != nil && r.Secret.source.ChangedAt.After(r.Secret.source.CreatedAt)
+}
+
 // lost reports whether it reads a key that is blocked as lost.
 func (r Reading) lost() bool { return r.Secret.source != nil && r.takes(r.Secret.source.Lost) }
 
@@ -173,7 +178,7 @@ func (inv *Inventory) unreachedWarnings() []string {
 }
 
 // Describe lists the consumers of each Secret of the pass, and writes nothing.
-// With tree it adds their copies and workloads.
+// With tree it names their copies too.
 func Describe(ctx context.Context, finder *api.Finder, scope Scope, tree bool, pass *report.Pass) error {
 	inv, err := takeInventory(ctx, finder, scope)
 	if err != nil {
@@ -182,13 +187,26 @@ func Describe(ctx context.Context, finder *api.Finder, scope Scope, tree bool, p
 	if err := inv.LoadPushesIfAllowed(ctx); err != nil {
 		return err
 	}
-	var copies map[*LiveConsumer]*report.Target
-	if tree {
-		if copies, err = inv.copiesInTree(ctx); err != nil {
-			pass.Warnings = append(pass.Warnings, "the tree is incomplete: "+err.Error())
+	inv.fill(pass, func(l *LiveConsumer, entry *report.Consumer) {
+		if tree {
+			entry.Target = l.target()
 		}
-	}
-	inv.fill(pass, func(l *LiveConsumer, entry *report.Consumer) { entry.Target = copies[l] })
+	})
 	pass.Warnings = append(pass.Warnings, inv.unreachedWarnings()...)
 	return nil
+}
+
+// target names what the consumer writes, and is nil if that is nothing. Only for
+// an object of another kind than Secret does its status tell whether that exists.
+func (l *LiveConsumer) target() *report.Target {
+	if l.Spec.Copy.CreationPolicy == "None" {
+		return nil
+	}
+	t := &report.Target{Name: l.CopyName(), State: report.TargetUnknown}
+	if manifest := l.Spec.Copy.Manifest; manifest != nil {
+		if t.Kind = manifest.Kind; l.Healthy {
+			t.State = report.TargetPresent
+		}
+	}
+	return t
 }

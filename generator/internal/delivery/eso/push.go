@@ -12,12 +12,7 @@ import (
 func (inv *Inventory) loadPushes(ctx context.Context) error {
 	pushes, err := inv.Operator.PushSecrets(ctx, inv.Namespace)
 	for _, push := range pushes {
-		// It is refreshed as an ExternalSecret is that makes no copy in the cluster.
-		c := &Consumer{
-			Object: report.Object{Kind: api.KindPushSecret, Namespace: inv.Namespace, Name: push.Metadata.Name},
-			Spec:   &api.Spec{RefreshInterval: push.Spec.RefreshInterval, Copy: api.CopySpec{CreationPolicy: "None"}},
-		}
-		l := &LiveConsumer{Consumer: c, Readings: inv.Catalog().pushed(push)}
+		l := &LiveConsumer{Consumer: pushConsumer(push), Readings: inv.Catalog().pushed(push)}
 		if len(l.Readings) == 0 || !push.Metadata.DeletionTimestamp.IsZero() {
 			continue
 		}
@@ -26,6 +21,15 @@ func (inv *Inventory) loadPushes(ctx context.Context) error {
 		inv.Consumers = append(inv.Consumers, l)
 	}
 	return err
+}
+
+// pushConsumer treats a PushSecret as an ExternalSecret that makes no copy in the cluster.
+func pushConsumer(push *api.PushSecret) *Consumer {
+	return &Consumer{
+		Object:     report.Object{Kind: api.KindPushSecret, Namespace: push.Metadata.Namespace, Name: push.Metadata.Name},
+		Spec:       &api.Spec{RefreshInterval: push.Spec.RefreshInterval, Copy: api.CopySpec{CreationPolicy: "None"}},
+		pushesOnce: push.Spec.UpdatePolicy == "IfNotExists",
+	}
 }
 
 // LoadPushesIfAllowed is for a command that can do without them. Few installations have

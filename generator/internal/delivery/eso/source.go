@@ -9,7 +9,20 @@ package eso
 import (
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/state"
+)
+
+// Finder looks for the operator in one cluster.
+type Finder = api.Finder
+
+// ErrNotInstalled means that the cluster has no operator.
+var ErrNotInstalled = api.ErrNotInstalled
+
+// The kinds of consumer.
+const (
+	KindConsumer = api.KindExternalSecret
+	KindPush     = api.KindPushSecret
 )
 
 // Source is a Secret of our namespace as a pass left it. In a dry run it is
@@ -22,6 +35,9 @@ type Source struct {
 	// ChangedAt is when its data was last written, by anyone: in whole seconds,
 	// on the API server's clock.
 	ChangedAt time.Time
+	CreatedAt time.Time
+	// Annotations are only those that let another tool mirror it.
+	Annotations map[string]string
 	// Changed names the keys whose values this pass wrote or removed, or would.
 	Changed []string
 	// Waiting names the declared external and derived keys that are absent.

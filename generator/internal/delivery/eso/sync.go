@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
@@ -33,6 +34,9 @@ type timeline struct {
 	// Healthy is true when the last sync wrote the copy.
 	Healthy bool
 	frozen  bool
+	created time.Time
+	// writesOnce is true if it reports good syncs that leave its first value in place, and there has been a second.
+	writesOnce bool
 	// held says why it must not be prompted now, if it must not.
 	held string
 }
@@ -51,6 +55,9 @@ func (t timeline) askedAfter(event time.Time) bool {
 // the status must be later too, in case the operator's clock is ahead. The other is
 // an answered request, which works even if the operator's clock is behind.
 func (t timeline) CaughtUp() bool {
+	if t.writesOnce && !t.created.After(t.changed) {
+		return false
+	}
 	byClocks := t.syncStarted.After(t.changed) && cmp.Or(t.statusWritten, t.syncStarted).After(t.changed)
 	return t.Healthy && (byClocks || t.answered && t.askedAfter(t.changed))
 }
@@ -88,8 +95,7 @@ func later(a, b time.Time) time.Time {
 type LiveConsumer struct {
 	*Consumer
 	timeline
-	Parent  string
-	created time.Time
+	Parent string
 	// version is its resourceVersion.
 	version  string
 	Ready    api.Condition
@@ -115,9 +121,11 @@ func (inv *Inventory) assess(e *api.ExternalSecret) *LiveConsumer {
 
 // readStatus fills in a consumer's timeline.
 func (inv *Inventory) readStatus(l *LiveConsumer, meta *kube.Meta, status *api.Status, healthy bool) {
-	l.Ready, l.created, l.version = status.Conditions.Ready(), meta.CreationTimestamp, meta.ResourceVersion
+	l.Ready, l.version = status.Conditions.Ready(), meta.ResourceVersion
 	l.timeline = timeline{
 		now:           inv.Operator.ServerTime(),
+		created:       meta.CreationTimestamp,
+		writesOnce:    (l.pushesOnce || l.Spec.Copy.Immutable) && slices.ContainsFunc(l.Readings, Reading.everChanged),
 		asked:         askedAt(meta.Annotations),
 		syncStarted:   status.RefreshTime,
 		statusWritten: meta.StatusWritten(),
@@ -191,7 +199,7 @@ func (l *LiveConsumer) State() (report.ConsumerState, string) {
 	switch {
 	case l.CaughtUp():
 		return report.ConsumerSynced, ""
-	case l.Healthy && l.frozen:
+	case l.frozen && (l.Healthy || strings.Contains(l.Ready.Message, "target is immutable")):
 		return report.ConsumerFrozen, "it may hold an old value: " + l.FrozenBy()
 	case l.Cause != nil && l.Cause.Reason == report.ReasonWaiting:
 		return report.ConsumerWaiting, l.Cause.Message

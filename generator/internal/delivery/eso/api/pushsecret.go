@@ -19,6 +19,7 @@ type PushSecret struct {
 	Metadata kube.Meta `json:"metadata"`
 	Spec     struct {
 		RefreshInterval string `json:"refreshInterval"`
+		UpdatePolicy    string `json:"updatePolicy"`
 		Selector        struct {
 			// Secret selects by name or by labels.
 			Secret struct {

@@ -32,6 +32,7 @@ type Cluster struct {
 	now      time.Time
 	objects  map[string][]object
 	statuses map[string]int
+	granted  map[string]bool
 	requests []Request
 	onPatch  func(Request)
 }
@@ -54,7 +55,7 @@ func (r Request) String() string {
 
 // New starts a server that has the operator, and the chart's store for the namespace global-secrets.
 func New(t *testing.T) *Cluster {
-	c := &Cluster{t: t, now: Now, objects: map[string][]object{}, statuses: map[string]int{}}
+	c := &Cluster{t: t, now: Now, objects: map[string][]object{}, statuses: map[string]int{}, granted: map[string]bool{}}
 	server := httptest.NewServer(http.HandlerFunc(c.serve))
 	t.Cleanup(server.Close)
 	c.Config = &rest.Config{Host: server.URL, QPS: -1}
@@ -96,6 +97,13 @@ func (c *Cluster) Answer(request string, status int) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.statuses[request] = status
+}
+
+// Grant exempts the list of the objects of one name from Answer, as a rule with resourceNames does.
+func (c *Cluster) Grant(resource, name string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.granted[resource+"/"+name] = true
 }
 
 // SetTime sets the server's clock, which stands still.
@@ -147,7 +155,11 @@ func (c *Cluster) serve(w http.ResponseWriter, r *http.Request) {
 	request := parse(r)
 	c.mutex.Lock()
 	c.requests = append(c.requests, request)
+	name, named := strings.CutPrefix(r.FormValue("fieldSelector"), "metadata.name=")
 	status, react := c.statuses[request.Method+" "+request.Resource], c.onPatch
+	if named && c.granted[request.Resource+"/"+name] {
+		status = 0
+	}
 	objects := slices.Clone(c.objects[request.Resource])
 	w.Header().Set("Date", c.now.Format(http.TimeFormat))
 	c.mutex.Unlock()
@@ -166,7 +178,6 @@ func (c *Cluster) serve(w http.ResponseWriter, r *http.Request) {
 	case request.Resource == "external-secrets.io":
 		_, _ = io.WriteString(w, `{"versions": [{"version": "v1"}, {"version": "v1alpha1"}]}`)
 	default:
-		name, named := strings.CutPrefix(r.FormValue("fieldSelector"), "metadata.name=")
 		writePage(w, r, slices.DeleteFunc(objects, func(o object) bool {
 			return request.Namespace != "" && o.namespace != request.Namespace || named && o.name != name
 		}))

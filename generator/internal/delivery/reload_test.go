@@ -1,4 +1,4 @@
-package eso
+package delivery
 
 import (
 	"testing"
