@@ -125,6 +125,19 @@ var mysqlTraps = []struct {
 		session := m.session(s.t, s.published())
 		wantSessionHolds(s, func() error { return session.PingContext(s.t.Context()) })
 	}},
+	{"the admin could write to a replica", "", withAdmin, func(s *scene, m *mysqlService) {
+		m.exec(s.t, "GRANT ALL ON *.* TO %s; SET GLOBAL read_only = ON", s.adminUser)
+		s.wantNoChange("is read-only")
+		follow := "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1'"
+		if m.Flavor == mysql.MariaDB {
+			follow = "CHANGE MASTER TO MASTER_HOST = '127.0.0.1'"
+		}
+		m.exec(s.t, "SET GLOBAL read_only = OFF; "+follow)
+		s.wantNoChange("is a replica")
+		m.exec(s.t, "RESET REPLICA ALL")
+		s.wantAccepted(s.published(), "the published credential")
+		s.rotate()
+	}},
 	{"the idle account is no twin", "", withTwoAccounts, onlyATwinIsTouched},
 	{"the idle account is in use", "", withTwoAccounts, func(s *scene, m *mysqlService) {
 		theirs := credential{s.users[1], "password-of-another-application"}

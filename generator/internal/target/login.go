@@ -42,7 +42,7 @@ func (l Login) UserIn(values Values) (string, error) {
 	}
 	name := values(l.UserKey).Reveal()
 	if !slices.Contains(l.Accounts[:], name) {
-		return "", fmt.Errorf("%s holds neither %q nor %q", l.UserKey, l.Accounts[0], l.Accounts[1])
+		return "", fmt.Errorf("%s holds neither %q nor %q (if `accounts` was corrected during a change, run `rotate --abandon`)", l.UserKey, l.Accounts[0], l.Accounts[1])
 	}
 	return name, nil
 }

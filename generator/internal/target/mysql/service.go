@@ -80,6 +80,9 @@ func (s *service) set(ctx context.Context, change target.Change, confirm func(co
 		return err
 	}
 	defer conn.close()
+	if err := checkIsPrimary(ctx, conn); err != nil {
+		return fmt.Errorf("password not changed: %w", err)
+	}
 	if err := lock(ctx, conn, who); err != nil {
 		return fmt.Errorf("locking %s: %w", who, err)
 	}
@@ -174,6 +177,28 @@ func (s *service) refillCache(ctx context.Context, change target.Change) {
 			_ = s.login(ctx, values)
 		}
 	}
+}
+
+// checkIsPrimary refuses a replica, where an admin with enough rights could make
+// the change, and prove it, while the primary and the other replicas never learn of it.
+func checkIsPrimary(ctx context.Context, conn *conn) error {
+	switch readOnly, err := conn.queryOne(ctx, "SELECT @@read_only"); {
+	case err != nil:
+		return err
+	case readOnly != "0" && readOnly != "OFF":
+		return errors.New("the server is read-only (connect to the primary)")
+	}
+	listReplicas := "SHOW REPLICAS"
+	if conn.isMariaDB {
+		listReplicas = "SHOW REPLICA HOSTS"
+	}
+	// These two take rights that most admins lack. Of two primaries that follow each other, each has a replica.
+	if sources, _ := conn.query(ctx, "SHOW REPLICA STATUS"); len(sources) > 0 {
+		if replicas, err := conn.query(ctx, listReplicas); err == nil && len(replicas) == 0 {
+			return errors.New("the server is a replica (connect to the primary, or run RESET REPLICA ALL if it has been promoted)")
+		}
+	}
+	return nil
 }
 
 func lock(ctx context.Context, conn *conn, who account) error {
