@@ -28,6 +28,9 @@ func tlsPairs(spec *specs.Spec) []tlsPair {
 			if key.Type == specs.TypeTrustBundle {
 				pairs = append(pairs, tlsPair{certificate: key.Inputs[0]})
 			}
+			if store := key.Keystore; store != nil && store.Key != nil {
+				pairs = append(pairs, tlsPair{key.Inputs[0], *store.Key})
+			}
 			if c := key.Certificate; c != nil {
 				pairs = append(pairs, tlsPair{own(key.Name), key.Inputs[0]})
 				if c.Issuer != nil {

@@ -9,7 +9,7 @@ import (
 const maxChain = 16
 
 // followChains adds the references that a chain of certificates implies: each
-// certificate reads its issuer's private key, and each trust bundle its root.
+// certificate reads its issuer's private key, each keystore its certificate's, and each trust bundle its root.
 func (l *loader) followChains() {
 	var implied []use
 	for i, u := range l.uses {
@@ -17,6 +17,12 @@ func (l *loader) followChains() {
 		case u.purpose == asIssuer:
 			if ref, ok := s.impliedIssuerKey(u); ok {
 				u.key.Certificate.IssuerKey = &ref
+				u.key.addInput(ref)
+				implied = append(implied, use{u.secret, u.key, ref, u.at, asValue})
+			}
+		case u.purpose == asKeystoreContent:
+			if ref, ok := s.impliedKeystoreKey(u); ok {
+				u.key.Keystore.Key = &ref
 				u.key.addInput(ref)
 				implied = append(implied, use{u.secret, u.key, ref, u.at, asValue})
 			}
@@ -31,8 +37,7 @@ func (l *loader) followChains() {
 // declaredKey returns nil if the spec has no such key.
 func (l *loader) declaredKey(ref Ref) *Key { return l.keys[keyOf{l.spec.byName[ref.Secret], ref.Key}] }
 
-// impliedIssuerKey finds the private key of an issuer, where the spec leaves out
-// "issuerKey": a certificate's own "from", or NAME.key beside a supplied NAME.crt.
+// impliedIssuerKey finds the private key of an issuer, where the spec leaves out "issuerKey".
 func (s scope) impliedIssuerKey(u use) (Ref, bool) {
 	issuer, given := s.declaredKey(u.ref), u.key.Certificate.IssuerKey != nil
 	switch {
@@ -40,17 +45,27 @@ func (s scope) impliedIssuerKey(u use) (Ref, bool) {
 	case issuer.Type == TypeCertificate && given:
 		s.errorAt(u.at, `remove "issuerKey": it is for a supplied issuer, and %s names its own key in "from"`, u.ref)
 	case issuer.Type == TypeCertificate:
-		if len(issuer.Inputs) > 0 && s.declaredKey(issuer.Inputs[0]) != nil {
-			return issuer.Inputs[0], true
-		}
+		return s.privateKeyOf(u.ref)
 	case !given && (issuer.Type == TypeExternal || issuer.Type == TypeLiteral):
-		stem, isCrt := strings.CutSuffix(u.ref.Key, ".crt")
-		if beside := (Ref{u.ref.Secret, stem + ".key"}); isCrt && s.declaredKey(beside) != nil {
+		if beside, ok := s.privateKeyOf(u.ref); ok {
 			return beside, true
 		}
 		s.errorAt(u.at, `the private key of the issuer %s is not known: declare it as NAME.key beside NAME.crt, or name it in "issuerKey"`, u.ref)
 	}
 	return Ref{}, false
+}
+
+// privateKeyOf finds that of a declared key: a certificate's own "from", or NAME.key beside a supplied NAME.crt.
+func (s scope) privateKeyOf(certificate Ref) (Ref, bool) {
+	if key := s.declaredKey(certificate); key.Type == TypeCertificate {
+		if len(key.Inputs) == 0 {
+			return Ref{}, false
+		}
+		return key.Inputs[0], s.declaredKey(key.Inputs[0]) != nil
+	}
+	stem, isCrt := strings.CutSuffix(certificate.Key, ".crt")
+	beside := Ref{certificate.Secret, stem + ".key"}
+	return beside, isCrt && s.declaredKey(beside) != nil
 }
 
 // rootOf follows issuers for as long as the spec declares them. A cycle is reported later.

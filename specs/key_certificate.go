@@ -21,10 +21,13 @@ type Certificate struct {
 
 	// CommonName is empty if the spec gives none. A new certificate then takes DefaultName.
 	CommonName, DefaultName string
-	Organizations           []string
-	DNSNames                []string
-	IPAddresses             []netip.Addr
-	URIs                    []string
+	// Each list of the subject is nil if the spec leaves it out, and empty if the spec says that there is none.
+	Organizations, OrganizationalUnits []string
+	Countries, Provinces, Localities   []string
+
+	DNSNames    []string
+	IPAddresses []netip.Addr
+	URIs        []string
 	// KeepsSubject is true for a root in a Secret with `overlap`. An edit of its subject
 	// waits for its next key, since only a new key goes through the waits.
 	KeepsSubject bool
@@ -50,6 +53,7 @@ const (
 
 var (
 	certificateUsages = []string{usageServer, usageClient}
+	countryCode       = regexp.MustCompile(`^[A-Z]{2}$`)
 	dnsName           = regexp.MustCompile(`^(\*\.)?([-\w]{1,63}\.)*[-\w]{1,63}$`)
 )
 
@@ -57,7 +61,8 @@ func certificateRules() keyRules {
 	return keyRules{
 		name: TypeCertificate, class: classDerived, mayHoldCertificates: true, readsPrivateKey: true, expires: true,
 		fields: []string{
-			"from", "issuer", "issuerKey", "isCA", "commonName", "organizations",
+			"from", "issuer", "issuerKey", "isCA", "commonName",
+			"organizations", "organizationalUnits", "countries", "provinces", "localities",
 			"dnsNames", "ipAddresses", "uris", "usages", "duration", "renewBefore",
 		},
 		read:       mapping.readCertificate,
@@ -116,7 +121,15 @@ func (m mapping) readSubject(c *Certificate) {
 	if c.CommonName, given = m.text("commonName"); given && !fits(c.CommonName) {
 		m.errorf(m.get("commonName"), `"commonName" must be %s: a longer host name goes in "dnsNames"`, rule)
 	}
-	c.Organizations = m.texts("organizations", rule, fits)
+	list := func(name, rule string, valid func(string) bool) []string {
+		if !m.has(name) {
+			return nil
+		}
+		return append([]string{}, m.texts(name, rule, valid)...)
+	}
+	c.Organizations, c.OrganizationalUnits = list("organizations", rule, fits), list("organizationalUnits", rule, fits)
+	c.Provinces, c.Localities = list("provinces", rule, fits), list("localities", rule, fits)
+	c.Countries = list("countries", "a code of two capital letters, such as DE", countryCode.MatchString)
 }
 
 func (m mapping) readAlternativeNames(c *Certificate) {

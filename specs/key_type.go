@@ -20,6 +20,7 @@ const (
 	TypeAccount     KeyType = "account"
 	TypeCertificate KeyType = "certificate"
 	TypeTrustBundle KeyType = "trustBundle"
+	TypeKeystore    KeyType = "keystore"
 	TypeJWT         KeyType = "jwt"
 )
 
@@ -42,6 +43,7 @@ func keyTypes() []keyRules {
 		accountRules(),
 		certificateRules(),
 		trustBundleRules(),
+		keystoreRules(),
 		jwtRules(),
 	}
 }

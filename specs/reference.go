@@ -29,6 +29,9 @@ const (
 	asCertificates
 	// asIssuer is a certificate's "issuer".
 	asIssuer
+	// asKeystoreContent is a keystore's "from", and asKeystorePassword its "passwordFrom".
+	asKeystoreContent
+	asKeystorePassword
 )
 
 func (s scope) use(n *yaml.Node, ref Ref, as purpose) {

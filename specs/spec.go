@@ -87,8 +87,9 @@ type Key struct {
 	// DefaultSize is true if the spec left Length or Size to its default.
 	DefaultSize bool
 
-	// Certificate and JWT are nil for a key of any other type.
+	// Certificate, Keystore and JWT are nil for a key of any other type.
 	Certificate *Certificate
+	Keystore    *Keystore
 	JWT         *JWT
 
 	// Value is a literal's text.

@@ -1,6 +1,6 @@
 //go:build system
 
-// These tests need htpasswd, argon2 and wg, which the harness cannot install.
+// These tests need htpasswd, argon2, keytool and wg, which the harness cannot install.
 
 package formats_test
 
@@ -87,5 +87,22 @@ func TestWgAcceptsTheWireGuardPair(t *testing.T) {
 		if config := f.Value(name, "wg0.conf"); !strings.Contains(config, "\n"+line) {
 			t.Errorf("no %q in:\n%s", line, config)
 		}
+	}
+}
+
+func TestKeytoolOpensTheKeystoreAndATrustStoreWithTwoRootsOfOneSubject(t *testing.T) {
+	t.Parallel()
+	f, spec := recipe(t, "java.yaml")
+	f.GrantEverywhere(harness.Rule("", "pods", "list"))
+	f.OK("rotate", "java.ca", "-f", spec)
+	values := f.Values("java.broker")
+	keys, password := file(t, values["keystore.p12"]), values["password"]
+	// Signing a request takes the private key, which a listing does not decrypt.
+	if request := run(t, "", "keytool", "-certreq", "-alias", "1", "-keystore", keys, "-storepass", password); !strings.Contains(request, "CERTIFICATE REQUEST") {
+		t.Errorf("got %s", request)
+	}
+	listing := run(t, "", "keytool", "-list", "-keystore", file(t, values["truststore.p12"]), "-storepass", password)
+	if strings.Count(listing, "trustedCertEntry") != 2 {
+		t.Errorf("want both roots in:\n%s", listing)
 	}
 }

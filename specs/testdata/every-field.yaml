@@ -24,6 +24,10 @@ secrets:
         from: tls.key
         issuer: mesh.ca/tls.crt
         organizations: [Shop]
+        organizationalUnits: [Search]
+        countries: [DE]
+        provinces: [Hessen]
+        localities: [Kassel]
         dnsNames: [shop.shop.svc]
         ipAddresses: [10.0.0.1]
         uris: ["spiffe://mesh/shop"]
@@ -99,6 +103,13 @@ secrets:
           passwordKey: password
     data:
       - {key: password}
+
+  - name: java
+    data:
+      - {key: password}
+      - {key: tls.crt, type: external}
+      - {key: tls.key, type: external}
+      - {key: keystore.p12, type: keystore, from: tls.crt, passwordFrom: password}
 
   - name: queue
     rotation:

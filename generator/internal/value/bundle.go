@@ -8,26 +8,43 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/state"
 )
 
-// deriveTrustBundle puts the new root first, and lists no certificate twice.
+// deriveTrustBundle lists no certificate twice.
 func (*Maker) deriveTrustBundle(_ context.Context, d derivation) (Derived, error) {
-	var roots chain
-	for _, v := range []state.Value{d.from().Value, d.from().Old} {
-		if v.Empty() {
-			continue
-		}
-		certificates, err := readChain(v.Reveal())
-		if err != nil {
-			return Derived{}, fmt.Errorf("%s %w", d.key.Inputs[0], err)
-		}
-		for _, root := range certificates.anchors() {
-			if !slices.ContainsFunc(roots, root.Equal) {
-				roots = append(roots, root)
-			}
-		}
+	roots, err := bundledRoots(d.from())
+	if err != nil {
+		return Derived{}, fmt.Errorf("%s %w", d.key.Inputs[0], err)
 	}
 	text := d.have.Value.Reveal()
 	if have, err := readChain(text); err == nil && have.equal(roots) && !showsPrivateKey(text) {
 		return Derived{Value: d.have.Value}, nil
 	}
+	if !slices.ContainsFunc(roots, isRoot) {
+		return Derived{}, fmt.Errorf("%s holds no root, and OpenSSL trusts no chain that stops short of one: supply it with the rest of its chain", d.key.Inputs[0])
+	}
 	return Derived{Value: roots.value()}, nil
+}
+
+// bundledRoots puts the older of two roots first. For a leaf with no authority key identifier, OpenSSL
+// tries only the first root of the right subject, and only an adopted root can have such leaves.
+func bundledRoots(from Input) (chain, error) {
+	var versions []chain
+	for _, v := range []state.Value{from.Old, from.Value} {
+		if v.Empty() {
+			continue
+		}
+		certificates, err := readChain(v.Reveal())
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, certificates.anchors())
+	}
+	// After a rollback, Old is the newer one.
+	slices.SortStableFunc(versions, func(a, b chain) int { return a[0].NotBefore.Compare(b[0].NotBefore) })
+	var roots chain
+	for _, root := range slices.Concat(versions...) {
+		if !slices.ContainsFunc(roots, root.Equal) {
+			roots = append(roots, root)
+		}
+	}
+	return roots, nil
 }

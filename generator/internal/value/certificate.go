@@ -1,10 +1,13 @@
 package value
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/hex"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/secretseed/secretseed/specs"
@@ -12,9 +15,10 @@ import (
 
 // certifier makes and judges the certificate of one key.
 type certifier struct {
-	spec *specs.Certificate
-	from specs.Ref
-	key  privateKey
+	spec    *specs.Certificate
+	subject subject
+	from    specs.Ref
+	key     privateKey
 	// issuer is nil for a self-signed certificate.
 	issuer *issuer
 	now    time.Time
@@ -27,21 +31,35 @@ func (*Maker) deriveCertificate(_ context.Context, d derivation) (Derived, error
 	if err != nil {
 		return Derived{}, err
 	}
-	var earlier *x509.Certificate
 	have, damage := readChain(d.have.Value.Reveal())
-	if len(have) > 0 && c.key.public.Equal(have[0].PublicKey) {
-		earlier = have[0]
-	}
-	own := earlier
+	last := c.predecessor(have)
+	own := last
 	if own == nil || !c.matches(own) || due(c.renewAt(own), c.now) {
-		if own, err = c.issue(earlier); err != nil {
+		if own, err = c.issue(last); err != nil {
 			return Derived{}, err
 		}
 	}
-	if own == earlier && damage == nil && have[1:].withoutRoots().equal(c.intermediates()) {
-		return Derived{Value: d.have.Value, RenewAt: c.renewAt(own)}, nil
+	derived := Derived{Value: d.have.Value, RenewAt: c.renewAt(own), Fingerprint: c.subject.fingerprint(own)}
+	if own != last || damage != nil || !have[1:].withoutRoots().equal(c.intermediates()) {
+		derived.Value = append(chain{own}, c.intermediates()...).value()
 	}
-	return Derived{Value: append(chain{own}, c.intermediates()...).value(), RenewAt: c.renewAt(own)}, nil
+	return derived, nil
+}
+
+// predecessor returns the first of have if that is for the same key or from the same issuer.
+// Any other was put there by mistake, or to hold the place, and passes nothing on.
+func (c certifier) predecessor(have chain) *x509.Certificate {
+	if len(have) == 0 {
+		return nil
+	}
+	issuerName := have[0].RawSubject
+	if c.issuer != nil {
+		issuerName = c.issuer.chain[0].RawSubject
+	}
+	if !c.key.public.Equal(have[0].PublicKey) && !bytes.Equal(have[0].RawIssuer, issuerName) {
+		return nil
+	}
+	return have[0]
 }
 
 // rehearseCertificate finds the faults of the inputs that exist, by signing with stand-ins for the others.
@@ -59,7 +77,8 @@ func newCertifier(d derivation) (certifier, error) {
 		return certifier{}, err
 	}
 	ca, err := readIssuer(d)
-	return certifier{spec: d.key.Certificate, from: d.key.Inputs[0], key: key, issuer: ca, now: d.now}, err
+	spec := d.key.Certificate
+	return certifier{spec: spec, subject: newSubject(spec, d.have.Fingerprint), from: d.key.Inputs[0], key: key, issuer: ca, now: d.now}, err
 }
 
 func (c certifier) intermediates() chain {
@@ -74,7 +93,7 @@ func (c certifier) matches(certificate *x509.Certificate) bool {
 	if c.issuer != nil {
 		signer = c.issuer.chain[0]
 	}
-	return describes(c.spec, certificate) && signedBy(certificate, signer)
+	return c.key.public.Equal(certificate.PublicKey) && describes(c.spec, certificate) && c.subject.describes(certificate) && signedBy(certificate, signer)
 }
 
 // renewAt is zero if the issuer's own expiry leaves nothing to gain.
@@ -88,18 +107,47 @@ func (c certifier) renewAt(certificate *x509.Certificate) time.Time {
 	return lifetime{certificate.NotBefore, certificate.NotAfter}.renewAt(c.spec.Duration)
 }
 
-// issue signs a new certificate. earlier is the one that it replaces, if that is for the same key.
-func (c certifier) issue(earlier *x509.Certificate) (*x509.Certificate, error) {
+// template adds the subject and, for a CA, the limits. last may be nil.
+func (c certifier) template(last *x509.Certificate) (*x509.Certificate, error) {
+	template, err := newTemplate(c.spec, c.key.public)
+	if err != nil {
+		return nil, err
+	}
+	if template.RawSubject, err = c.subject.encode(last); err != nil || !c.spec.IsCA {
+		return template, err
+	}
+	switch {
+	case last == nil || !isAuthority(last):
+	case c.key.public.Equal(last.PublicKey):
+		if c.subject.describes(last) {
+			inherit(template, last)
+		}
+	case c.issuer == nil && len(last.SubjectKeyId) == 0:
+		// Both roots will be in one bundle, and with no key identifier only the subject can tell them apart.
+		template.RawSubject, err = withAttribute(template.RawSubject, oidSerialNumber, []string{hex.EncodeToString(template.SubjectKeyId)})
+	}
+	if c.issuer != nil {
+		c.issuer.passLimitsOn(template)
+	}
+	return template, err
+}
+
+// issue signs a new certificate. last is the one that it replaces, or nil.
+func (c certifier) issue(last *x509.Certificate) (*x509.Certificate, error) {
 	signer, err := c.key.signer()
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", c.from, err)
 	}
-	template, err := newTemplate(c.spec, signer.Public(), earlier)
+	template, err := c.template(last)
 	if err != nil {
 		return nil, err
 	}
 	life := newLifetime(c.now, c.spec.Duration)
 	template.NotBefore, template.NotAfter = life.start, life.end
+	if c.spec.IsCA && last != nil && !last.NotBefore.Before(life.start) && !last.NotBefore.After(c.now) {
+		// A bundle tells the older root by this, so backdating must not pass the one before.
+		template.NotBefore = slices.MinFunc([]time.Time{last.NotBefore.Add(time.Second), c.now.Truncate(time.Second)}, time.Time.Compare)
+	}
 	parent := template
 	if c.issuer != nil {
 		if signer, err = c.issuer.key.signer(); err != nil {

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"cmp"
 	"crypto"
 	"crypto/rsa"
 	"crypto/sha1" //nolint:gosec // It only names a key.
@@ -18,16 +17,14 @@ import (
 
 var oidNameConstraints = asn1.ObjectIdentifier{2, 5, 29, 30}
 
-// newTemplate has all of a certificate but its times and its issuer. It depends
-// on the spec and the key alone, so that a CA which is made again verifies what
-// it signed before. earlier may be nil.
-func newTemplate(spec *specs.Certificate, public crypto.PublicKey, earlier *x509.Certificate) (*x509.Certificate, error) {
+// newTemplate has all of a certificate but its subject, its times and its issuer. It depends
+// on the spec and the key alone, so that a CA which is made again verifies what it signed before.
+func newTemplate(spec *specs.Certificate, public crypto.PublicKey) (*x509.Certificate, error) {
 	id, err := keyID(public)
 	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:      pkix.Name{CommonName: cmp.Or(spec.CommonName, spec.DefaultName), Organization: spec.Organizations},
 		SubjectKeyId: id, BasicConstraintsValid: true, IsCA: spec.IsCA,
 		KeyUsage: keyUsage(spec, public), DNSNames: spec.DNSNames,
 	}
@@ -47,9 +44,6 @@ func newTemplate(spec *specs.Certificate, public crypto.PublicKey, earlier *x509
 	if spec.Client {
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 	}
-	if spec.IsCA && earlier != nil && earlier.IsCA && describesSubject(spec, earlier) {
-		inherit(template, earlier)
-	}
 	return template, nil
 }
 
@@ -60,13 +54,22 @@ func inherit(template, earlier *x509.Certificate) {
 		template.SubjectKeyId = earlier.SubjectKeyId
 	}
 	template.MaxPathLen, template.MaxPathLenZero = earlier.MaxPathLen, earlier.MaxPathLenZero
-	template.ExtKeyUsage, template.UnknownExtKeyUsage = earlier.ExtKeyUsage, earlier.UnknownExtKeyUsage
-	for _, extension := range earlier.Extensions {
-		if extension.Id.Equal(oidNameConstraints) {
-			template.ExtraExtensions = append(template.ExtraExtensions, extension)
+	takeLimits(template, earlier)
+}
+
+// takeLimits gives a CA the usages and the name constraints of another, unless it has its own.
+func takeLimits(template, from *x509.Certificate) {
+	if !limitsUsage(template) {
+		template.ExtKeyUsage, template.UnknownExtKeyUsage = from.ExtKeyUsage, from.UnknownExtKeyUsage
+	}
+	for _, extension := range from.Extensions {
+		if extension.Id.Equal(oidNameConstraints) && template.ExtraExtensions == nil {
+			template.ExtraExtensions = []pkix.Extension{extension}
 		}
 	}
 }
+
+func limitsUsage(c *x509.Certificate) bool { return len(c.ExtKeyUsage)+len(c.UnknownExtKeyUsage) > 0 }
 
 func keyUsage(spec *specs.Certificate, public crypto.PublicKey) x509.KeyUsage {
 	switch _, isRSA := public.(*rsa.PublicKey); {
@@ -92,28 +95,27 @@ func keyID(public crypto.PublicKey) ([]byte, error) {
 	return sum[:], err
 }
 
-// describes reports whether a certificate has the spec's names and usages. Of a
+// describes reports whether a certificate has the spec's alternative names and usages. Of a
 // CA it asks only for what the spec states, since replacing one disturbs every client.
 func describes(spec *specs.Certificate, c *x509.Certificate) bool {
-	return c.IsCA == spec.IsCA && describesSubject(spec, c) &&
+	return (c.IsCA == spec.IsCA || spec.IsCA && isAuthority(c)) &&
 		sameNames(spec, lowerCase(spec.DNSNames), lowerCase(c.DNSNames)) &&
 		sameNames(spec, texts(spec.IPAddresses), texts(c.IPAddresses)) &&
 		sameNames(spec, spec.URIs, texts(c.URIs)) &&
 		(spec.IsCA || allows(c, x509.ExtKeyUsageServerAuth) == spec.Server && allows(c, x509.ExtKeyUsageClientAuth) == spec.Client)
 }
 
-func describesSubject(spec *specs.Certificate, c *x509.Certificate) bool {
-	return spec.KeepsSubject ||
-		(spec.CommonName == "" || spec.CommonName == c.Subject.CommonName) && sameNames(spec, spec.Organizations, c.Subject.Organization)
+func sameNames(spec *specs.Certificate, want, have []string) bool {
+	return spec.IsCA && len(want) == 0 || sameSet(want, have)
 }
 
-func sameNames(spec *specs.Certificate, want, have []string) bool {
+func sameSet(a, b []string) bool {
 	set := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-	return spec.IsCA && len(want) == 0 || slices.Equal(set(want), set(have))
+	return slices.Equal(set(a), set(b))
 }
 
 func allows(c *x509.Certificate, usage x509.ExtKeyUsage) bool {
-	unlimited := len(c.ExtKeyUsage)+len(c.UnknownExtKeyUsage) == 0 || slices.Contains(c.ExtKeyUsage, x509.ExtKeyUsageAny)
+	unlimited := !limitsUsage(c) || slices.Contains(c.ExtKeyUsage, x509.ExtKeyUsageAny)
 	return unlimited || slices.Contains(c.ExtKeyUsage, usage)
 }
 

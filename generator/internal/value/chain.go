@@ -3,8 +3,11 @@ package value
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/pem"
 	"errors"
+	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -33,16 +36,22 @@ func readChain(text string) (chain, error) {
 		return nil, errNoCertificate
 	}
 	var read chain
+	damage := errBrokenCertificate
 	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != blockCertificate {
 			continue
 		}
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+		switch certificate, err := x509.ParseCertificate(block.Bytes); {
+		case err == nil:
 			read = append(read, certificate)
+		case !strings.Contains(err.Error(), "malformed"):
+			// What follows a quote is the certificate's own text.
+			reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "x509: "), ` "`)
+			damage = fmt.Errorf("holds a certificate that programs written in Go cannot read (%s)", reason)
 		}
 	}
 	if len(read) != begun {
-		return read, errBrokenCertificate
+		return read, damage
 	}
 	return read, nil
 }
@@ -86,6 +95,9 @@ func (c chain) anchors() chain {
 
 func isRoot(certificate *x509.Certificate) bool { return namesIssuer(certificate, certificate) }
 
+// isAuthority is true of a version 1 root too, which has no extensions to say so, and which verifiers take for a CA.
+func isAuthority(c *x509.Certificate) bool { return c.IsCA || c.Version == 1 && isRoot(c) }
+
 // namesIssuer reports whether a verifier would look for certificate's signature under issuer.
 func namesIssuer(certificate, issuer *x509.Certificate) bool {
 	return bytes.Equal(certificate.RawIssuer, issuer.RawSubject) &&
@@ -93,6 +105,29 @@ func namesIssuer(certificate, issuer *x509.Certificate) bool {
 }
 
 func signedBy(certificate, issuer *x509.Certificate) bool {
-	return namesIssuer(certificate, issuer) &&
+	serial := issuerSerial(certificate)
+	return namesIssuer(certificate, issuer) && (serial == nil || serial.Cmp(issuer.SerialNumber) == 0) &&
 		issuer.CheckSignature(certificate.SignatureAlgorithm, certificate.RawTBSCertificate, certificate.Signature) == nil
+}
+
+var oidAuthorityKeyID = asn1.ObjectIdentifier{2, 5, 29, 35}
+
+// issuerSerial is nil unless a certificate names its issuer's serial number. OpenSSL then refuses it once that issuer is renewed.
+func issuerSerial(certificate *x509.Certificate) *big.Int {
+	var id struct {
+		Key    []byte        `asn1:"optional,tag:0"`
+		Issuer asn1.RawValue `asn1:"optional,tag:1"`
+		Serial *big.Int      `asn1:"optional,tag:2"`
+	}
+	_, _ = asn1.Unmarshal(extensionOf(certificate, oidAuthorityKeyID), &id) // With no such extension, Serial stays nil.
+	return id.Serial
+}
+
+func extensionOf(c *x509.Certificate, id asn1.ObjectIdentifier) []byte {
+	for _, extension := range c.Extensions {
+		if extension.Id.Equal(id) {
+			return extension.Value
+		}
+	}
+	return nil
 }

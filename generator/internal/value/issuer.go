@@ -44,12 +44,14 @@ func readIssuer(d derivation) (*issuer, error) {
 
 func (ca *issuer) maySign(spec *specs.Certificate, now time.Time) error {
 	switch own, expiry := ca.chain[0], ca.chain.expiry(); {
-	case !own.IsCA:
+	case !isAuthority(own) && !own.BasicConstraintsValid:
+		return fmt.Errorf("the issuer %s is not a CA: it has no basic constraints, which only a version 1 root may lack", ca.ref)
+	case !isAuthority(own):
 		return fmt.Errorf("the issuer %s is not a CA", ca.ref)
 	case own.KeyUsage != 0 && own.KeyUsage&x509.KeyUsageCertSign == 0:
 		return fmt.Errorf("the issuer %s may not sign certificates: its key usage lacks keyCertSign", ca.ref)
-	case spec.IsCA && own.MaxPathLenZero:
-		return fmt.Errorf("the issuer %s may not sign another CA: its path length is 0", ca.ref)
+	case spec.IsCA && ca.levelsLeft() < 1:
+		return fmt.Errorf("the issuer %s may not sign another CA: the path length of its chain leaves no room for one", ca.ref)
 	case !now.Before(expiry):
 		return fmt.Errorf("the issuer %s expired on %s", ca.ref, expiry.UTC().Format(time.RFC3339))
 	}
@@ -68,7 +70,11 @@ func (ca *issuer) accepts(certificate *x509.Certificate, now time.Time) error {
 	for _, intermediate := range ca.chain.withoutRoots() {
 		options.Intermediates.AddCert(intermediate)
 	}
-	if _, err := certificate.Verify(options); err != nil {
+	err := ca.checkLimits(certificate)
+	if err == nil {
+		_, err = certificate.Verify(options)
+	}
+	if err != nil {
 		return fmt.Errorf("a certificate from the issuer %s would not verify: %w", ca.ref, err)
 	}
 	return nil

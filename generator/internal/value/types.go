@@ -39,6 +39,7 @@ var derivedTypes = map[specs.KeyType]derivedType{
 	specs.TypePublicKey:    {derive: (*Maker).derivePublicKey, rehearse: (*Maker).rehearseAnyKey},
 	specs.TypeCertificate:  {derive: (*Maker).deriveCertificate, rehearse: (*Maker).rehearseCertificate},
 	specs.TypeTrustBundle:  {derive: (*Maker).deriveTrustBundle, rehearse: (*Maker).rehearseAnyKey},
+	specs.TypeKeystore:     {derive: (*Maker).deriveKeystore, rehearse: (*Maker).rehearseKeystore},
 	specs.TypeJWT:          {derive: (*Maker).deriveJWT, rehearse: (*Maker).rehearseAnyKey},
 	specs.TypeConvertedKey: {derive: (*Maker).deriveConvertedKey, rehearse: (*Maker).rehearseAnyKey},
 }

@@ -17,16 +17,16 @@ const day = 24 * time.Hour
 
 // world is a spec with its values and a clock. Keys are named as SECRET/KEY.
 type world struct {
-	t           fataler
-	spec        *specs.Spec
-	now         time.Time
-	values, old map[string]string
-	renewAt     map[string]time.Time
+	t                         fataler
+	spec                      *specs.Spec
+	now                       time.Time
+	values, old, fingerprints map[string]string
+	renewAt                   map[string]time.Time
 }
 
 func newWorld(t fataler, spec string) *world {
 	t.Helper()
-	w := &world{t: t, now: now, values: map[string]string{}, old: map[string]string{}, renewAt: map[string]time.Time{}}
+	w := &world{t: t, now: now, values: map[string]string{}, old: map[string]string{}, fingerprints: map[string]string{}, renewAt: map[string]time.Time{}}
 	w.load(spec)
 	return w
 }
@@ -49,6 +49,7 @@ func (w *world) pass(m *value.Maker) (changed []string, err error) {
 		for _, key := range secret.Keys {
 			name := secret.Name + "/" + key.Name
 			got := holding(w.values[name])
+			got.Fingerprint = w.fingerprints[name]
 			if key.Type.Derived() {
 				got, err = m.Derive(context.Background(), key, input, got, w.now)
 			} else if key.Type.Random() && got.Value.Empty() {
@@ -60,7 +61,7 @@ func (w *world) pass(m *value.Maker) (changed []string, err error) {
 			if key.Type.Derived() && got.Value.Reveal() != w.values[name] {
 				changed = append(changed, name)
 			}
-			w.values[name], w.renewAt[name] = got.Value.Reveal(), got.RenewAt
+			w.values[name], w.renewAt[name], w.fingerprints[name] = got.Value.Reveal(), got.RenewAt, got.Fingerprint
 		}
 	}
 	return changed, nil
@@ -70,7 +71,7 @@ func (w *world) pass(m *value.Maker) (changed []string, err error) {
 func (w *world) try() ([]string, error) {
 	w.t.Helper()
 	dry := *w
-	dry.values, dry.renewAt = maps.Clone(w.values), map[string]time.Time{}
+	dry.values, dry.fingerprints, dry.renewAt = maps.Clone(w.values), maps.Clone(w.fingerprints), map[string]time.Time{}
 	planned, planErr := dry.pass(value.NewDryRunMaker())
 	changed, err := w.pass(value.NewMaker())
 	if !slices.Equal(planned, changed) || fmt.Sprint(planErr) != fmt.Sprint(err) {
