@@ -19,9 +19,8 @@ func TestAdoptOnlyFailsRatherThanTouchAValue(t *testing.T) {
 			f.Create(harness.NewSecret("app", before))
 			f.Declare("[" + entry + "]")
 			f.Try("plan", "--adopt-only").Expect(1).Says("--adopt-only")
-			f.Try("apply", "--adopt-only").Expect(1).Says("blocked")
+			f.ExpectOnlyRosterWrites(func() { f.Try("apply", "--adopt-only").Expect(1).Says("blocked") })
 			harness.Equal(t, "the values", f.Values("app"), before)
-			harness.Equal(t, "Secrets", len(f.List()), 1)
 		})
 	}
 }

@@ -26,7 +26,7 @@ func fromEachRelease(t *testing.T, test func(t *testing.T, s *site, writer build
 	}
 }
 
-// withHistory names the Secrets that have a companion. Two of them were pruned.
+// withHistory names the Secrets that each release gives a companion. Two of them were pruned.
 var withHistory = slices.Concat(withTarget, []string{"rotated", "keys", "adopted", "issued", "trimmed", "old-name", "removed"})
 
 func (s *site) history(b build, name string) []harness.Version {

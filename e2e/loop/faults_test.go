@@ -16,7 +16,7 @@ func TestTheLoopRidesOutAnAPIServerRestart(t *testing.T) {
 	t.Parallel()
 	cluster := harness.NewCluster(t, harness.Options{})
 	f := cluster.Fixture(t)
-	l := start(t, runCommand(f, f.Spec(keptSecret), "--timeout", "5s"))
+	l := start(t, runCommand(f, f.Spec(scheduledSecret), "--timeout", "5s"))
 	before := f.Value("app", "password")
 
 	cluster.StopAPIServer()

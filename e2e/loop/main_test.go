@@ -13,10 +13,9 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
-	oneSecret  = `[{name: app, data: [{key: password}]}]`
-	twoSecrets = `[{name: app, data: [{key: password}]}, {name: added, data: [{key: token}]}]`
-	// keptSecret has a companion, so it comes back with the same value.
-	keptSecret = `[{name: app, rotation: {every: 90d}, data: [{key: password}]}]`
+	oneSecret       = `[{name: app, data: [{key: password}]}]`
+	twoSecrets      = `[{name: app, data: [{key: password}]}, {name: added, data: [{key: token}]}]`
+	scheduledSecret = `[{name: app, rotation: {every: 90d}, data: [{key: password}]}]`
 
 	successes = `secretseed_passes_total{result="success"}`
 	failures  = `secretseed_passes_total{result="failure"}`

@@ -17,7 +17,7 @@ import (
 func TestADeletedSecretIsPutBack(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
-	l := start(t, runCommand(f, f.Spec(keptSecret)))
+	l := start(t, runCommand(f, f.Spec(scheduledSecret)))
 	before := f.Value("app", "password")
 	for range 2 {
 		f.Delete("app")
@@ -143,7 +143,7 @@ func (l *loop) rotations() (n int) {
 func TestTwoReplicasRotateOnceAndFallQuiet(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
-	spec := f.Spec(keptSecret)
+	spec := f.Spec(scheduledSecret)
 	a, b := launch(t, runCommand(f, spec)), launch(t, runCommand(f, spec))
 	a.AwaitReadiness(http.StatusOK)
 	b.AwaitReadiness(http.StatusOK)
