@@ -47,6 +47,14 @@ func (l Login) UserIn(values Values) (string, error) {
 	return name, nil
 }
 
+// Twins returns the name of the published account, and that of the idle one.
+func (l Login) Twins(idle Values) (used, twin string, err error) {
+	if used, err = l.UserIn(l.Published); err == nil {
+		twin, err = l.UserIn(idle)
+	}
+	return used, twin, err
+}
+
 // As returns the account's credentials under those values.
 func (l Login) As(values Values) (Credentials, error) {
 	user, err := l.UserIn(values)

@@ -55,7 +55,7 @@ func hasherLike(stored string) func(state.Value) string {
 			return fmt.Sprintf("$5$%s$%s", salt, encodeCrypt(sha256Crypt(password.Bytes(), []byte(salt), cachingSHA2Rounds)))
 		}
 	case strings.HasPrefix(stored, "$A$") && len(stored) > cachingStart+cachingSHA2SaltBytes:
-		if thousands, err := strconv.ParseUint(stored[len("$A$"):cachingStart-1], 16, 12); err == nil {
+		if thousands, err := strconv.ParseInt(stored[len("$A$"):cachingStart-1], 16, 16); err == nil {
 			salt := stored[cachingStart:][:cachingSHA2SaltBytes]
 			return func(password state.Value) string { return cachingSHA2Hash(password, salt, int(thousands)*1000) }
 		}

@@ -14,11 +14,7 @@ import (
 // CheckTwin compares the two users on every host for which a change would set a password.
 func (p pair) CheckTwin(ctx context.Context, idle target.Values) error {
 	return p.call(ctx, func(ctx context.Context) error {
-		used, err := p.spec.UserIn(p.spec.Published)
-		if err != nil {
-			return err
-		}
-		twin, err := p.spec.UserIn(idle)
+		used, twin, err := p.spec.Twins(idle)
 		if err != nil {
 			return err
 		}

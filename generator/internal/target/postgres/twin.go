@@ -13,11 +13,7 @@ import (
 // same one have the same rights to tables. The rest is what the server takes from the role that logs in.
 func (p pair) CheckTwin(ctx context.Context, idle target.Values) error {
 	return p.call(ctx, func(ctx context.Context) error {
-		used, err := p.spec.UserIn(p.spec.Published)
-		if err != nil {
-			return err
-		}
-		twin, err := p.spec.UserIn(idle)
+		used, twin, err := p.spec.Twins(idle)
 		if err != nil {
 			return err
 		}
