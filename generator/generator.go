@@ -16,7 +16,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/plan"
-	"github.com/secretseed/secretseed/generator/internal/reconcile"
+	"github.com/secretseed/secretseed/generator/internal/target/calls"
 	"github.com/secretseed/secretseed/generator/internal/target/drivers"
 	"github.com/secretseed/secretseed/generator/internal/value"
 	"github.com/secretseed/secretseed/internal/nearest"
@@ -37,7 +37,7 @@ type Generator struct {
 	secrets    *kube.Client
 	consumers  *delivery.Client
 	maker      *value.Maker
-	newService reconcile.Connect
+	newService calls.Connect
 	log        logr.Logger
 	progress   func(done, total int)
 	allowExec  bool

@@ -81,7 +81,7 @@ func exposed(secret *specs.Secret, s *report.Secret, selected map[string]bool) [
 			all = append(all, report.Exposure{Secret: s.Name, Key: key.Name, Why: why})
 		}
 	}
-	if selected[s.Name] && (s.Overlap != nil || plan.Overlaps(secret) && s.State != report.StateMissing) {
+	if selected[s.Name] && (s.Overlap != nil || secret.Overlaps() && s.State != report.StateMissing) {
 		all = append(all, report.Exposure{Secret: s.Name, Why: "its old value stays valid until no pod holds it; to end it now: secretseed revoke -f SPEC " + s.Name + " --force"})
 	}
 	return all

@@ -102,7 +102,7 @@ func checkSupplied(secret *specs.Secret, key *specs.Key, v state.Value) error {
 	if err := value.Usable(key, v); err != nil {
 		return &UsageError{fmt.Sprintf("%s cannot be set: %v", ref, err)}
 	}
-	if err := drivers.Accepts(plan.TargetOf(secret), ref, v); err != nil {
+	if err := drivers.Accepts(secret.Target(), ref, v); err != nil {
 		return &UsageError{fmt.Sprintf("its target cannot take this value: %v", err)}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -69,7 +68,7 @@ func (c *accountsClient) Set(ctx context.Context, change target.Change, confirm 
 	}
 	deadline, _ := ctx.Deadline()
 	err := c.run.send(ctx, &call{what: fmt.Sprintf("set %d passwords of %q", len(passwords), next.user), drop: unlock, land: func() {
-		if a.locks || time.Now().Before(deadline.Add(plan.ClaimMargin)) {
+		if a.locks || time.Now().Before(deadline.Add(claimMargin)) {
 			a.passwords[next.user] = passwords
 		}
 		unlock()

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/plan"
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -66,7 +66,7 @@ func (c *serviceClient) Set(ctx context.Context, change target.Change, confirm f
 	deadline, _ := ctx.Deadline()
 	password := change.Next(c.key).Reveal()
 	err = c.run.send(ctx, &call{what: "set password", drop: unlock, land: func() {
-		if s.locks || time.Now().Before(deadline.Add(plan.ClaimMargin)) {
+		if s.locks || time.Now().Before(deadline.Add(claimMargin)) {
 			s.password = password
 		}
 		unlock()
@@ -97,3 +97,5 @@ func (c *serviceClient) connect(ctx context.Context) (unlock func(), err error) 
 	s.locked = true
 	return func() { s.locked = false }, nil
 }
+
+const claimMargin = change.ClaimMargin

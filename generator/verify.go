@@ -24,13 +24,13 @@ func (g *Generator) Verify(ctx context.Context, spec *specs.Spec, options Verify
 		return nil, err
 	}
 	for _, name := range options.Names {
-		if plan.TargetOf(spec.Secret(name)) == nil {
+		if spec.Secret(name).Target() == nil {
 			return nil, &UsageError{name + " has no target, so there is no service to ask"}
 		}
 	}
 	return g.runPass(ctx, spec, mode{}, func(p *reconcile.Pass) {
 		for _, secret := range secrets {
-			if plan.TargetOf(secret) != nil {
+			if secret.Target() != nil {
 				p.Add(secret, plan.Request{Verb: plan.Verify, Repair: options.Repair}, nil)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/reconcile"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
+	"github.com/secretseed/secretseed/generator/internal/target/calls"
 	"github.com/secretseed/secretseed/generator/internal/value"
 	"github.com/secretseed/secretseed/generator/internal/workers"
 	"github.com/secretseed/secretseed/generator/report"
@@ -53,9 +54,9 @@ func (g *Generator) startPass(ctx context.Context, spec *specs.Spec, m mode) (pa
 		DryRun:    m.dryRun, ReportUndeclared: m.undeclared, ReportKeys: m.keys, ArgoCD: m.argoCD, Log: g.log, Progress: g.progress,
 	}
 	if m.dryRun {
-		config.Maker, config.Services = value.NewDryRunMaker(), reconcile.AssumedServices()
+		config.Maker, config.Services = value.NewDryRunMaker(), calls.Assumed{}
 	} else {
-		config.Maker, config.Services, config.Patient = g.maker, reconcile.RealServices(g.newService), !m.impatient
+		config.Maker, config.Services, config.Patient = g.maker, calls.Real(g.newService), !m.impatient
 	}
 	p, err := reconcile.Start(ctx, spec, config)
 	return pass{p, session}, err

@@ -82,7 +82,7 @@ func takenOver(o *Observation, name string, turn state.AccountTurn) bool {
 
 // observeAccount finds out whether the target's key is about to take its account over from another key.
 func observeAccount(o *Observation) {
-	target, account := plan.TargetOf(o.subject.Spec), o.subject.Account
+	target, account := o.subject.Spec.Target(), o.subject.Account
 	if target == nil {
 		return
 	}
@@ -109,7 +109,7 @@ func observeAccount(o *Observation) {
 		return
 	}
 	k, supplied := o.Facts.Key(name), o.subject.Supplied
-	k.Rival = &plan.Rival{
+	k.PreviousOwner = &plan.PreviousOwner{
 		Ref: last.ref, Published: last.published, Pending: last.pending,
 		SameValue: last.saved.Equal(o.inputs[name]),
 		Supplied:  supplied.Has(name) && supplied[name].Equal(o.inputs[name]),

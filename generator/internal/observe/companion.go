@@ -13,19 +13,11 @@ func observeCompanion(o *Observation) {
 	if c == nil {
 		return
 	}
-	if c.Claim != nil {
-		f.ClaimedUntil, f.Ours = c.Claim.Until, c.Claim.Holder == s.scope.Run
-	}
-	if c.Pending != nil {
-		f.Pending.Ours = slices.Contains(c.Pending.Operations, s.scope.Run)
-	}
 	f.ClockAhead = plan.ClockAhead(c.Clock, o.Now, o.Pair.CompanionObject.ChangedAt)
-	f.Fulfilled, f.Abandoned = c.Outcome(s.scope.Run)
-	f.HasRequested = c.Earlier(s.Request.Version) != nil
 	if len(s.Spec.Keys) > 0 {
 		f.Surplus = c.Surplus(plan.Keep(s.Spec))
 	}
-	f.Stale = c.Format < state.Format || len(staleKeyRecords(o)) > 0 || c.Handled != o.Facts.Handled || plan.SaysNoTarget(s.Spec) && c.KnowsService()
+	f.Stale = c.Format < state.Format || len(staleKeyRecords(o)) > 0 || c.Handled != o.Facts.Handled || s.Spec.SaysNoTarget() && c.KnowsService()
 }
 
 // Companion returns a copy of the companion, or a new one, for a step to change
@@ -43,10 +35,10 @@ func (o *Observation) Companion() *state.Companion {
 		c = newCompanion(o)
 	}
 	c.SetUndeclared(o.undeclared, o.Pair.Published())
-	if plan.SaysNoTarget(o.subject.Spec) {
+	if o.subject.Spec.SaysNoTarget() {
 		c.ForgetService()
 	}
-	c.MayHaveOverlap = c.MayHaveOverlap && plan.Overlaps(o.subject.Spec)
+	c.MayHaveOverlap = c.MayHaveOverlap && o.subject.Spec.Overlaps()
 	c.Handled = o.Facts.Handled
 	c.Schedule, c.Clock = plan.ScheduleText(o.subject.Spec), plan.Clock(o.subject.Spec, c.Schedule, c.Clock, o.Now)
 	return c
@@ -66,9 +58,33 @@ func newCompanion(o *Observation) *state.Companion {
 	return c
 }
 
-// ToSave returns what the companion is to keep of a key: the published value if it
+// SaveInto adds those keys to a companion. It returns an entry for its log, whose
+// keys are those that this run has made or been given, and not only found.
+func (o *Observation) SaveInto(c *state.Companion, keys []string) state.LogEntry {
+	first := state.LogEntry{Time: o.Now, Cause: state.ByCreation, Version: c.Current.Number}
+	for _, name := range keys {
+		k := o.Facts.Key(name)
+		if v, held := toSave(o, name); k.Reissued {
+			c.Reissue(name, v, o.Pair.Published()[name], held)
+		} else {
+			c.Add(name, v, held)
+		}
+		if k.Made {
+			first.Keys = append(first.Keys, name)
+		}
+	}
+	switch {
+	case o.subject.Request.Recovering:
+		first.Cause = state.ByRestore
+	case first.Keys != nil && o.subject.Supplied.Has(first.Keys[0]):
+		first.Cause = state.BySet
+	}
+	return first
+}
+
+// toSave returns what the companion is to keep of a key: the published value if it
 // has none yet, or else the one that is about to be published.
-func (o *Observation) ToSave(name string) (state.Value, state.SavedRecord) {
+func toSave(o *Observation, name string) (state.Value, state.SavedRecord) {
 	stored, desired := o.Pair.Key(name), o.Desired.Values[name]
 	v, held := stored.Published, state.SavedRecord{KeyRecord: o.record.Keys[name]}
 	switch {
@@ -82,9 +98,6 @@ func (o *Observation) ToSave(name string) (state.Value, state.SavedRecord) {
 	return v, withAccount(o, k, held)
 }
 
-// Accounts returns the account that each key of the target is to own, if it does not own it already.
-func (o *Observation) Accounts() map[string]state.AccountTurn { return o.accounts }
-
 // withAccount gives a key its account, unless the target must prove its value
 // first. `target: none` takes the account away.
 func withAccount(o *Observation, k *plan.Key, held state.SavedRecord) state.SavedRecord {
@@ -94,7 +107,7 @@ func withAccount(o *Observation, k *plan.Key, held state.SavedRecord) state.Save
 	if k.Spec != nil && len(k.Spec.AdminOf) > 0 {
 		held.AdminOf = k.Spec.AdminOf[0]
 	}
-	if plan.SaysNoTarget(o.subject.Spec) {
+	if o.subject.Spec.SaysNoTarget() {
 		held.AccountTurn, held.AdminOf = state.AccountTurn{}, ""
 	}
 	// A key that has left the spec goes on saying that the second account is in use.

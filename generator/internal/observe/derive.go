@@ -16,7 +16,7 @@ import (
 // spec and the other keys. One that cannot be derived keeps what it has.
 func observeFollower(ctx context.Context, o *Observation, k *key) error {
 	spec := k.facts.Spec
-	have := value.Derived{Value: k.stored.Published, Fingerprint: k.record.Proof}
+	have := value.Derived{Value: k.stored.Published, Fingerprint: k.record.Fingerprint}
 	k.value = have.Value
 	for _, ref := range spec.Inputs {
 		if o.Value(ref).Empty() {
@@ -45,7 +45,7 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 		k.record.Changed = o.Now.Truncate(time.Second)
 	}
 	k.value, k.facts.RenewAt = want.Value, want.RenewAt
-	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, Proof: want.Fingerprint, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
+	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, Fingerprint: want.Fingerprint, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
 	if origin == state.Derived {
 		k.record.From = inputsText(o.Pair.Name, spec)
 	}
@@ -69,7 +69,7 @@ func noteOverlappingSources(o *Observation, spec *specs.Key) {
 		for name, seq := range source.Record.Sources {
 			note(name, seq)
 		}
-		if plan.Overlaps(o.subject.scope.spec.Secret(ref.Secret)) {
+		if o.subject.scope.spec.Secret(ref.Secret).Overlaps() {
 			note(ref.Secret, source.Seq())
 		}
 	}

@@ -116,7 +116,7 @@ func observeKept(o *Observation, k *key) {
 // stale, as a URL with a revoked password is. A value that a service or stored data relies on still comes back.
 func keepsDerivedValue(o *Observation, k *key) bool {
 	f := &k.facts
-	relied := f.WasTargeted || plan.Targeted(o.subject.Spec, f.Name) || len(f.Spec.AdminOf) > 0 || k.stored.SavedRecord.AdminOf != "" || k.stored.SavedRecord.Irreplaceable
+	relied := f.WasTargeted || o.subject.Spec.Targets(f.Name) || len(f.Spec.AdminOf) > 0 || k.stored.SavedRecord.AdminOf != "" || k.stored.SavedRecord.Irreplaceable
 	return f.Was == state.Derived && f.Spec.Type == specs.TypeExternal && !relied
 }
 
@@ -150,7 +150,7 @@ func firstAccount(s *Subject, k *key) state.Value {
 	for _, key := range s.Spec.Keys {
 		for _, pair := range s.Fetched[key.Name] {
 			for _, name := range pair.Saved().Keys() {
-				if former := pair.Key(name); former.SavedRecord.InUse != 0 && plan.Targeted(s.Spec, key.Name) {
+				if former := pair.Key(name); former.SavedRecord.InUse != 0 && s.Spec.Targets(key.Name) {
 					return former.Saved
 				}
 			}

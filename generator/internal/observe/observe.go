@@ -73,7 +73,7 @@ func (o *Observation) Value(ref specs.Ref) state.Value {
 // inputValue is what derived keys read in place of value. A hand edit does not
 // count until the target has it: they would hold a password that does not work.
 func inputValue(secret *specs.Secret, name string, key store.Key, value state.Value) state.Value {
-	if (plan.Targeted(secret, name) || hasLostTarget(secret, key)) && !key.Saved.Empty() && !key.Ahead {
+	if (secret.Targets(name) || hasLostTarget(secret, key)) && !key.Saved.Empty() && !key.Ahead {
 		return key.Saved
 	}
 	return value
@@ -81,7 +81,7 @@ func inputValue(secret *specs.Secret, name string, key store.Key, value state.Va
 
 // hasLostTarget is true if a target has read the key, and the spec now says nothing of one.
 func hasLostTarget(secret *specs.Secret, key store.Key) bool {
-	return key.SavedRecord.Account != "" && plan.TargetOf(secret) == nil && !plan.SaysNoTarget(secret)
+	return key.SavedRecord.Account != "" && secret.Target() == nil && !secret.SaysNoTarget()
 }
 
 // Stored returns the facts about a pair that do not depend on a spec.
@@ -93,32 +93,10 @@ func Stored(pair *store.Pair) plan.Facts {
 			Seq: pair.Seq(), Request: state.RequestID(pair.Annotation(state.RotateAnnotation)),
 		}
 	}
-	c := pair.Companion
-	if c == nil {
-		return f
-	}
-	f.Companion = &plan.Companion{
-		Name: pair.CompanionObject.Name, Owner: pair.Owner(), Seq: c.Seq,
-		Number: c.Current.Number, Cause: c.Current.Cause, Why: c.Current.Why, Schedule: c.Schedule, Clock: c.Clock,
-		Overlap: overlapFacts(c.Overlap), MayHaveOverlap: c.MayHaveOverlap,
-	}
-	if p := c.Pending; p != nil {
-		f.Companion.Pending = &plan.Pending{
-			Number: p.Number, Cause: p.Cause, Keys: p.Values.Keys(), Forced: p.Forced, Undoing: p.Undoing, Overlap: overlapFacts(p.Overlap),
-			Refusals: p.Refusals, LastError: p.LastError, RetryAt: p.RetryAt,
-		}
+	if c := pair.Companion; c != nil {
+		f.Companion = &plan.Companion{Companion: c, Name: pair.CompanionObject.Name, Owner: pair.Owner()}
 	}
 	return f
-}
-
-func overlapFacts(o *state.Overlap) *plan.Overlap {
-	if o == nil {
-		return nil
-	}
-	return &plan.Overlap{
-		Number: o.Number, Keys: o.Changed, Began: o.Began, MinLength: time.Duration(o.MinLength), MaxLength: time.Duration(o.MaxLength),
-		OnService: o.OnService, AccountKey: o.AccountKey, Where: o.Where, Wait: o.Wait, Progress: o.Progress, Revocation: o.Revocation,
-	}
 }
 
 func observeSecret(o *Observation) {

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -10,7 +11,7 @@ import (
 
 // Rehearse returns the observation that would follow if values were committed, and
 // what would then keep the Secret from being published, which is usually nil.
-func (o *Observation) Rehearse(ctx context.Context, values state.Values, cause state.Cause) (*Observation, *plan.Snag, error) {
+func (o *Observation) Rehearse(ctx context.Context, values state.Values, cause state.Cause) (*Observation, *plan.Obstacle, error) {
 	c := o.Pair.Companion.Clone()
 	c.Commit(state.Change{Version: state.Version{Cause: cause, Bundle: state.Bundle{Values: values}}}, o.Now)
 	after, err := o.subject.Observe(ctx, o.Pair.WithCompanion(c), o.Now)
@@ -19,16 +20,16 @@ func (o *Observation) Rehearse(ctx context.Context, values state.Values, cause s
 	}
 	for _, k := range after.Facts.Keys {
 		if k.Unusable != "" {
-			return after, &plan.Snag{Key: k.Name, Unusable: k.Unusable}, nil
+			return after, &plan.Obstacle{Key: k.Name, Why: k.Unusable}, nil
 		}
 	}
 	return after, nil, nil
 }
 
-// LeftBehind finds a published key that cannot be derived yet, and so would go on
+// cannotFollow finds a published key that cannot be derived yet, and so would go on
 // holding an old value of one of its inputs in after. External inputs do not
 // count, since they are what it waits for.
-func (o *Observation) LeftBehind(after *Observation) *plan.Snag {
+func (o *Observation) cannotFollow(after *Observation) *plan.Obstacle {
 	for _, k := range after.Facts.Keys {
 		if !k.Published || k.Lacks == "" {
 			continue
@@ -36,7 +37,7 @@ func (o *Observation) LeftBehind(after *Observation) *plan.Snag {
 		for _, ref := range k.Spec.Inputs {
 			old := o.Value(ref)
 			if !old.Empty() && !old.Equal(after.Value(ref)) && kindOf(o.subject.scope.spec, ref).Type != specs.TypeExternal {
-				return &plan.Snag{Key: k.Name, Input: ref.Key, Lacks: k.Lacks}
+				return &plan.Obstacle{Key: k.Name, Why: fmt.Sprintf("cannot follow a change to %s until %s has a value; supply that first", ref.Key, k.Lacks)}
 			}
 		}
 	}

@@ -12,7 +12,7 @@ func observeRequests(o *Observation) {
 	if o.subject.Request.Verb == plan.Apply && !plan.Rotates(o.subject.Spec) {
 		// Left standing, a request would rotate whichever key is declared next.
 		before := o.record.Handled
-		o.record.Answer(o.StandingRequests())
+		o.record.Answer(standingRequests(o))
 		o.Facts.Secret.NothingToRotate = o.record.Handled != before
 	}
 	o.Facts.Handled = o.record.Handled
@@ -31,16 +31,16 @@ func handled(o *Observation) state.Handled {
 	case record != nil:
 		return record.Handled
 	}
-	return o.StandingRequests()
+	return standingRequests(o)
 }
 
-// StandingRequests returns what the spec's generation and the rotate annotation ask for now.
-func (o *Observation) StandingRequests() state.Handled {
+// standingRequests returns what the spec's generation and the rotate annotation ask for now.
+func standingRequests(o *Observation) state.Handled {
 	return state.Handled{Generation: plan.Generation(o.subject.Spec), Request: o.Facts.Secret.Request}
 }
 
-// RequestedValues returns the values that a set or a rollback asks for.
-func (o *Observation) RequestedValues() state.Values {
+// requestedValues returns the values that a set or a rollback asks for.
+func (o *Observation) requestedValues() state.Values {
 	if request, c := o.subject.Request, o.Pair.Companion; request.Verb == plan.Rollback && c != nil {
 		if version := c.Earlier(request.Version); version != nil {
 			return withoutRenewals(o, underPresentNames(o.subject.Spec, version.Values))
@@ -74,7 +74,7 @@ func underPresentNames(secret *specs.Secret, values state.Values) state.Values {
 }
 
 func observeRequestedValues(o *Observation) {
-	requested := o.RequestedValues()
+	requested := o.requestedValues()
 	for i := range o.Facts.Keys {
 		k := &o.Facts.Keys[i]
 		k.Named = requested.Has(k.Name)

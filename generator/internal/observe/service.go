@@ -5,18 +5,24 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/secretseed/secretseed/generator/internal/plan"
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 )
 
 // observeService says what is known of the account that the target changes. A proof
 // or a refusal that was stored for another account, or for other keys, does not count.
 func observeService(o *Observation) {
-	c, target := o.Pair.Companion, plan.TargetOf(o.subject.Spec)
+	c, target := o.Pair.Companion, o.subject.Spec.Target()
 	if c == nil || target == nil {
 		return
 	}
-	s, now := &plan.Service{Where: o.subject.Account}, o.Proof()
+	now := proof(o)
+	s := &change.Service{Where: o.subject.Account, Proof: now, Turns: o.accounts, Forbidden: o.subject.Forbidden}
+	for _, k := range o.Facts.Keys {
+		if o.subject.Spec.Targets(k.Name) {
+			s.Unsettled, s.JustMade = s.Unsettled || !k.Published || !k.Saved || k.Differs, s.JustMade || k.GeneratedNow
+		}
+	}
 	if target.AccountKey != "" {
 		s.Where = o.subject.Server
 	}
@@ -30,9 +36,9 @@ func observeService(o *Observation) {
 	o.Facts.Service = s
 }
 
-// Proof returns the record of a login that has just worked.
-func (o *Observation) Proof() state.Proof {
-	proof := state.Proof{Account: o.subject.Account, Keys: plan.TargetOf(o.subject.Spec).Keys, At: o.Now}
+// proof is the record of a login that works now.
+func proof(o *Observation) state.Proof {
+	proof := state.Proof{Account: o.subject.Account, Keys: o.subject.Spec.Target().Keys, At: o.Now}
 	var others []string
 	for _, k := range otherKeys(o, proof.Account, proof.Keys[0]) {
 		others = append(others, fmt.Sprint(k.ref, k.since, k.changed, k.pending))

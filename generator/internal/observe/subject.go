@@ -55,6 +55,8 @@ type Subject struct {
 	Request plan.Request
 	// Account names the account that its target changes, and Server where that is. Both are empty with no target.
 	Account, Server string
+	// Forbidden is true if its target runs a program, and this run may not.
+	Forbidden bool
 	// Supplied has the values given to a `set`.
 	Supplied state.Values
 	// Generated has first values that this run has made, and that are stored nowhere yet.

@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -52,7 +53,7 @@ func DescribeKeys(in *Input, all bool) []report.KeyStatus {
 			Name: k.Name, Type: string(k.Spec.Type), Changed: k.Existed, AtLeast: k.AgeUnknown,
 			MaxAgeSeconds: int64(k.Spec.MaxAge.Seconds()), TooOld: tooOld(in, k), Expires: k.Expires, Expiring: expiring(in, k),
 		}
-		if in.Service != nil && in.targeted(k.Name) {
+		if in.Service != nil && in.Spec.Targets(k.Name) {
 			status.LastVerified = in.Service.ProvedAt
 		}
 		keys = append(keys, status)
@@ -64,11 +65,11 @@ func DescribeKeys(in *Input, all bool) []report.KeyStatus {
 func describeAge(in *Input, k *Key) string {
 	switch {
 	case expiring(in, k) && k.Expires.Before(in.Now):
-		return "holds a certificate that expired on " + stamp(k.Expires.UTC().Truncate(time.Minute))
+		return "holds a certificate that expired on " + state.Stamp(k.Expires.UTC().Truncate(time.Minute))
 	case expiring(in, k):
-		return "holds a certificate that expires on " + stamp(k.Expires.UTC().Truncate(time.Minute)) + ", and that no pass will renew"
+		return "holds a certificate that expires on " + state.Stamp(k.Expires.UTC().Truncate(time.Minute)) + ", and that no pass will renew"
 	case tooOld(in, k):
-		return "is older than its `maxAge`: it has had this value since " + stamp(k.Existed.UTC().Truncate(time.Minute)) + " or before"
+		return "is older than its `maxAge`: it has had this value since " + state.Stamp(k.Existed.UTC().Truncate(time.Minute)) + " or before"
 	}
 	return ""
 }

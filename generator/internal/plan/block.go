@@ -5,21 +5,13 @@ import (
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
-func block(key, why string) *Step {
-	return &Step{Kind: Block, Entries: []report.Entry{{Key: key, Action: report.Blocked, Why: why}}}
-}
-
-// hold is block for a Secret whose published values are sound, so that others may still derive from them.
-func hold(why string) Step {
-	return Step{Kind: Hold, Entries: []report.Entry{{Action: report.Blocked, Why: why}}}
-}
-
 // leaveToOwner keeps away from another owner's Secret that this spec only reads.
-func leaveToOwner(in *Input) *Step {
+func leaveToOwner(in *Input) step.Step {
 	theirs := func(owner string) bool { return owner != "" && owner != in.Owner }
 	if !WhollyExternal(in.Spec) || in.is(Set, Rollback) || !theirs(in.Secret.Owner) && (in.Companion == nil || !theirs(in.Companion.Owner)) {
 		return nil
@@ -32,9 +24,9 @@ func WhollyExternal(secret *specs.Secret) bool {
 	return len(secret.Keys) > 0 && !slices.ContainsFunc(secret.Keys, func(k *specs.Key) bool { return k.Type != specs.TypeExternal })
 }
 
-func blockObstacle(in *Input) *Step {
+func blockObstacle(in *Input) step.Step {
 	if why := whyUnwritable(in.Owner, in.Spec.Type, &in.Facts); why != "" {
-		return block("", why)
+		return step.Blocked("", why)
 	}
 	return nil
 }
@@ -61,65 +53,47 @@ func whyUnwritable(owner, secretType string, f *Facts) string {
 	return ""
 }
 
-func blockAbandoned(in *Input) *Step {
-	if in.Companion == nil || !in.Companion.Abandoned {
-		return nil
-	}
-	return block("", "someone ran `rotate --abandon` while this change was pending")
-}
-
-func blockIrreplaceable(in *Input) *Step {
-	if k := in.first(func(k *Key) bool {
-		return k.Irreplaceable && k.Spec != nil && !k.kept() && (k.endangered() || k.stillHasOwnValue())
-	}); k != nil {
-		return block(k.Name, "holds an irreplaceable value, which the spec would overwrite; give the new key another name")
-	}
-	if k := in.first(func(k *Key) bool { return k.Irreplaceable && in.wouldReplace(k) }); k != nil && !in.Request.Force {
-		return block(k.Name, "is irreplaceable: data encrypted with it cannot be read with another value; add --force to go ahead")
-	}
-	return nil
-}
-
 // pendingFirst is why a Secret with a pending value is neither pruned nor overwritten.
-const pendingFirst = "has a pending value; let `apply` finish it, or retire it with `rotate --abandon`"
+const pendingFirst = "has a pending value; let `apply` finish it, or give it up with `rotate --abandon`"
 
 // overlapFirst is why a Secret with a valid old value is neither pruned nor moved.
 const overlapFirst = "has an old value that is still valid, and would be forgotten; let `apply` or `revoke` end it first, with the Secret declared as it was"
 
-func blockPrune(in *Input) *Step {
-	if !in.is(Prune) {
-		return nil
-	}
-	if in.Companion != nil && in.Companion.Pending != nil {
-		return block("", pendingFirst)
-	}
-	if in.overlap() != nil {
-		return block("", overlapFirst)
-	}
-	if k := in.first((*Key).missing); k != nil && in.Secret.Emptied {
-		return block(k.Name, "is missing, so pruning would leave the Secret empty; run `apply` first")
-	}
-	if len(in.Request.Objections) == 0 {
-		return nil
-	}
-	step := &Step{Kind: Block}
-	for _, objection := range in.Request.Objections {
-		step.Entries = append(step.Entries, report.Entry{Action: report.Blocked, Why: objection + "; add --force to go ahead"})
-	}
-	return step
-}
-
-func blockEmptyRotation(in *Input) *Step {
-	if !in.is(Rotate) {
-		return nil
-	}
-	if k := in.first(func(k *Key) bool { return in.toRotate(k) && k.missing() }); k != nil {
-		return block(k.Name, "has no value to rotate yet; run `apply` first")
-	}
-	if in.first(in.toRotate) == nil && keysHeldBack(in) == nil {
-		return block("", "has no key that rotates by default; name a random key to rotate it")
+// blockRequest stops a command that cannot be carried out as it was given.
+func blockRequest(in *Input) step.Step {
+	retired := in.first(func(k *Key) bool { return k.SuppliedRetired && !k.isAccount() })
+	unborn := in.first(func(k *Key) bool { return k.missing() && in.toRotate(k) })
+	switch {
+	case in.Companion != nil && in.Companion.WasAbandoned(in.Run):
+		return step.Blocked("", "someone ran `rotate --abandon` while this change was pending")
+	case in.is(Set) && retired != nil && !in.Request.Force && !in.Request.Recovering:
+		return step.Blocked(retired.Name, "has had this value before, and it was retired, perhaps after a leak; go back with `rollback`, or add --force")
+	case in.is(Rotate) && unborn != nil:
+		return step.Blocked(unborn.Name, "has no value to rotate yet; run `apply` first")
+	case in.is(Rotate) && in.first(in.toRotate) == nil && keysHeldBack(in) == nil:
+		return step.Blocked("", "has no key that rotates by default; name a random key to rotate it")
+	case in.is(Prune):
+		return blockPrune(in)
 	}
 	return nil
+}
+
+func blockPrune(in *Input) step.Step {
+	switch missing := in.first((*Key).missing); {
+	case in.pending() != nil:
+		return step.Blocked("", pendingFirst)
+	case in.overlap() != nil:
+		return step.Blocked("", overlapFirst)
+	case missing != nil && in.Secret.Emptied:
+		return step.Blocked(missing.Name, "is missing, so pruning would leave the Secret empty; run `apply` first")
+	case len(in.Request.Objections) == 0:
+		return nil
+	}
+	stop := step.Stop{Reason: step.Block}
+	for _, objection := range in.Request.Objections {
+		stop.Entries = append(stop.Entries, report.Entry{Action: report.Blocked, Why: objection + "; add --force to go ahead"})
+	}
+	return stop
 }
 
 func (in *Input) wouldReplace(k *Key) bool {
@@ -136,7 +110,7 @@ func (in *Input) wouldReplace(k *Key) bool {
 }
 
 // blockUnusableUnlessReplaced lets through a command that may mend the cause.
-func blockUnusableUnlessReplaced(in *Input) *Step {
+func blockUnusableUnlessReplaced(in *Input) step.Step {
 	mends := in.is(Abandon) || in.is(Rotate, RotateAll, Set, Rollback) && in.first(in.wouldReplace) != nil
 	if mends && in.first(func(k *Key) bool { return k.Ahead }) == nil {
 		return nil
@@ -144,9 +118,9 @@ func blockUnusableUnlessReplaced(in *Input) *Step {
 	return blockUnusable(in)
 }
 
-func blockUnusable(in *Input) *Step {
+func blockUnusable(in *Input) step.Step {
 	if k := in.first(func(k *Key) bool { return k.Unusable != "" }); k != nil {
-		return block(k.Name, k.Unusable)
+		return step.Blocked(k.Name, k.Unusable)
 	}
 	return nil
 }

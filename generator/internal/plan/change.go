@@ -2,97 +2,77 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// Outlook is what the consumers look like before a change is made.
-type Outlook struct {
-	// Copies are recorded with the change, so that a consumer which is deleted meanwhile does not hide its pods.
-	Copies []state.Copy
-	// Denied is true if pods may not be listed.
-	Denied bool
+// These rules say which change is wanted, and leave the rest to package change.
+
+func continueChange(in *Input) step.Step {
+	p := in.pending()
+	unforced := in.first(func(k *Key) bool { return k.Irreplaceable && in.isPending(k) && !p.Forced && p.Cause != state.ByEdit })
+	if unforced != nil && in.drivesTarget() && !in.Request.Force {
+		return step.Blocked(unforced.Name, "has become irreplaceable, and a pending version would replace it; give that up with `rotate --abandon`, or finish it with `rotate --force`")
+	}
+	return change.Continue(in.Change())
 }
 
-// change commits new values, or stages them if the target must learn any. With
-// `overlap` the old ones stay valid, and no other change starts until they are revoked.
-func (in *Input) change(step Step) *Step {
-	step.Kind = Commit
-	onService := slices.ContainsFunc(step.Keys, in.targeted)
-	if onService {
-		step.Kind, step.Forced = Stage, in.Request.Force && in.Request.Verb != RotateAll
-	}
-	// A hand edit is out already, and a password that is refused has no user to protect.
-	namesAccount := in.first(func(k *Key) bool { return k.isAccount() && k.Requested }) != nil
-	if step.Cause == state.ByEdit || step.Cause == state.BySet && onService && in.Service.Refusal != nil && !namesAccount {
-		return &step
-	}
-	live := in.overlap()
-	if live != nil && (step.Cause != state.ByRollback || in.Request.Version != live.Number) {
-		return waitForRevocation(in)
-	}
-	if step.Overlap = newOverlap(in, onService); step.Overlap == nil || len(step.Keys) == 0 {
-		step.Overlap = nil
-		return &step
-	}
-	if e := stranded(in, step.Keys); e != nil && step.Cause == state.ByRotation && !in.Request.Force {
-		return &Step{Kind: Hold, Entries: entries([]string{e.In}, report.Blocked, e.whyStranded())}
-	}
-	step.Overlap.Wait = firstWait(in, step.Keys)
-	if account := in.Key(step.Overlap.AccountKey); account != nil && !account.Requested {
-		if account.Named {
-			return changeAccountInUse(in, step)
-		}
-		step.SwitchAccount = true
-	}
-	return afterLooking(in, step)
-}
+func advanceChange(in *Input) step.Step { return change.Advance(in.Change()) }
 
-// newOverlap returns the overlap that a change would begin, or nil. Taking `overlap`
-// out of the spec does not keep a rollback during one from having its own.
-func newOverlap(in *Input, onService bool) *state.Overlap {
-	least, most := overlapTimes(in)
-	if least == 0 {
+func prove(in *Input) step.Step { return change.Prove(in.Change()) }
+
+func abandon(in *Input) step.Step {
+	if !in.is(Abandon) {
 		return nil
 	}
-	o := &state.Overlap{MinLength: state.Duration(least), MaxLength: state.Duration(most), OnService: onService}
-	if onService {
-		o.AccountKey, o.Where = TargetOf(in.Spec).AccountKey, in.Service.Where
-	}
-	return o
+	return change.Abandon(in.Change())
 }
 
-func waitForRevocation(in *Input) *Step {
-	if in.is(Apply) {
+func (in *Input) begin(c step.Change) step.Step {
+	c.Forced = in.Request.Force && in.Request.Verb != RotateAll
+	want := change.Want{Change: c, Version: in.Request.Version}
+	if account := in.first((*Key).isAccount); account != nil {
+		want.NamesAccount, want.OtherAccount = account.Named, account.Requested
+	}
+	if e := stranded(in, c.Keys); e != nil && c.Cause == state.ByRotation && !in.Request.Force {
+		want.LeftBehind = step.Entries([]string{e.In}, report.Blocked, e.whyStranded())
+	}
+	return change.Begin(in.Change(), want)
+}
+
+func stageHandEdit(in *Input) step.Step {
+	keys := in.keys((*Key).edited)
+	switch {
+	case keys == nil:
 		return nil
+	case !in.drivesTarget():
+		return finish(in)
 	}
-	why := fmt.Sprintf("cannot change while its old value is still valid; let `apply` finish the overlap, or end it with: secretseed revoke -f SPEC %s", in.Spec.Name)
-	return new(hold(why))
+	if k := in.first(func(k *Key) bool { return k.edited() && k.TargetDropped }); k != nil {
+		return step.Stop{Reason: step.Hold, Entries: heldBack([]*Key{k})}
+	}
+	return in.begin(step.Change{Keys: keys, Cause: state.ByEdit, Report: step.Report{Why: "edited by hand"}})
 }
 
-// changeAccountInUse is for values that give the account in use another password, so that there can be no overlap.
-func changeAccountInUse(in *Input, step Step) *Step {
-	if !in.Request.Force {
-		return block("", "would change the password of the account in use, and logins would fail until the pods have restarted; add --force to go ahead")
+func carryOutRequest(in *Input) step.Step {
+	c, version := in.Companion, in.Request.Version
+	asked := func(cause state.Cause, why string) step.Step {
+		return in.begin(step.Change{Keys: in.keys(func(k *Key) bool { return k.Requested }), Cause: cause, Asked: true, Report: step.Report{Why: why}})
 	}
-	step.Overlap = nil
-	return &step
-}
-
-// afterLooking starts no overlap that could never end.
-func afterLooking(in *Input, step Step) *Step {
-	switch outlook := in.Findings.Outlook; {
-	case outlook == nil && step.SwitchAccount:
-		return &Step{Kind: Look, Keys: append(slices.Clone(step.Keys), step.Overlap.AccountKey)}
-	case outlook == nil:
-		return &Step{Kind: Look, Keys: step.Keys}
-	case outlook.Denied && step.Overlap.MaxLength == 0 && in.overlap() == nil:
-		why := "is not changed, because this run may not list pods, and so could never tell when the old value is free; set the chart's `workloads.enabled`, or give it a `maxOverlap`"
-		return new(hold(why))
-	default:
-		step.Overlap.Copies = outlook.Copies
-		return &step
+	switch {
+	case c == nil:
+		return nil
+	case in.is(Rotate, RotateAll):
+		return in.rotation("asked for with `rotate`")
+	case in.is(Set) && in.first(func(k *Key) bool { return k.Requested }) != nil:
+		return asked(state.BySet, "supplied with `set`")
+	case !in.is(Rollback) || c.Current.Number == version:
+		return nil
+	case c.Earlier(version) == nil:
+		return step.Blocked("", fmt.Sprintf("version %d is no longer in its history", version))
 	}
+	return asked(state.ByRollback, fmt.Sprintf("back to version %d from version %d", version, c.Current.Number))
 }

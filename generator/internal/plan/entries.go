@@ -4,19 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
-
-func entries(keys []string, action report.Action, why string) []report.Entry {
-	var all []report.Entry
-	for _, key := range keys {
-		all = append(all, report.Entry{Key: key, Action: action, Why: why})
-	}
-	return all
-}
 
 func (in *Input) entries(describe func(*Key) (report.Action, string)) []report.Entry {
 	var all []report.Entry
@@ -31,7 +26,7 @@ func (in *Input) entries(describe func(*Key) (report.Action, string)) []report.E
 // published says what a write of the Secret does.
 func published(in *Input) []report.Entry {
 	all := in.entries(in.describeChange)
-	all = append(all, entries(in.Secret.Returning, report.Restored, "is not in the spec, and was deleted with the Secret")...)
+	all = append(all, step.Entries(in.Secret.Returning, report.Restored, "is not in the spec, and was deleted with the Secret")...)
 	if in.Secret.NothingToRotate {
 		all = append(all, report.Entry{Action: report.Kept, Why: "a rotation was asked for, but none of its keys rotates unless `rotate` names it"})
 	}
@@ -58,7 +53,7 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 	case k.Revived && k.Saved:
 		return report.Restored, "had a value that was retired, as from an old manifest; the current one is back, and `rollback` is the way to an earlier one"
 	case k.Ahead:
-		return ActionOf(in.Companion.Cause), aheadWhy(in)
+		return ActionOf(in.Companion.Current.Cause), aheadWhy(in)
 	case k.deletedFromSecret() && k.random():
 		return report.Restored, "was deleted; its companion had the same value, and `rotate` is the way to a new one"
 	case k.deletedFromSecret() || k.Origin == state.Adopted:
@@ -114,7 +109,7 @@ func ActionOf(cause state.Cause) report.Action {
 }
 
 func aheadWhy(in *Input) string {
-	c := in.Companion
+	c := in.Companion.Current
 	if in.Request.Verb == Abandon || ActionOf(c.Cause) == report.Restored {
 		return fmt.Sprintf("back to version %d, its companion's current one", c.Number)
 	}
@@ -122,17 +117,17 @@ func aheadWhy(in *Input) string {
 }
 
 // finish ends the work on a Secret, with what is still worth saying about it.
-func finish(in *Input) *Step {
-	step := &Step{Kind: Finish, Entries: slices.Concat(in.entries(in.describeRest), verdict(in), overlapEntries(in))}
-	step.Until = sooner(renewalWake(in), sooner(proofWake(in), overlapWake(in)))
+func finish(in *Input) step.Stop {
+	stop := step.Stop{Reason: step.Finish, Entries: slices.Concat(in.entries(in.describeRest), change.Entries(in.Change()))}
+	stop.Until = state.FirstAfter(time.Time{}, renewalWake(in), change.Wake(in.Change()))
 	// A rotation that is due waits for the overlap, whose end wakes the loop.
 	if slot := in.slot(); !in.Request.SkipScheduled && in.overlap() == nil {
-		step.Until = sooner(step.Until, slot.Start)
+		stop.Until = state.FirstAfter(time.Time{}, stop.Until, slot.Start)
 		if in.is(Apply) && slot.Held && slot.isDue(in.Start) {
-			step.Entries = append(step.Entries, report.Entry{Action: report.Kept, Why: whyHeld(in, slot)})
+			stop.Entries = append(stop.Entries, report.Entry{Action: report.Kept, Why: whyHeld(in, slot)})
 		}
 	}
-	return step
+	return stop
 }
 
 func (in *Input) describeRest(k *Key) (report.Action, string) {
@@ -147,7 +142,7 @@ func (in *Input) describeRest(k *Key) (report.Action, string) {
 			action = report.Waiting
 		}
 		return action, why
-	case in.Request.Recovering && k.missing() && (k.Irreplaceable || in.targeted(k.Name) || k.AdminOf != ""):
+	case in.Request.Recovering && k.missing() && (k.Irreplaceable || in.Spec.Targets(k.Name) || k.AdminOf != ""):
 		return report.Blocked, "is missing, and no consumer has a copy; if it ever had a value, `set` that before the next `apply` makes a new one"
 	case !k.Published:
 		return report.Waiting, waitingWhy(in, k)
@@ -192,7 +187,7 @@ func waitingWhy(in *Input, k *Key) string {
 	case in.Secret.Needs != "" && !in.Secret.LeftAlone && (external || in.first((*Key).missing) == nil):
 		return fmt.Sprintf("a Secret of type %s cannot exist without %s", in.Spec.Type, in.Secret.Needs)
 	case in.Secret.LeftAlone:
-		return fmt.Sprintf("was deleted, and %s is left to write it again; to put back its companion's copy: secretseed rollback -f SPEC %s --to %d", in.Secret.Writer, in.Spec.Name, in.Companion.Number)
+		return fmt.Sprintf("was deleted, and %s is left to write it again; to put back its companion's copy: secretseed rollback -f SPEC %s --to %d", in.Secret.Writer, in.Spec.Name, in.Companion.Current.Number)
 	}
 	return "is missing; `apply` makes it"
 }

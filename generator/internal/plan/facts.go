@@ -1,26 +1,25 @@
 package plan
 
 import (
-	"time"
-
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
 
-// Facts is what is true of one Secret and its companion at one moment. It holds no value.
+// Facts is what is true of one Secret and its companion at one moment.
 type Facts struct {
 	Secret Secret
 	// Companion is nil if there is none.
 	Companion *Companion
 	// Service is nil unless the Secret has both a target and a companion.
-	Service *Service
+	Service *change.Service
 	// Keys are the declared keys in the spec's order, then those it once declared.
 	Keys []Key
 	// Embedded has the random values that other keys contain without following them.
 	Embedded []Embedded
 	// Damage says why the stored state cannot be read. No other fact is then reliable.
 	Damage string
-	// Handled is the companion's, else the Secret's; what a first sight finds counts as handled.
+	// Handled lists the rotation requests already carried out. Adopting a Secret does not set off one that it already has.
 	Handled state.Handled
 }
 
@@ -81,18 +80,11 @@ type Secret struct {
 	Needs string
 }
 
-// Companion is the Secret's companion.
+// Companion is the Secret's companion. No rule reads the values in it.
 type Companion struct {
-	Name  string
-	Owner string
-	Seq   int64
-	// Number, Cause and Why are the current version's.
-	Number   int
-	Cause    state.Cause
-	Why      string
-	Schedule string
-	Clock    time.Time
-	// ClockAhead is true if that is in the future.
+	*state.Companion
+	Name, Owner string
+	// ClockAhead is true if its schedule counts from a time in the future.
 	ClockAhead bool
 	// Surplus is how many versions its history has too many.
 	Surplus int
@@ -100,34 +92,6 @@ type Companion struct {
 	Stale bool
 	// LacksUndeclared is true if it does not have all that the Secret has besides the declared keys.
 	LacksUndeclared bool
-	Pending         *Pending
-	// Overlap is nil unless old values are still valid, and MayHaveOverlap true if that is not known.
-	Overlap        *Overlap
-	MayHaveOverlap bool
-	// ClaimedUntil is zero if no run has the claim. Ours says that this run has.
-	ClaimedUntil time.Time
-	Ours         bool
-	// Fulfilled is true once this run's request has been committed, and Abandoned if another run gave up on it.
-	Fulfilled, Abandoned bool
-	// HasRequested is true if it has the version that a rollback asks for.
-	HasRequested bool
-}
-
-// Pending is a change that waits for the target.
-type Pending struct {
-	Number int
-	Cause  state.Cause
-	Keys   []string
-	Forced bool
-	// Ours is true if committing it would carry out this run's request.
-	Ours     bool
-	Refusals int
-	// Overlap is nil unless committing it begins one.
-	Overlap *Overlap
-	// Undoing is true while the old values may be on their way back to the service.
-	Undoing   bool
-	LastError string
-	RetryAt   time.Time
 }
 
 // Key is one key, in all the places where it may have a value.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -57,18 +58,9 @@ func (in *Input) describeLost(k *Key) (report.Action, string) {
 	return report.Failed, "is missing, and whether it is new or lost cannot be told: " + k.Unknown
 }
 
-func blockLost(in *Input) *Step {
+func blockLost(in *Input) step.Step {
 	if lost := in.entries(in.describeLost); lost != nil && in.is(Apply) {
-		return &Step{Kind: Block, Entries: lost}
+		return step.Stop{Reason: step.Block, Entries: lost}
 	}
 	return nil
-}
-
-// blockRetired keeps `set` from bringing an old value back by mistake, as from a stale copy.
-func blockRetired(in *Input) *Step {
-	k := in.first(func(k *Key) bool { return k.SuppliedRetired && !k.isAccount() })
-	if k == nil || !in.is(Set) || in.Request.Force || in.Request.Recovering {
-		return nil
-	}
-	return block(k.Name, "has had this value before, and it was retired, perhaps after a leak; go back with `rollback`, or add --force")
 }

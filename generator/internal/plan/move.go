@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -34,21 +35,16 @@ type FormerKey struct {
 	Meant string
 }
 
-func fetchMoved(in *Input) *Step {
-	keys := in.keys(func(k *Key) bool { return k.NeedsFetch })
-	if keys == nil || !in.is(Apply) {
-		return nil
+// findMoved looks up the keys' former names. It stops a key that has no value yet if neither its former value nor a new one can be trusted.
+func findMoved(in *Input) step.Step {
+	if keys := in.keys(func(k *Key) bool { return k.NeedsFetch }); keys != nil && in.is(Apply) {
+		return step.Ask{For: step.FormerValues, Keys: keys}
 	}
-	return &Step{Kind: Fetch, Keys: keys}
-}
-
-// blockUnmovable stops a key that has no value yet if neither its former value nor a new one can be trusted.
-func blockUnmovable(in *Input) *Step {
 	for i := range in.Keys {
 		k := &in.Keys[i]
 		for _, former := range k.Former {
 			if why := whyUnmovable(in, k, former); why != "" && !k.Published && !k.Saved {
-				return block(k.Name, fmt.Sprintf("cannot be moved from %s: %s", former.Ref, why))
+				return step.Blocked(k.Name, fmt.Sprintf("cannot be moved from %s: %s", former.Ref, why))
 			}
 		}
 	}
@@ -63,7 +59,7 @@ func whyUnmovable(in *Input, k *Key, former FormerKey) string {
 		return "it has a pending value; finish or abandon that first, under the old name"
 	case former.Overlapping:
 		return "it " + overlapFirst
-	case former.Edited && in.targeted(k.Name):
+	case former.Edited && in.Spec.Targets(k.Name):
 		return "it was edited by hand, and the target may not have that value; `apply` under the old name first"
 	case former.HasValue && former.Irreplaceable && !k.Spec.Irreplaceable && !k.Spec.Replaceable:
 		return "it is irreplaceable; add `irreplaceable: true` to this key too"

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -25,7 +26,12 @@ func (n Notices) WarningsBeside(secret string, entries []report.Entry) []string 
 // NoticesOf returns them for the Secret as it stands in the input.
 func NoticesOf(in *Input) Notices {
 	var n Notices
-	refusalNotice(in, &n)
+	switch why, fails := change.DescribeLogin(in.Change()); {
+	case fails:
+		n.Entries = []report.Entry{{Action: report.Refused, Why: why}}
+	case why != "":
+		n.Warnings = []string{in.Spec.Name + ": " + why}
+	}
 	embeddedNotice(in, &n)
 	if !in.is(Apply) {
 		return n
@@ -33,9 +39,6 @@ func NoticesOf(in *Input) Notices {
 	warn := func(name, text string) { n.Warnings = append(n.Warnings, name+": "+text) }
 	if owner := in.Secret.DeletedWith; owner != "" && in.Secret.Controller == "" {
 		warn(in.Spec.Name, fmt.Sprintf("is deleted whenever %s is; its companion keeps the values, but remove that ownerReference", owner))
-	}
-	if found := in.Findings.Login; found != nil && found.Outcome == Failed && in.overlap() == nil {
-		warn(in.Spec.Name, "could not find out whether the published password logs in: "+found.Error)
 	}
 	for i := range in.Keys {
 		if k := &in.Keys[i]; k.heldBack() {

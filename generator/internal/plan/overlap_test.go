@@ -1,22 +1,22 @@
 package plan
 
 import (
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
-	"github.com/secretseed/secretseed/specs"
 )
 
 const twoPasswords = "every: 1d, overlap: 10m, target: {valkey: {hosts: [h], passwordKey: password}}"
 
 // overlapping gives the Secret an overlap whose copies all synced that long ago, and that no pod holds.
 func (s settled) overlapping(ago time.Duration) {
-	progress := state.Progress{Published: noon.Add(-ago), Delivered: noon.Add(-ago), Stuck: ago > stuckAfter}
-	s.Companion.Overlap = &Overlap{Number: 1, Began: noon.Add(-ago), MinLength: 10 * time.Minute, OnService: true, Progress: progress}
-	s.Findings.Consumers, s.Findings.Login = &Consumers{Progress: progress}, &Attempt{Outcome: Proved, Noted: true}
+	progress := state.Progress{Published: noon.Add(-ago), Delivered: noon.Add(-ago), Stuck: ago > 24*time.Hour}
+	s.Companion.Overlap = &state.Overlap{Number: 1, Began: noon.Add(-ago), MinLength: state.Duration(10 * time.Minute), OnService: true, Progress: progress}
+	s.Findings.Consumers, s.Findings.Answers[step.Login] = &change.Consumers{Progress: progress}, &change.Answer{Outcome: change.Proved, Stored: true}
 }
 
 func (s settled) held() {
@@ -29,7 +29,7 @@ func during(ago time.Duration, arrange func(settled)) func(settled) {
 
 func TestAnOverlapStartsOnlyIfItCanEnd(t *testing.T) {
 	looked := func(denied bool) func(settled) {
-		return func(s settled) { s.due(); s.Findings.Outlook = &Outlook{Denied: denied} }
+		return func(s settled) { s.due(); s.Findings.Outlook = &change.Outlook{Denied: denied} }
 	}
 	decide(t, load(t, twoPasswords), []decision{
 		{"due", settled.due, "look password", ""},
@@ -43,7 +43,7 @@ func TestAnOverlapStartsOnlyIfItCanEnd(t *testing.T) {
 
 func TestNothingElseChangesDuringAnOverlap(t *testing.T) {
 	asking := func(r Request) func(settled) {
-		return during(time.Minute, func(s settled) { s.Request, s.password.Requested, s.Findings.Outlook = r, true, &Outlook{} })
+		return during(time.Minute, func(s settled) { s.Request, s.password.Requested, s.Findings.Outlook = r, true, &change.Outlook{} })
 	}
 	decide(t, load(t, twoPasswords), []decision{
 		{"a due rotation", during(time.Minute, settled.due), "finish", "until 2026-01-10 12:09:01"},
@@ -75,8 +75,8 @@ func TestTheOldValueEndsOnlyWhenNobodyHoldsIt(t *testing.T) {
 			s.Companion.Overlap.Delivered, s.Findings.Consumers.Delivered = time.Time{}, time.Time{}
 		}), "finish", "every copy"},
 		{"held", during(time.Hour, settled.held), "finish", "waiting Pod shop/web-0: it is old"},
-		{"the new one is untried", during(time.Hour, func(s settled) { s.Findings.Login = nil }), "login", ""},
-		{"the new one gets no answer", during(time.Hour, func(s settled) { s.Findings.Login.Outcome = Failed }), "finish", ""},
+		{"the new one is untried", during(time.Hour, func(s settled) { delete(s.Findings.Answers, step.Login) }), "login", ""},
+		{"the new one gets no answer", during(time.Hour, func(s settled) { s.Findings.Answers[step.Login].Outcome = change.Failed }), "finish", ""},
 		{"stuck", during(25*time.Hour, settled.held), "finish", "failed its overlap is stuck"},
 		{"stuck, during a deploy", during(25*time.Hour, func(s settled) { s.held(); s.Request.SkipScheduled = true }), "finish", "waiting the old value"},
 		{"maxOverlap", during(8*24*time.Hour, settled.held), "mark revocation", ""},
@@ -84,25 +84,4 @@ func TestTheOldValueEndsOnlyWhenNobodyHoldsIt(t *testing.T) {
 		{"revoke, held", during(time.Minute, revoke(false)), "finish", "blocked the old value may be in use"},
 		{"revoke --force", during(time.Minute, revoke(true)), "mark revocation", ""},
 	})
-}
-
-func TestARootIssuesOnlyOnceEveryBundleHasIt(t *testing.T) {
-	spec, err := specs.Load(specs.LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(`[{name: ca, rotation: {overlap: 1h}, data: [
-		{key: tls.key, type: privateKey, algorithm: ecdsa}, {key: tls.crt, type: certificate, from: tls.key, isCA: true, commonName: mesh}]}]`)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, c := range map[string]struct {
-		on   *Overlap
-		want state.Wait
-	}{
-		"a rotation":                        {nil, state.ForBundles},
-		"a rollback during the first wait":  {&Overlap{Wait: state.ForBundles}, state.ForLeaves},
-		"a rollback during the second wait": {&Overlap{Wait: state.ForLeaves}, state.ForBundles},
-	} {
-		in := &Input{Spec: spec.Secrets[0], Facts: Facts{Companion: &Companion{Overlap: c.on}}}
-		if got := firstWait(in, []string{"tls.key"}); got != c.want {
-			t.Errorf("%s waits for %q, want %q", name, got, c.want)
-		}
-	}
 }

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -30,11 +32,14 @@ type settled struct {
 }
 
 func newSettled(secret *specs.Secret) settled {
-	in := &Input{Owner: "us", Spec: secret, Start: noon, Now: noon}
+	in := &Input{Owner: "us", Spec: secret, Run: "this run", Start: noon, Now: noon}
 	in.Secret = Secret{Exists: true, Owner: "us", Type: "Opaque", Seq: 2}
-	in.Companion = &Companion{Name: "c", Owner: "us", Seq: 2, Number: 2, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour), HasRequested: true}
-	if TargetOf(secret) != nil {
-		in.Service = &Service{ProvedAt: noon.Add(-time.Hour), Worked: true}
+	in.Companion = &Companion{Name: "c", Owner: "us", Companion: &state.Companion{
+		Seq: 2, Current: state.Version{Number: 2}, History: []state.Version{{Number: 1}, {Number: 7}}, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour),
+	}}
+	in.Findings.Answers = map[step.Call]*change.Answer{}
+	if secret.Target() != nil {
+		in.Service = &change.Service{ProvedAt: noon.Add(-time.Hour), Worked: true}
 	}
 	for _, key := range secret.Keys {
 		k := Key{Name: key.Name, Spec: key, Places: Places{Published: true, Recorded: true, Saved: Kept(key)}, Irreplaceable: key.Irreplaceable, Was: state.Literal}
@@ -48,19 +53,22 @@ func newSettled(secret *specs.Secret) settled {
 }
 
 func (s settled) committed() {
-	s.Companion.Seq, s.Companion.Cause, s.Secret.Outdated = 3, state.ByRotation, true
+	s.Companion.Seq, s.Companion.Current.Cause, s.Secret.Outdated = 3, state.ByRotation, true
 	s.password.Ahead, s.password.Differs, s.password.Changes, s.password.InNewest = true, true, true, true
 }
 
 func (s settled) due() { s.Companion.Clock = noon.Add(-72 * time.Hour) }
 
 func (s settled) pending() {
-	s.Companion.Pending = &Pending{Number: 3, Cause: state.ByRotation, Keys: []string{"password"}}
+	s.Companion.Pending = &state.Pending{}
+	s.Companion.Pending.Version = state.Version{Number: 3, Cause: state.ByRotation, Bundle: state.Bundle{Values: state.Values{"password": state.TextValue("next")}}}
 }
 
 func (s settled) claimed(left time.Duration, ours bool) {
 	s.pending()
-	s.Companion.ClaimedUntil, s.Companion.Ours = noon.Add(left), ours
+	if s.Companion.Claim = (&state.Claim{Holder: "another run", Until: noon.Add(left)}); ours {
+		s.Companion.Claim.Holder = s.Run
+	}
 }
 
 func lose(k *Key) { k.Published, k.Saved = false, false }
@@ -72,17 +80,35 @@ type decision struct {
 	want, says string
 }
 
+func reportOf(next step.Step) (r step.Report) {
+	switch s := next.(type) {
+	case step.Stop:
+		r.Entries = s.Entries
+	case step.Save:
+		r = s.Report
+	case step.Change:
+		r = s.Report
+	case step.Edit:
+		r = s.Report
+	case step.Publish:
+		r = s.Report
+	case step.Ask, step.Call:
+	}
+	return r
+}
+
 func decide(t *testing.T, secret *specs.Secret, decisions []decision) {
 	t.Helper()
 	for _, d := range decisions {
 		s := newSettled(secret)
 		d.arrange(s)
-		step := Next(s.Input)
-		says := step.Why
-		for _, e := range step.Entries {
+		next := Next(s.Input)
+		said := reportOf(next)
+		says := said.Why
+		for _, e := range said.Entries {
 			says += "; " + e.Key + " " + string(e.Action) + " " + e.Why
 		}
-		if got := strings.Join(append([]string{string(step.Kind)}, step.Keys...), " "); got != d.want || !strings.Contains(says, d.says) {
+		if got := next.String(); got != d.want || !strings.Contains(says, d.says) {
 			t.Errorf("%s: got %q (%s), want %q (%s)", d.name, got, says, d.want, d.says)
 		}
 	}
@@ -168,8 +194,12 @@ func TestACommandActsOnceOnWhatItNames(t *testing.T) {
 	master := []string{"master"}
 	decide(t, load(t, "every: 1d"), []decision{
 		{"rotate", ask(Request{Verb: Rotate}), "commit password", "`rotate`"},
-		{"rotate, done", func(s settled) { s.Request.Verb, s.Companion.Fulfilled = Rotate, true }, "finish", ""},
-		{"rotate, abandoned meanwhile", func(s settled) { s.Request.Verb, s.Companion.Abandoned = Rotate, true }, "block", "--abandon"},
+		{"rotate, done", func(s settled) { s.Request.Verb, s.Companion.Operations = Rotate, []string{s.Run} }, "finish", ""},
+		{"rotate, abandoned meanwhile", func(s settled) {
+			s.pending()
+			s.Request.Verb, s.Companion.Pending.Operations = Rotate, []string{s.Run}
+			s.Companion.Abandon("another run", noon)
+		}, "block", "--abandon"},
 		{"rotate --all --force", ask(Request{Verb: RotateAll, Force: true}), "commit password", ""},
 		{"rotate an irreplaceable key", ask(Request{Verb: Rotate, Keys: master}), "block", "--force"},
 		{"rotate it with --force", ask(Request{Verb: Rotate, Keys: master, Force: true}), "commit master", ""},
@@ -226,26 +256,18 @@ func TestEditingAScheduleNeverMakesARotationDue(t *testing.T) {
 	}
 }
 
-func TestBackoffDoublesUpToAnHour(t *testing.T) {
-	for refusals, want := range map[int]time.Duration{0: time.Minute, 1: time.Minute, 3: 4 * time.Minute, 7: time.Hour, 1000: time.Hour} {
-		if got := backoff(refusals); got != want {
-			t.Errorf("after %d: got %v, want %v", refusals, got, want)
-		}
-	}
-}
-
 func TestAKeyWithARivalIsBlockedUnlessTheTargetIsToProveIt(t *testing.T) {
 	contested := func(arrange func(settled)) func(settled) {
 		return func(s settled) {
-			s.password.Rival = &Rival{Ref: specs.Ref{Secret: "old", Key: "p"}, Published: true}
+			s.password.PreviousOwner = &PreviousOwner{Ref: specs.Ref{Secret: "old", Key: "p"}, Published: true}
 			arrange(s)
 		}
 	}
 	decide(t, load(t, "target: {postgres: {host: db, database: app, user: app, passwordKey: password}}"), []decision{
 		{"a stale value", contested(func(settled) {}), "block", "secretseed get old p | secretseed set -f SPEC db password"},
 		{"a fresh value", contested(func(s settled) { lose(s.password); s.password.Made = true }), "block", "`movedFrom: old/p`"},
-		{"a pruned rival", contested(func(s settled) { s.password.Rival.Published = false }), "block", "declaring that key again"},
-		{"a rival with a pending value", contested(func(s settled) { s.password.Rival.Pending = true }), "block", "finish that first"},
+		{"a pruned rival", contested(func(s settled) { s.password.PreviousOwner.Published = false }), "block", "declaring that key again"},
+		{"a rival with a pending value", contested(func(s settled) { s.password.PreviousOwner.Pending = true }), "block", "finish that first"},
 		{"a set of another key", contested(func(s settled) { s.Request.Verb, s.token.Requested = Set, true }), "block", "old/p"},
 		{"a set", contested(func(s settled) { s.Request.Verb, s.password.Requested = Set, true }), "stage password", ""},
 		{"a rotate", contested(func(s settled) { s.Request.Verb = Rotate }), "stage password", ""},

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -37,19 +38,25 @@ func keysHeldBack(in *Input) []*Key {
 	return held
 }
 
-// blockDroppedTarget stops a command, or a spec, from changing a password behind its service's back.
-func blockDroppedTarget(in *Input) *Step {
-	k := in.first(func(k *Key) bool {
-		return k.TargetDropped && (in.wouldReplace(k) || k.Spec != nil && !k.kept() && k.endangered())
-	})
-	// Pruning changes no password: the companion keeps it.
-	if k == nil || in.is(Prune) && k.Spec == nil {
-		return nil
+// blockProtected stops a command, or a spec, from replacing an irreplaceable value, or from changing a password behind its service's back.
+func blockProtected(in *Input) step.Step {
+	for i := range in.Keys {
+		k := &in.Keys[i]
+		displaced := k.Spec != nil && !k.kept() && k.endangered()
+		switch {
+		case k.Irreplaceable && (displaced || k.stillHasOwnValue()):
+			return step.Blocked(k.Name, "holds an irreplaceable value, which the spec would overwrite; give the new key another name")
+		case k.Irreplaceable && in.wouldReplace(k) && !in.Request.Force:
+			return step.Blocked(k.Name, "is irreplaceable: data encrypted with it cannot be read with another value; add --force to go ahead")
+		case k.TargetDropped && (displaced || in.wouldReplace(k) && !in.is(Prune)):
+			// Pruning changes no password: the companion keeps it.
+			return step.Stop{Reason: step.Block, Entries: heldBack([]*Key{k})}
+		}
 	}
-	return &Step{Kind: Block, Entries: heldBack([]*Key{k})}
+	return nil
 }
 
 // unmanagedAdmin is true for the password of another target's admin, which no service would learn if it changed.
 func unmanagedAdmin(in *Input, k *Key) bool {
-	return k.AdminOf != "" && !in.targeted(k.Name) && !SaysNoTarget(in.Spec)
+	return k.AdminOf != "" && !in.Spec.Targets(k.Name) && !in.Spec.SaysNoTarget()
 }

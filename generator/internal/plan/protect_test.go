@@ -4,7 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -50,12 +52,14 @@ func TestAProtectionOutlivesItsLine(t *testing.T) {
 func TestTheServiceIsAskedWhenAProofIsOwed(t *testing.T) {
 	old := func(s settled) { s.Service.ProvedAt = noon.Add(-25 * time.Hour) }
 	refused := func(retryIn time.Duration) func(settled) {
-		return func(s settled) { s.Service.Refusal = &state.Refusal{Since: noon, Count: 1, RetryAt: noon.Add(retryIn)} }
+		return func(s settled) {
+			s.Service.Refusal = &state.Refusal{Since: noon, Refusals: 1, RetryAt: noon.Add(retryIn)}
+		}
 	}
-	answered := func(outcome Outcome, noted bool) func(settled) {
+	answered := func(outcome change.Outcome, stored bool) func(settled) {
 		return func(s settled) {
 			s.Request = Request{Verb: Verify, Repair: true}
-			s.Findings.Login = &Attempt{Outcome: outcome, Noted: noted, Error: "said no"}
+			s.Findings.Answers[step.Login] = &change.Answer{Outcome: outcome, Stored: stored, Error: "said no"}
 		}
 	}
 	decide(t, load(t, withAdmin), []decision{
@@ -63,16 +67,16 @@ func TestTheServiceIsAskedWhenAProofIsOwed(t *testing.T) {
 		{"proved yesterday", old, "login", ""},
 		{"that, under --skip-scheduled", func(s settled) { old(s); s.Request.SkipScheduled = true }, "finish", ""},
 		{"never proved", func(s settled) { s.Service.ProvedAt, s.Request.SkipScheduled = time.Time{}, true }, "login", ""},
-		{"just made", func(s settled) { s.Service.ProvedAt, s.password.GeneratedNow = time.Time{}, true }, "finish", ""},
+		{"just made", func(s settled) { s.Service.ProvedAt, s.Service.JustMade = time.Time{}, true }, "finish", ""},
 		{"proved next year", func(s settled) { s.Service.ProvedAt = noon.AddDate(1, 0, 0) }, "login", ""},
 		{"another key has changed the account", func(s settled) { s.Service.OthersChanged = true }, "login", ""},
 		{"backing off", refused(time.Minute), "finish", ""},
 		{"backed off", refused(0), "login", ""},
 		{"verify while pending", func(s settled) { s.pending(); s.Request.Verb = Verify }, "finish", "failed cannot be verified"},
-		{"it logs in", answered(Proved, false), "note proof", ""},
-		{"it is refused", answered(Refused, false), "note refusal", ""},
-		{"--repair takes the claim", answered(Refused, true), "claim", ""},
-		{"no answer", answered(Failed, false), "finish", "failed cannot be verified: said no"},
+		{"it logs in", answered(change.Proved, false), "note proof", ""},
+		{"it is refused", answered(change.Refused, false), "note refusal", ""},
+		{"--repair takes the claim", answered(change.Refused, true), "claim", ""},
+		{"no answer", answered(change.Failed, false), "finish", "failed cannot be verified: said no"},
 	})
 }
 
@@ -98,19 +102,19 @@ func TestARefusalFailsAPassUnlessTheAccountMayBeNew(t *testing.T) {
 }
 
 func TestAChangeThatCannotBeProvedIsUndone(t *testing.T) {
-	found := func(d Delivery, undoing bool) func(settled) {
+	found := func(delivery change.Answer, back *change.Answer, undoing bool) func(settled) {
 		return func(s settled) {
 			s.claimed(time.Minute, true)
-			s.Findings.Delivery, s.Companion.Pending.Undoing = &d, undoing
+			s.Findings.Answers[step.Deliver], s.Findings.Answers[step.PutBack], s.Companion.Pending.Undoing = &delivery, back, undoing
 		}
 	}
-	refused := Attempt{Outcome: Refused, Error: "no"}
+	lockedOut := change.Answer{Outcome: change.Refused, Error: "no", LockedOut: true}
 	decide(t, load(t, oneRole), []decision{
-		{"proved", found(Delivery{Attempt: Attempt{Outcome: Proved}}, false), "accept", ""},
-		{"nothing changed", found(Delivery{Attempt: refused}, false), "postpone", ""},
-		{"locked out", found(Delivery{Attempt: refused, LockedOut: true}, false), "note lockout", ""},
-		{"that is stored", found(Delivery{Attempt: refused, LockedOut: true}, true), "put back", ""},
-		{"put back", found(Delivery{Attempt: Attempt{Noted: true}, LockedOut: true, PutBack: &Attempt{Outcome: Proved}}, false), "hold", "was put back"},
+		{"proved", found(change.Answer{Outcome: change.Proved}, nil, false), "accept", ""},
+		{"nothing changed", found(change.Answer{Outcome: change.Refused, Error: "no"}, nil, false), "postpone", ""},
+		{"locked out", found(lockedOut, nil, false), "note lockout", ""},
+		{"that is stored", found(lockedOut, nil, true), "put back", ""},
+		{"put back", found(change.Answer{Stored: true, LockedOut: true}, &change.Answer{Outcome: change.Proved}, false), "hold", "was put back"},
 	})
 }
 

@@ -3,9 +3,9 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -21,46 +21,27 @@ func (in *Input) toRotate(k *Key) bool {
 func namesKeys(in *Input) bool { return in.Request.Verb == Rotate && len(in.Request.Keys) > 0 }
 
 // rotation goes ahead without the keys that are held back, and reports those.
-func (in *Input) rotation(why string) *Step {
+func (in *Input) rotation(why string) step.Step {
 	keys, held := in.keys(func(k *Key) bool { return in.toRotate(k) && k.Saved }), heldBack(keysHeldBack(in))
 	switch {
 	case keys == nil && held == nil:
 		return nil
 	case keys == nil:
-		return &Step{Kind: Hold, Entries: held}
+		return step.Stop{Reason: step.Hold, Entries: held}
 	case in.Request.NoCreate:
-		return block("", "has a rotation to make ("+why+"), and --no-create forbids a new value; drop the flag once the cluster is restored")
+		return step.Blocked("", "has a rotation to make ("+why+"), and --no-create forbids a new value; drop the flag once the cluster is restored")
 	}
 	if k := in.first(func(k *Key) bool { return in.toRotate(k) && k.Spec.RandomInTLS }); k != nil {
-		return &Step{Kind: Hold, Entries: entries([]string{k.Name}, report.Blocked, randomInTLS)}
+		return step.Stop{Reason: step.Hold, Entries: step.Entries([]string{k.Name}, report.Blocked, randomInTLS)}
 	}
 	left := in.first(func(k *Key) bool { return k.Spec != nil && k.Spec.Rotate && !k.heldBack() && !in.toRotate(k) })
 	// No service learns such an admin's new password, so the one before the first rotation may be all that works.
 	admin := in.first(func(k *Key) bool { return in.toRotate(k) && unmanagedAdmin(in, k) && !k.Rotated })
-	return in.change(Step{Keys: keys, Cause: state.ByRotation, Why: why, Whole: left == nil, Asked: !in.is(Apply), KeepOld: admin != nil, Entries: held})
-}
-
-func carryOutRequest(in *Input) *Step {
-	c := in.Companion
-	requested := in.keys(func(k *Key) bool { return k.Requested })
-	switch {
-	case c == nil:
-		return nil
-	case in.is(Rotate, RotateAll):
-		return in.rotation("asked for with `rotate`")
-	case in.is(Set) && requested != nil:
-		return in.change(Step{Keys: requested, Cause: state.BySet, Why: "supplied with `set`", Asked: true})
-	case !in.is(Rollback) || c.Number == in.Request.Version:
-		return nil
-	case !c.HasRequested:
-		return block("", fmt.Sprintf("version %d is no longer in its history", in.Request.Version))
-	}
-	why := fmt.Sprintf("back to version %d from version %d", in.Request.Version, c.Number)
-	return in.change(Step{Keys: requested, Cause: state.ByRollback, Why: why, Asked: true})
+	return in.begin(step.Change{Keys: keys, Cause: state.ByRotation, Whole: left == nil, Asked: !in.is(Apply), KeepOld: admin != nil, Report: step.Report{Why: why, Entries: held}})
 }
 
 // rotateDue makes one rotation, however many reasons and missed slots there are.
-func rotateDue(in *Input) *Step {
+func rotateDue(in *Input) step.Step {
 	if !in.is(Apply) || in.Companion == nil || !in.Secret.Exists {
 		return nil
 	}
@@ -71,20 +52,13 @@ func rotateDue(in *Input) *Step {
 		return in.rotation("asked for with the " + state.RotateAnnotation + " annotation")
 	}
 	if slot := in.slot(); slot.isDue(in.Start) && !slot.Held && !in.Request.SkipScheduled {
-		return in.rotation("due since " + stamp(slot.Due))
+		return in.rotation("due since " + state.Stamp(slot.Due))
 	}
 	return nil
 }
 
 func annotated(in *Input) bool {
 	return in.Secret.Request != "" && in.Secret.Request != in.Handled.Request
-}
-
-func stamp(t time.Time) string {
-	if t.Second() != 0 {
-		return t.Format("2006-01-02 15:04:05 MST")
-	}
-	return t.Format("2006-01-02 15:04 MST")
 }
 
 // Generation is the Secret's, or 0.
@@ -115,9 +89,4 @@ func Names(secrets []*specs.Secret) []string {
 		names[i] = secret.Name
 	}
 	return names
-}
-
-// Overlaps reports whether the Secret's old values are to stay valid after a change.
-func Overlaps(secret *specs.Secret) bool {
-	return secret.Rotation != nil && secret.Rotation.Overlap > 0
 }

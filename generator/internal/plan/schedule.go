@@ -3,19 +3,14 @@ package plan
 import (
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
-
-// clockSkew is how far ahead of ours a sound clock may be.
-const clockSkew = 5 * time.Minute
-
-// inFuture is true for a stored time that only a run with a wrong clock can have written.
-func inFuture(stored, now time.Time) bool { return stored.After(now.Add(clockSkew)) }
 
 // ClockAhead reports whether a schedule's stored clock is one that must start again. It is
 // also held against the server's time of the write, since our own clock may be the wrong one.
 func ClockAhead(clock, now, written time.Time) bool {
-	return inFuture(clock, now) && inFuture(clock, written)
+	return state.InFuture(clock, now) && state.InFuture(clock, written)
 }
 
 // ScheduleText is empty unless a key rotates on a schedule. Until one does, no clock runs.
@@ -101,13 +96,5 @@ func whyHeld(in *Input, slot Slot) string {
 	if in.PauseUntil.After(in.Now) {
 		by = "`pauseUntil`"
 	}
-	return "a rotation has been due since " + stamp(slot.Due) + "; " + by + " holds it until " + stamp(slot.Start)
-}
-
-// sooner returns the earlier of two times, of which a zero one is never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
+	return "a rotation has been due since " + state.Stamp(slot.Due) + "; " + by + " holds it until " + state.Stamp(slot.Start)
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -11,8 +12,8 @@ import (
 // each account belongs to one key at a time, and another key takes it over only
 // with the same value, with one that the target has proved, or on the user's word.
 
-// Rival is the key that has the account which another is about to take over.
-type Rival struct {
+// PreviousOwner is the key that has the account which another is about to take over.
+type PreviousOwner struct {
 	specs.Ref
 	// Published is true if `get` gives its value, and Pending if it has another on its way.
 	Published, Pending bool
@@ -26,29 +27,29 @@ type Rival struct {
 
 // Contested is true if the key may not take its account until the target has proved its value.
 func (k *Key) Contested() bool {
-	r := k.Rival
+	r := k.PreviousOwner
 	return r != nil && (r.Pending || !r.SameValue) && !r.Supplied && !r.TurnLost
 }
 
 // blockTakeover lets through any change to the contested key, since the target must prove that.
-func blockTakeover(in *Input) *Step {
+func blockTakeover(in *Input) step.Step {
 	k := in.first((*Key).Contested)
 	if k == nil || in.Request.Verb == Abandon || in.wouldReplace(k) || k.edited() || in.isPending(k) {
 		return nil
 	}
-	why := fmt.Sprintf("the service last had the value of %s, which is not this key's; ", k.Rival.Ref)
+	why := fmt.Sprintf("the service last had the value of %s, which is not this key's; ", k.PreviousOwner.Ref)
 	const set = "`set` this key to what the service has"
 	switch {
 	case k.missing() && k.Spec.MovedFrom != nil:
 		why = "has not been moved yet; run `apply` first"
-	case k.Rival.Pending:
-		why = fmt.Sprintf("the service may have the pending value of %s; put its target back and finish that first, or %s", k.Rival.Ref, set)
+	case k.PreviousOwner.Pending:
+		why = fmt.Sprintf("the service may have the pending value of %s; put its target back and finish that first, or %s", k.PreviousOwner.Ref, set)
 	case !k.Published && !k.Saved:
-		why += fmt.Sprintf("add `movedFrom: %s`, or %s", k.Rival.Ref, set)
-	case k.Rival.Published:
-		why += set + ", as in: " + takeCommand(in, k.Rival.Ref, k)
+		why += fmt.Sprintf("add `movedFrom: %s`, or %s", k.PreviousOwner.Ref, set)
+	case k.PreviousOwner.Published:
+		why += set + ", as in: " + takeCommand(in, k.PreviousOwner.Ref, k)
 	default:
 		why += set + " (declaring that key again, with no target, brings its value back)"
 	}
-	return block(k.Name, why)
+	return step.Blocked(k.Name, why)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -13,9 +14,9 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// follower follows the changes of a pass's Secrets to the pods. It runs between
+// rolloutTracker follows the changes of a pass's Secrets to the pods. It runs between
 // two rounds of tasks, so every Secret that can be published has been.
-type follower struct {
+type rolloutTracker struct {
 	*Pass
 	changes []delivery.Change
 	// owners has the task of each change, and lagging the Secrets of ours that still have its old values.
@@ -26,7 +27,7 @@ type follower struct {
 // follow restarts what asks for it, and gives each task that has an overlap its
 // finding. It reports whether there was any such task.
 func (p *Pass) follow(ctx context.Context) (again bool, err error) {
-	f := follower{Pass: p}
+	f := rolloutTracker{Pass: p}
 	for _, t := range p.tasks {
 		f.addChanges(t)
 	}
@@ -35,39 +36,39 @@ func (p *Pass) follow(ctx context.Context) (again bool, err error) {
 	}
 	findings, err := p.Consumers.Advance(ctx, p.sources(), f.changes, &p.warnings)
 	for i, found := range findings {
-		t, change := f.owners[i], f.changes[i]
+		t, followed := f.owners[i], f.changes[i]
 		f.noteRestarts(ctx, t, found.Restarts)
-		if change.Overlap && change.Seq > 0 {
-			progress := state.Progress{Published: change.At, Copies: found.Copies, Delivered: found.Delivered}
+		if followed.Overlap && followed.Seq > 0 {
+			progress := state.Progress{Published: followed.At, Copies: found.Copies, Delivered: found.Delivered}
 			if f.lagging[i] != nil {
 				progress = t.work.actor.pair.Companion.Overlap.Progress
 			}
-			t.work.resume(&plan.Consumers{Progress: progress, Holders: slices.Concat(f.lagging[i], found.Holders)})
+			t.work.resume(&change.Consumers{Progress: progress, Holders: slices.Concat(f.lagging[i], found.Holders)})
 			again = true
 		}
 	}
 	return again, err
 }
 
-func (f *follower) addChanges(t *task) {
+func (f *rolloutTracker) addChanges(t *task) {
 	r, name := t.result, t.secret.Name
 	if verb := t.request.Verb; verb == plan.Verify || verb == plan.Prune {
 		return
 	}
 	overlap := t.overlapToFollow()
 	for _, c := range r.commits {
-		if overlap != nil && c.seq == overlap.Seq {
+		if overlap != nil && c.Seq == overlap.Seq {
 			continue
 		}
-		reached := c.reach(f.derived(), name)
+		reached := c.Reach(f.derived(), name)
 		if at, lagging := f.published(reached); len(reached) > 0 && lagging == nil {
-			f.add(t, delivery.Change{Seq: c.seq, Keys: reached, At: at}, nil)
+			f.add(t, delivery.Change{Seq: c.Seq, Keys: reached, At: at}, nil)
 		}
 	}
 	if overlap == nil || t.request.Verb == plan.Follow {
 		return
 	}
-	reached := f.derived().awaited(name, overlap.Changed, overlap.Wait)
+	reached := f.derived().Awaited(name, overlap.Changed, overlap.Wait)
 	at, lagging := f.published(reached)
 	if r.source.ChangedAt.After(at) {
 		at = r.source.ChangedAt
@@ -75,24 +76,24 @@ func (f *follower) addChanges(t *task) {
 	if !overlap.Published.IsZero() {
 		at = overlap.Published
 	}
-	change := delivery.Change{Seq: overlap.Seq, Keys: reached, At: at, Overlap: true, Copies: overlap.Copies}
+	followed := delivery.Change{Seq: overlap.Seq, Keys: reached, At: at, Overlap: true, Copies: overlap.Copies}
 	if lagging != nil {
-		change.Lagging = lagging[0].Name
+		followed.Lagging = lagging[0].Name
 	}
-	f.add(t, change, append(lagging, f.formerNames(t, overlap)...))
+	f.add(t, followed, append(lagging, f.formerNames(t, overlap)...))
 }
 
-func (f *follower) add(t *task, change delivery.Change, lagging []report.Holder) {
-	change.Secret, change.LatestSeq, change.Fresh = t.secret.Name, t.result.seq, change.Seq > t.result.foundSeq
-	if f.DryRun && change.Fresh {
+func (f *rolloutTracker) add(t *task, followed delivery.Change, lagging []report.Holder) {
+	followed.Secret, followed.LatestSeq, followed.Fresh = t.secret.Name, t.result.seq, followed.Seq > t.result.foundSeq
+	if f.DryRun && followed.Fresh {
 		// It has only been pretended.
-		change.Seq, change.Fresh = 0, false
+		followed.Seq, followed.Fresh = 0, false
 	}
-	f.changes, f.owners, f.lagging = append(f.changes, change), append(f.owners, t), append(f.lagging, lagging)
+	f.changes, f.owners, f.lagging = append(f.changes, followed), append(f.owners, t), append(f.lagging, lagging)
 }
 
 // published returns when the last of the reached Secrets was written, and those that the pass could not bring up to date.
-func (f *follower) published(reached map[string][]string) (at time.Time, lagging []report.Holder) {
+func (f *rolloutTracker) published(reached map[string][]string) (at time.Time, lagging []report.Holder) {
 	for _, name := range slices.Sorted(maps.Keys(reached)) {
 		t := f.byName[name]
 		if t == nil || !t.result.readable || slices.ContainsFunc(t.result.underived, func(key string) bool { return slices.Contains(reached[name], key) }) {
@@ -106,7 +107,7 @@ func (f *follower) published(reached map[string][]string) (at time.Time, lagging
 }
 
 // formerNames finds an old value that is still published under the name that its key was moved from.
-func (f *follower) formerNames(t *task, overlap *state.Overlap) []report.Holder {
+func (f *rolloutTracker) formerNames(t *task, overlap *state.Overlap) []report.Holder {
 	var holders []report.Holder
 	for _, name := range overlap.Changed {
 		key := t.secret.Key(name)
@@ -122,7 +123,7 @@ func (f *follower) formerNames(t *task, overlap *state.Overlap) []report.Holder 
 	return holders
 }
 
-func (f *follower) noteRestarts(ctx context.Context, t *task, restarts []report.Restart) {
+func (f *rolloutTracker) noteRestarts(ctx context.Context, t *task, restarts []report.Restart) {
 	for _, restart := range restarts {
 		i := slices.IndexFunc(t.restarts, func(known report.Restart) bool { return known.String() == restart.String() })
 		if i < 0 {

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -38,7 +40,7 @@ type journal struct {
 	// warnings are the actor's.
 	warnings []string
 	// asked is the last step that tried to carry out the request.
-	asked *plan.Step
+	asked *step.Change
 	// firstWrite describes the first step that wrote anything.
 	firstWrite      string
 	rotated, waited bool
@@ -52,16 +54,16 @@ type journal struct {
 }
 
 // saw notes a step before it is taken, since its write may land although it seems to fail.
-func (j *journal) saw(in *plan.Input, step plan.Step) {
-	if step.Asked {
-		j.asked = &step
+func (j *journal) saw(in *plan.Input, next step.Step) {
+	if c := changeOf(next); c != nil && c.Asked {
+		j.asked = c
 	}
 	// A dry run tells of the Secret as it was found, and a real one as it is left.
 	if !j.dryRun || j.firstWrite == "" {
 		j.notices, j.keys = plan.NoticesOf(in), plan.DescribeKeys(in, j.allKeys)
 	}
 	if !j.dryRun || j.isFoundOverlap(in) {
-		j.overlap = plan.DescribeOverlap(in)
+		j.overlap = change.DescribeOverlap(in.Change())
 	}
 	j.closing, j.lost, j.standing, j.underived = nil, plan.LostKeys(in), plan.Standing(in), nil
 	for _, k := range in.Keys {
@@ -77,39 +79,59 @@ func (j *journal) isFoundOverlap(in *plan.Input) bool {
 	return found != nil && found.Overlap != nil && in.Companion.Overlap != nil && in.Companion.Overlap.Began.Equal(found.Overlap.Began)
 }
 
-// took notes a step that wrote something. altered is true if the cluster stored something else.
-func (j *journal) took(step plan.Step, seen *observe.Observation, altered bool) {
-	j.rotated = j.rotated || step.Cause == state.ByRotation
-	if step.Kind.Bookkeeping() {
-		return
+// changeOf returns the change that a step begins or takes over, or nil.
+func changeOf(s step.Step) *step.Change {
+	if edit, ok := s.(step.Edit); ok {
+		return edit.Resumes
 	}
-	for _, entry := range step.Entries {
+	if c, ok := s.(step.Change); ok {
+		return &c
+	}
+	return nil
+}
+
+// took notes a step that wrote something. altered is true if the cluster stored something else.
+func (j *journal) took(taken step.Step, seen *observe.Observation, altered bool) {
+	c := changeOf(taken)
+	j.rotated = j.rotated || c != nil && c.Cause == state.ByRotation
+	var said step.Report
+	switch s := taken.(type) {
+	case step.Stop, step.Ask, step.Call:
+	case step.Save:
+		said = s.Report
+	case step.Change:
+		said = s.Report
+	case step.Edit:
+		if said = s.Report; s.Weight != step.Decisive && s.Weight != step.Harmless {
+			return
+		}
+	case step.Publish:
+		said = s.Report
+		for _, k := range seen.Facts.Keys {
+			if k.Changes {
+				j.changed = append(j.changed, k.Name)
+			}
+		}
+	}
+	for _, entry := range said.Entries {
 		// A write that does not stay is made again and again, and is worth no more than one row.
 		if !altered || entry.Key != "" && !slices.Contains(j.entries, entry) {
 			j.entries = append(j.entries, entry)
 		}
 	}
-	j.firstWrite = cmp.Or(j.firstWrite, step.Why, "its companion was brought up to date")
-	if step.Kind != plan.Publish && step.Kind != plan.Delete {
-		return
-	}
-	for _, k := range seen.Facts.Keys {
-		if k.Changes {
-			j.changed = append(j.changed, k.Name)
-		}
-	}
+	j.firstWrite = cmp.Or(j.firstWrite, said.Why, "its companion was brought up to date")
 }
 
 // end notes the step that ends the task. fulfilled is true if the request has been committed.
-func (j *journal) end(step plan.Step, pair *store.Pair, fulfilled bool) {
-	if step.Kind == plan.Finish {
+func (j *journal) end(stop step.Stop, pair *store.Pair, fulfilled bool) {
+	if stop.Reason == step.Finish {
 		j.answer(pair, fulfilled)
 	}
-	if j.firstWrite != "" && step.Kind != plan.Hold && !j.has(report.Action.Writes) {
+	if j.firstWrite != "" && stop.Reason != step.Hold && !j.has(report.Action.Writes) {
 		j.closing = append(j.closing, report.Entry{Action: report.Updated, Why: j.firstWrite})
 	}
-	j.closing = slices.Concat(j.closing, step.Entries, j.notices.Entries)
-	j.wake, j.readable, j.state = step.Until, step.Kind != plan.Block, j.stateReached(pair)
+	j.closing = slices.Concat(j.closing, stop.Entries, j.notices.Entries)
+	j.wake, j.readable, j.state = stop.Until, stop.Reason != step.Block, j.stateReached(pair)
 }
 
 func (j *journal) fail(err error) {

@@ -1,6 +1,6 @@
 // Package reconcile makes a pass: it lists the Secrets, and takes each one, step
 // by step, to where the spec and a command want it. Package observe supplies the
-// facts and package plan chooses each step; this package only carries them out.
+// facts, and packages plan and change choose each step; this package only carries them out.
 package reconcile
 
 import (
@@ -12,11 +12,13 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/events"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
+	"github.com/secretseed/secretseed/generator/internal/target/calls"
 	"github.com/secretseed/secretseed/generator/internal/value"
 	"github.com/secretseed/secretseed/generator/internal/workers"
 	"github.com/secretseed/secretseed/generator/report"
@@ -28,7 +30,7 @@ import (
 type Config struct {
 	Store     store.Store
 	Maker     *value.Maker
-	Services  Services
+	Services  calls.Services
 	Consumers Consumers
 	// DryRun has the report describe each Secret as it was found, not as it was left.
 	DryRun bool
@@ -65,8 +67,8 @@ type shared struct {
 	events *events.Announcer
 	start  time.Time
 	// derived is worked out only by a pass that has a change to follow.
-	derived func() derivedKeys
-	lookout *lookout
+	derived   func() change.DerivedKeys
+	preflight *preflight
 }
 
 // Start lists the spec's Secrets, and returns a pass that has no task yet.
@@ -80,10 +82,10 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 	scope.Run, scope.Maker, scope.ArgoCD = rand.Text()[:16], config.Maker, config.ArgoCD
 	scope.Undeclared = listing.Undeclared(func(name string) bool { return spec.Secret(name) != nil })
 	announcer := &events.Announcer{Store: config.Store, Log: config.Log}
-	derived := sync.OnceValue(func() derivedKeys { return findDerivedKeys(spec) })
+	derived := sync.OnceValue(func() change.DerivedKeys { return change.FindDerivedKeys(spec) })
 	s := &shared{
 		Config: config, spec: spec, scope: scope, events: announcer, start: start, derived: derived,
-		lookout: &lookout{consumers: config.Consumers, derived: derived},
+		preflight: &preflight{consumers: config.Consumers, derived: derived},
 	}
 	return &Pass{shared: s, listing: listing, byName: map[string]*task{}}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/plan"
@@ -30,7 +31,7 @@ type result struct {
 	retired *state.Retired
 	// foundSeq and seq are the companion's before and after the pass, and commits its recent changes.
 	foundSeq, seq int64
-	commits       []commit
+	commits       []change.Commit
 	// object is kept only for the Events of the restarts that those may cause.
 	object *kube.Secret
 	// pair is kept only for other tasks to derive from.
@@ -56,7 +57,10 @@ func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result 
 	r.source.Lost = j.lost
 	r.secretVersion, r.companionVersion = store.Version(last.Secret), store.Version(last.CompanionObject)
 	r.foundSeq, r.seq = j.found.Seq(), last.Seq()
-	if r.commits = recentCommits(last, start); last.Secret != nil && (r.commits != nil || j.overlap != nil) {
+	if c := last.Companion; c != nil && last.Seq() == c.Seq {
+		r.commits = change.RecentCommits(c, last.Secret.ChangedAt, start)
+	}
+	if last.Secret != nil && (r.commits != nil || j.overlap != nil) {
 		r.object = last.Secret.Reference()
 	}
 	r.report.Changed = shown.ChangedAt()
@@ -172,9 +176,7 @@ func (p *Pass) Versions() map[string]string {
 func (p *Pass) Wake() time.Time {
 	var wake time.Time
 	for _, t := range p.tasks {
-		if next := t.result.wake; next.After(p.start) && (wake.IsZero() || next.Before(wake)) {
-			wake = next
-		}
+		wake = state.FirstAfter(p.start, wake, t.result.wake)
 	}
 	return wake
 }

@@ -38,14 +38,11 @@ func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
 		}
 		err = cmp.Or(err, p.refresh(ctx, err != nil))
 	}
-	if !store.EndsPass(ctx, err) {
-		err = cmp.Or(err, p.updateRoster(ctx))
-	}
 	return p.Report(), err
 }
 
 func (p *Pass) round(ctx context.Context, tasks []*task) error {
-	return workers.Each(ctx, len(tasks), p.Progress, func(ctx context.Context, i int, place *workers.Place) error {
+	err := workers.Each(ctx, len(tasks), p.Progress, func(ctx context.Context, i int, place *workers.Place) error {
 		t := tasks[i]
 		err := t.run(ctx, p, place)
 		if t.result.source.Name != "" {
@@ -53,6 +50,10 @@ func (p *Pass) round(ctx context.Context, tasks []*task) error {
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return p.updateRoster(ctx)
 }
 
 // unfinished readies the tasks that may have more to do for another round.
@@ -98,14 +99,14 @@ func (p *Pass) refresh(ctx context.Context, stopped bool) error {
 // prepare gathers what the tasks need to know of each other's Secrets, and hands each its own.
 func (p *Pass) prepare() {
 	// A spec with no target spares itself the reading of every companion.
-	if slices.ContainsFunc(p.spec.Secrets, func(s *specs.Secret) bool { return plan.TargetOf(s) != nil }) {
+	if slices.ContainsFunc(p.spec.Secrets, func(s *specs.Secret) bool { return s.Target() != nil }) {
 		p.scope.Accounts = observe.FindAccounts(p.listing.WithCompanions)
 	}
 	p.scope.Former, p.scope.Roster = formerSecrets(p.spec, p.listing), p.listing.Roster
 	for _, source := range p.untouchedSources() {
 		p.Consumers.Ended(source)
 	}
-	p.prepareLookout()
+	p.preparePreflight()
 	for _, t := range p.tasks {
 		t.listed = p.listing.Take(t.secret.Name)
 		for _, name := range t.secret.Sources {
@@ -116,19 +117,19 @@ func (p *Pass) prepare() {
 	}
 }
 
-func (p *Pass) prepareLookout() {
+func (p *Pass) preparePreflight() {
 	for _, t := range p.tasks {
-		if verb := t.request.Verb; plan.Overlaps(t.secret) && (verb == plan.Apply || verb == plan.RotateAll) {
-			p.lookout.expected = append(p.lookout.expected, t.secret)
+		if verb := t.request.Verb; t.secret.Overlaps() && (verb == plan.Apply || verb == plan.RotateAll) {
+			p.preflight.expected = append(p.preflight.expected, t.secret)
 		}
 	}
 	// A rollback may also meet an overlap that has left the spec.
-	if p.lookout.expected == nil && !slices.ContainsFunc(p.tasks, func(t *task) bool { return plan.Overlaps(t.secret) || t.request.Verb == plan.Rollback }) {
+	if p.preflight.expected == nil && !slices.ContainsFunc(p.tasks, func(t *task) bool { return t.secret.Overlaps() || t.request.Verb == plan.Rollback }) {
 		return
 	}
 	for _, secret := range p.spec.Secrets {
 		stored, _ := p.listing.Known(secret.Name)
-		p.lookout.sources = append(p.lookout.sources, delivery.NewSource(secret, stored, nil))
+		p.preflight.sources = append(p.preflight.sources, delivery.NewSource(secret, stored, nil))
 	}
 }
 

@@ -69,7 +69,7 @@ func (p *Pass) updateRoster(ctx context.Context) error {
 	before, changes := p.listing.Roster, map[string]state.Standing{}
 	retired := map[string]state.Retired{}
 	for _, t := range p.tasks {
-		if t.result.retired != nil {
+		if t.result.retired != nil && !before.Remembers(t.secret.Name, *t.result.retired) {
 			retired[t.secret.Name] = *t.result.retired
 		}
 		if standing := t.result.standing; standing != state.NeverSeen && standing != before.Of(t.secret.Name) {

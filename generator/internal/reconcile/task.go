@@ -3,11 +3,14 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/internal/target/drivers"
 	"github.com/secretseed/secretseed/generator/internal/workers"
@@ -55,13 +58,13 @@ type work struct {
 	resumed bool
 }
 
-// resume gives the task what was found of its consumers. An earlier login says nothing of now.
-func (w *work) resume(found *plan.Consumers) {
+// resume gives the task what was found of its consumers. An earlier login or count of sessions says nothing of now.
+func (w *work) resume(found *change.Consumers) {
 	findings := &w.actor.findings
-	findings.Consumers, findings.Sessions, w.resumed = found, nil, true
-	if findings.Login != nil && findings.Login.Outcome == plan.Proved {
-		findings.Login = nil
-	}
+	findings.Consumers, w.resumed = found, true
+	maps.DeleteFunc(findings.Answers, func(call step.Call, a *change.Answer) bool {
+		return call == step.CountSessions || call == step.Login && a.Outcome == change.Proved
+	})
 }
 
 // overlapToFollow returns the Secret's overlap, if its change is published and nothing else is under way.
@@ -104,7 +107,8 @@ func (t *task) run(ctx context.Context, from pairs, place *workers.Place) error 
 			resumed: true,
 		}
 		subject := t.work.actor.subject
-		subject.Account, subject.Server, subject.Supplied = drivers.Account(t.secret), drivers.Server(plan.TargetOf(t.secret)), t.supplied
+		subject.Account, subject.Server, subject.Supplied = drivers.Account(t.secret), drivers.Server(t.secret.Target()), t.supplied
+		subject.Forbidden = !t.AllowExec && drivers.RunsPrograms(t.secret.Target())
 	}
 	a, j := t.work.actor, t.work.journal
 	a.place, j.changed = place, nil
@@ -181,46 +185,44 @@ func (t *task) takeSteps(ctx context.Context, a *actor, j *journal) error {
 			return err
 		}
 		in := &plan.Input{
-			Owner: t.spec.Owner, PauseUntil: t.spec.PauseUntil, Spec: t.secret, Request: t.request,
-			Forbidden: !t.AllowExec && drivers.RunsPrograms(plan.TargetOf(t.secret)),
-			Facts:     seen.Facts, Findings: a.findings, Start: t.start, Now: seen.Now,
+			Owner: t.spec.Owner, PauseUntil: t.spec.PauseUntil, Spec: t.secret, Request: t.request, Forbidden: a.subject.Forbidden,
+			Facts: seen.Facts, Findings: a.findings, Run: t.scope.Run, Start: t.start, Now: seen.Now,
 		}
-		step := plan.Next(in)
-		j.saw(in, step)
-		if step.Kind == plan.Wait {
+		next := plan.Next(in)
+		j.saw(in, next)
+		switch stop, stops := next.(step.Stop); {
+		case stops && stop.Reason == step.Wait:
 			a.leaveServer()
-			return t.wait(ctx, step, a.pair, j)
+			return t.wait(ctx, stop, a.pair, j)
+		case stops:
+			j.end(stop, a.pair, in.Fulfilled())
+			return nil
 		}
-		wrote, err := a.take(ctx, step, seen)
-		j.warnings = a.warnings
+		wrote, err := a.take(ctx, next, seen)
 		if wrote {
-			j.took(step, seen, a.findings.Altered)
-			t.Log.V(1).Info("took a step", "secret", t.secret.Name, "step", string(step.Kind), "keys", step.Keys, "dryRun", t.DryRun)
+			j.took(next, seen, a.findings.Altered)
+			t.Log.V(1).Info("took a step", "secret", t.secret.Name, "step", next.String(), "dryRun", t.DryRun)
 		}
 		if err != nil {
 			return err
-		}
-		if step.Kind.Ends() {
-			j.end(step, a.pair, seen.Facts.Companion != nil && seen.Facts.Companion.Fulfilled)
-			return nil
 		}
 	}
 	return errors.New("what is written to it does not stay; an admission webhook may be undoing it")
 }
 
 // wait lets another run's claim end. That run may be dead, so the work may become ours.
-func (t *task) wait(ctx context.Context, step plan.Step, pair *store.Pair, j *journal) error {
-	pause := min(claimPoll, time.Until(step.Until))
+func (t *task) wait(ctx context.Context, stop step.Stop, pair *store.Pair, j *journal) error {
+	pause := min(claimPoll, time.Until(stop.Until))
 	switch deadline, limited := ctx.Deadline(); {
 	case !t.Patient:
-		j.end(step, pair, false)
+		j.end(stop, pair, false)
 		return nil
 	case limited && time.Until(deadline) < pause+timeToFinish:
-		j.end(plan.OutOfTime(step), pair, false)
+		j.end(step.Held(report.Failed, stop.Entries[0].Why+"; try again then"), pair, false)
 		return nil
 	case !j.waited:
 		j.waited = true
-		t.Log.Info("waiting for another run's claim on the target", "secret", t.secret.Name, "until", step.Until)
+		t.Log.Info("waiting for another run's claim on the target", "secret", t.secret.Name, "until", stop.Until)
 	}
 	if !sleep.For(ctx, pause) {
 		return ctx.Err()

@@ -63,7 +63,7 @@ func (l life) backup() []*store.Pair {
 		Name:      "app",
 		Secret:    &kube.Secret{Name: "app", Values: state.Values{"password": l.password}},
 		Record:    &state.Record{Keys: map[string]state.KeyRecord{"password": l.record}},
-		Companion: l.companion,
+		Companion: l.companion, CompanionObject: &kube.Secret{},
 	}}
 }
 

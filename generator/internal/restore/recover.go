@@ -41,7 +41,7 @@ func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
 		}
 	}
 	if account != nil {
-		r.takeAccount(account, pair.Saved().With(r.Values).Only(plan.TargetOf(secret).Keys), copies)
+		r.takeAccount(account, pair.Saved().With(r.Values).Only(secret.Target().Keys), copies)
 	}
 	if pair.Secret == nil {
 		r.guardUndeclared(secret, pair, copies)

@@ -75,7 +75,7 @@ func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secr
 		case store.EndsPass(ctx, err):
 			return err
 		case errors.Is(err, state.ErrTooLarge):
-			reports[i] = report.Secret{Name: name, State: report.StateBlocked, Entries: []report.Entry{{Action: report.Blocked, Why: plan.TooLarge}}}
+			reports[i] = report.Secret{Name: name, State: report.StateBlocked, Entries: []report.Entry{{Action: report.Blocked, Why: plan.TooLarge.Why}}}
 		case err != nil:
 			reports[i] = report.Secret{Name: name, State: report.StateFailed, Entries: []report.Entry{{Action: report.Failed, Why: err.Error()}}}
 		default:

@@ -79,7 +79,7 @@ func TestAnyCourseOfChangesSurvivesStoring(t *testing.T) {
 			case c.Pending != nil && op == 0:
 				c.Abandon("op", time.Time{})
 			case c.Pending != nil:
-				c.CommitPending(time.Time{})
+				c.CommitPending(nil, time.Time{})
 			case op == 0:
 				c.Stage(change, time.Time{})
 			default:

@@ -36,8 +36,9 @@ func (c *Companion) Stage(change Change, now time.Time) {
 }
 
 // CommitPending commits the change that the target has proved.
-func (c *Companion) CommitPending(now time.Time) {
+func (c *Companion) CommitPending(roots []string, now time.Time) {
 	change := c.Pending.Change
+	change.Roots = roots
 	c.Pending, c.Claim = nil, nil
 	for i := range c.History {
 		c.History[i].InDoubt = false
@@ -55,7 +56,7 @@ func (c *Companion) Commit(change Change, now time.Time) {
 	if change.Overlap != nil {
 		overlap := *change.Overlap
 		overlap.Changed = change.Values.Keys()
-		overlap.Old.Values, overlap.Number = c.Current.Values.Only(overlap.Changed), c.Current.Number
+		overlap.Old.Values, overlap.Number = c.Current.Values.Only(slices.Concat(overlap.Changed, change.Roots)), c.Current.Number
 		c.BeginOverlap(overlap, now)
 	}
 	var existedAt time.Time
@@ -122,9 +123,12 @@ func (c *Companion) Abandon(operation string, now time.Time) {
 
 const abandonedPrefix = "abandoned:"
 
-// Outcome reports whether a command's change has been committed, or abandoned.
-func (c *Companion) Outcome(operation string) (committed, abandoned bool) {
-	return slices.Contains(c.Operations, operation), slices.Contains(c.Operations, abandonedPrefix+operation)
+// Committed reports whether a command's change has been committed.
+func (c *Companion) Committed(operation string) bool { return slices.Contains(c.Operations, operation) }
+
+// WasAbandoned reports whether another run has given a command's change up.
+func (c *Companion) WasAbandoned(operation string) bool {
+	return c.Committed(abandonedPrefix + operation)
 }
 
 // Republish makes the current values of keys replace whatever the Secret holds.

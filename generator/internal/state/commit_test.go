@@ -67,7 +67,7 @@ func TestTrimKeepsWhatMayBeTheOnlyCopy(t *testing.T) {
 		"nothing special":        {func(c *Companion) { rotate(c, "a", "a2") }, "3"},
 		"an irreplaceable value": {func(c *Companion) { rotate(c, "master", "m2") }, "1 3"},
 		"an abandoned value":     {abandon, "2 3"},
-		"one since disproved":    {func(c *Companion) { abandon(c); c.Stage(change(BySet, "a", "a2"), noon); c.CommitPending(noon) }, "4"},
+		"one since disproved":    {func(c *Companion) { abandon(c); c.Stage(change(BySet, "a", "a2"), noon); c.CommitPending(nil, noon) }, "4"},
 	} {
 		c := companionWith("a", "a1", "master", "m1")
 		test.second(c)

@@ -126,6 +126,8 @@ type Change struct {
 	Operations []string `json:"operations,omitempty"`
 	// Overlap is nil unless the values that it replaces are to stay valid.
 	Overlap *Overlap `json:"overlap,omitempty"`
+	// Roots names the certificates of the root keys that change. The overlap keeps the old ones for the bundles.
+	Roots []string `json:"-"`
 }
 
 // Pending is a change that waits for its target.
@@ -135,10 +137,16 @@ type Pending struct {
 	Forced bool `json:"forced,omitempty"`
 	// Undoing is true while a call that puts the current values back on the service may yet land.
 	Undoing bool `json:"undoing,omitempty"`
-	// Refusals counts the attempts that cost the account a failed login.
-	Refusals  int       `json:"refusals,omitempty"`
-	LastError string    `json:"lastError,omitempty"`
-	RetryAt   time.Time `json:"retryAt,omitzero"`
+	Retry
+}
+
+// Retry records the failed attempts to have a service do something.
+type Retry struct {
+	// Refusals counts those that cost the account a failed login.
+	Refusals  int    `json:"refusals,omitempty"`
+	LastError string `json:"lastError,omitempty"`
+	// RetryAt is the time before which no unattended run tries again.
+	RetryAt time.Time `json:"retryAt,omitzero"`
 }
 
 // Claim gives one run the right to talk to the target.
@@ -175,7 +183,9 @@ func (c *Companion) Clone() *Companion {
 		clone.Pending = &pending
 	}
 	if c.Overlap != nil {
-		clone.Overlap = new(*c.Overlap)
+		if clone.Overlap = new(*c.Overlap); c.Overlap.Revocation != nil {
+			clone.Overlap.Revocation = new(*c.Overlap.Revocation)
+		}
 	}
 	return &clone
 }

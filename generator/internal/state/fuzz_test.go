@@ -49,7 +49,7 @@ func FuzzCompanion(f *testing.F) {
 			return // JSON reads some times that it cannot write.
 		}
 		if c.Pending != nil {
-			c.CommitPending(time.Time{})
+			c.CommitPending(nil, time.Time{})
 		}
 		c.Trim(1)
 		expectStored(t, c)

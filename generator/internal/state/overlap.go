@@ -34,7 +34,7 @@ type Overlap struct {
 	Revocation *Revocation `json:"revocation,omitempty"`
 }
 
-// Wait is one of the two that replacing a root takes. Between them its leaves are issued anew.
+// Wait is the phase of a root CA's replacement. Between the two, its leaves are issued anew.
 type Wait string
 
 // The waits, in order. During both, trust bundles have the old root beside the new one.
@@ -86,10 +86,8 @@ func (p Progress) Equal(other Progress) bool {
 type Revocation struct {
 	Why string `json:"why"`
 	// EndSessions also closes the old account's open sessions.
-	EndSessions bool      `json:"endSessions,omitempty"`
-	Refusals    int       `json:"refusals,omitempty"`
-	LastError   string    `json:"lastError,omitempty"`
-	RetryAt     time.Time `json:"retryAt,omitzero"`
+	EndSessions bool `json:"endSessions,omitempty"`
+	Retry
 }
 
 // BeginOverlap starts an overlap at the companion's present Seq. It takes the place of

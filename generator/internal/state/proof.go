@@ -20,13 +20,22 @@ type Proof struct {
 type Refusal struct {
 	Account string    `json:"account"`
 	Since   time.Time `json:"since"`
-	// Count is the number of logins refused in a row.
-	Count   int       `json:"count,omitempty"`
-	RetryAt time.Time `json:"retryAt,omitzero"`
-	Error   string    `json:"error"`
+	// These three are a [Retry], under the names with which a refusal is stored. Its logins were refused in a row.
+	Refusals  int       `json:"count,omitempty"`
+	RetryAt   time.Time `json:"retryAt,omitzero"`
+	LastError string    `json:"error"`
 	// Worked is true if the account is known to have logged in before.
 	Worked bool `json:"worked,omitempty"`
 }
+
+// NewLockout says that a change of ours has replaced the current values on the service, and does not work itself.
+func NewLockout(account string, now time.Time) *Refusal {
+	why := "a change replaced it on the service, and could not be proved or undone"
+	return &Refusal{Account: account, Since: now, Worked: true, LastError: why}
+}
+
+// IsLockout tells a refusal from NewLockout, which may be nil, from one that a login has found.
+func (r *Refusal) IsLockout() bool { return r != nil && r.Refusals == 0 }
 
 // Fingerprint stands for a description of keys. It must not be given a value.
 func Fingerprint(description string) string { return digest(description) }

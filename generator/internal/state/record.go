@@ -78,8 +78,8 @@ type KeyRecord struct {
 	MovedFrom string `json:"movedFrom,omitempty"`
 	// From lists the keys of other Secrets that a derived value was made from, as SECRET/KEY with spaces between.
 	From string `json:"from,omitempty"`
-	// Proof spares a slow hash its verification. It is useless without the hash.
-	Proof string `json:"proof,omitempty"`
+	// Fingerprint spares a slow hash its verification. It is useless without the hash.
+	Fingerprint string `json:"proof,omitempty"`
 }
 
 // Origin is where a value came from.

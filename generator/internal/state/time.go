@@ -17,3 +17,28 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	*d = Duration(parsed)
 	return err
 }
+
+// clockSkew is how far ahead of ours a sound clock may be.
+const clockSkew = 5 * time.Minute
+
+// InFuture is true for a stored time that only a run with a wrong clock can have written.
+func InFuture(stored, now time.Time) bool { return stored.After(now.Add(clockSkew)) }
+
+// FirstAfter returns the earliest of the times that are after start, or zero if none is.
+func FirstAfter(start time.Time, times ...time.Time) time.Time {
+	var first time.Time
+	for _, t := range times {
+		if t.After(start) && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}
+
+// Stamp writes a time for a report.
+func Stamp(t time.Time) string {
+	if t.Second() != 0 {
+		return t.Format("2006-01-02 15:04:05 MST")
+	}
+	return t.Format("2006-01-02 15:04 MST")
+}

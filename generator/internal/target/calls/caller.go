@@ -1,11 +1,10 @@
-package reconcile
+package calls
 
 import (
 	"context"
 	"errors"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
@@ -19,18 +18,18 @@ var proofPauses = []time.Duration{time.Second, 5 * time.Second}
 // caller makes one step's calls to a service. The published values, here, are the
 // companion's current ones: the Secret may hold a hand edit.
 type caller struct {
-	*visit
+	*Visit
 	connect Connect
 	server  *server
 }
 
 // ask makes a call that changes nothing, and so can be left out if the server hangs.
 func (c *caller) ask(call func() error) error {
-	return c.server.ask(drivers.Endpoint(plan.TargetOf(c.secret)), call)
+	return c.server.ask(drivers.Endpoint(c.Secret.Target()), call)
 }
 
 func (c *caller) login(ctx context.Context, tried target.Values) error {
-	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
+	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
 	if err != nil {
 		return err
 	}
@@ -39,7 +38,7 @@ func (c *caller) login(ctx context.Context, tried target.Values) error {
 
 // loginAsAdmin succeeds where the admin's credentials are only ever part of a change, as with `http` and `exec`.
 func (c *caller) loginAsAdmin(ctx context.Context) error {
-	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
+	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
 	if admin, ok := service.(target.Admin); ok {
 		return c.ask(func() error { return admin.LoginAsAdmin(ctx) })
 	}
@@ -48,18 +47,18 @@ func (c *caller) loginAsAdmin(ctx context.Context) error {
 
 // set makes a change as the admin or, if there is none, by logging in with as.
 func (c *caller) set(ctx context.Context, as target.Values, change target.Change) error {
-	service, err := c.connect(plan.TargetOf(c.secret), as)
+	service, err := c.connect(c.Secret.Target(), as)
 	if err != nil {
 		return err
 	}
 	// Whatever else changes, a second password that pods may hold goes on working.
-	if o := c.seen.Pair.Companion.Overlap; change.Keep == nil && o != nil && o.Revocation == nil {
+	if o := c.Seen.Pair.Companion.Overlap; change.Keep == nil && o != nil && o.Revocation == nil {
 		if change.Keep, err = c.secondPassword(ctx, change.Next); err != nil {
 			return err
 		}
 	}
-	change.Warn = c.warn
-	return service.Set(ctx, change, func(ctx context.Context) error { return c.store.Confirm(ctx, c.seen.Pair) })
+	change.Warn = c.Warn
+	return service.Set(ctx, change, func(ctx context.Context) error { return c.Store.Confirm(ctx, c.Seen.Pair) })
 }
 
 // prove logs in with values that have just been set, and gives the service some time to catch up.
@@ -76,7 +75,7 @@ func (c *caller) prove(ctx context.Context, values target.Values) error {
 
 // valuesAfter gives every key as it would be with those values, derived keys too.
 func (c *caller) valuesAfter(ctx context.Context, values state.Values) (target.Values, error) {
-	after, _, err := c.seen.Rehearse(ctx, values, state.BySet)
+	after, _, err := c.Seen.Rehearse(ctx, values, state.BySet)
 	if err != nil {
 		return nil, err
 	}
@@ -85,18 +84,18 @@ func (c *caller) valuesAfter(ctx context.Context, values state.Values) (target.V
 
 // putBack gives the service the published values again, after it took the pending ones and they did not log in.
 func (c *caller) putBack(ctx context.Context) error {
-	pending, err := c.valuesAfter(ctx, c.seen.Pair.Pending().Values)
+	pending, err := c.valuesAfter(ctx, c.Seen.Pair.Pending().Values)
 	if err != nil {
 		return err
 	}
 	// An account that changes its own password has to log in with the one that the service has now.
 	as := pending
-	if plan.TargetOf(c.secret).HasAdmin {
-		as = c.seen.Value
+	if c.Secret.Target().HasAdmin {
+		as = c.Seen.Value
 	}
-	err = c.set(ctx, as, target.Change{Next: c.seen.Value, Drop: pending})
+	err = c.set(ctx, as, target.Change{Next: c.Seen.Value, Drop: pending})
 	// A service that only seemed to take the change has nothing to put back.
-	if errors.Is(err, target.ErrRefused) && c.login(ctx, c.seen.Value) == nil {
+	if errors.Is(err, target.ErrRefused) && c.login(ctx, c.Seen.Value) == nil {
 		return nil
 	}
 	return err
@@ -104,8 +103,8 @@ func (c *caller) putBack(ctx context.Context) error {
 
 // repair has the admin set the published values.
 func (c *caller) repair(ctx context.Context) error {
-	if err := c.set(ctx, c.seen.Value, target.Change{Next: c.seen.Value}); err != nil {
+	if err := c.set(ctx, c.Seen.Value, target.Change{Next: c.Seen.Value}); err != nil {
 		return err
 	}
-	return c.prove(ctx, c.seen.Value)
+	return c.prove(ctx, c.Seen.Value)
 }

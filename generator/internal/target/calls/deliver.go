@@ -1,4 +1,4 @@
-package reconcile
+package calls
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/kube"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
@@ -16,17 +16,17 @@ import (
 // handover is one attempt to have the target learn the pending values, under one claim.
 type handover struct {
 	*caller
-	found plan.Delivery
+	found change.Answer
 }
 
-// run sets the outcome, unless it returns an error.
+// run returns nil if the pending values log in, or if found says that they never can.
 func (d *handover) run(ctx context.Context) error {
-	after, snag, err := d.seen.Rehearse(ctx, d.seen.Pair.Pending().Values, state.BySet)
+	after, obstacle, err := d.Seen.Rehearse(ctx, d.Seen.Pair.Pending().Values, state.BySet)
 	if err != nil {
 		return err
 	}
-	if snag != nil {
-		d.found.Outcome, d.found.Error = plan.Unusable, snag.Unusable
+	if obstacle != nil {
+		d.found.Outcome, d.found.Error = change.Impossible, obstacle.Why
 		return nil
 	}
 	// An earlier attempt may have set it, and then the old password no longer works.
@@ -42,34 +42,33 @@ func (d *handover) run(ctx context.Context) error {
 	if err := d.checkIdleAccount(ctx, after.Value); err != nil {
 		return err
 	}
-	if err := d.set(ctx, d.seen.Value, d.change(after.Value)); err != nil {
+	if err := d.set(ctx, d.Seen.Value, d.serviceChange(after.Value)); err != nil {
 		return err
 	}
 	if err := d.prove(ctx, after.Value); err != nil {
-		d.found.LockedOut = d.seen.Pair.Pending().Overlap == nil && !d.switchesAccount()
+		d.found.LockedOut = d.Seen.Pair.Pending().Overlap == nil && !d.switchesAccount()
 		return fmt.Errorf("the target took the new value, but logging in with it failed: %w", err)
 	}
-	d.found.Outcome = plan.Proved
 	return nil
 }
 
-// change keeps the published password beside the new one, if the two are to overlap on one account.
-func (d *handover) change(next target.Values) target.Change {
-	if o := d.seen.Pair.Pending().Overlap; o != nil && o.AccountKey == "" {
-		return target.Change{Next: next, Keep: d.seen.Value}
+// serviceChange keeps the published password beside the new one, if the two are to overlap on one account.
+func (d *handover) serviceChange(next target.Values) target.Change {
+	if o := d.Seen.Pair.Pending().Overlap; o != nil && o.AccountKey == "" {
+		return target.Change{Next: next, Keep: d.Seen.Value}
 	}
 	return target.Change{Next: next}
 }
 
 func (d *handover) switchesAccount() bool {
-	return d.seen.Pair.Pending().Values.Has(plan.TargetOf(d.secret).AccountKey)
+	return d.Seen.Pair.Pending().Values.Has(d.Secret.Target().AccountKey)
 }
 
 // takesIdleAccount is false for a rollback during an overlap: its account is
 // still in use, and the other may be what is broken.
 func (d *handover) takesIdleAccount(next target.Values) bool {
-	name := specs.Ref{Secret: d.secret.Name, Key: plan.TargetOf(d.secret).AccountKey}
-	return d.switchesAccount() && !next(name).Equal(d.seen.Value(name)) && d.seen.Pair.Companion.Overlap == nil
+	name := specs.Ref{Secret: d.Secret.Name, Key: d.Secret.Target().AccountKey}
+	return d.switchesAccount() && !next(name).Equal(d.Seen.Value(name)) && d.Seen.Pair.Companion.Overlap == nil
 }
 
 // checkIdleAccount makes sure, before its password is replaced, that the account is the
@@ -94,15 +93,15 @@ func (d *handover) checkIdleAccount(ctx context.Context, next target.Values) err
 // checkTheRestCanFollow finds out, while nothing has changed, what would keep the new value from being proved or published.
 func (d *handover) checkTheRestCanFollow(ctx context.Context, desired *kube.Secret) error {
 	// With no admin, the change itself logs in as the account. With one, a wrong password is no obstacle.
-	if plan.TargetOf(d.secret).HasAdmin {
-		if err := d.login(ctx, d.seen.Value); err != nil && !errors.Is(err, target.ErrRefused) {
+	if d.Secret.Target().HasAdmin {
+		if err := d.login(ctx, d.Seen.Value); err != nil && !errors.Is(err, target.ErrRefused) {
 			return fmt.Errorf("nothing was changed, since the account could not log in to prove it: %w", err)
 		}
 	}
 	if desired.ResourceVersion == "" {
 		return nil
 	}
-	if err := d.store.TryWrite(ctx, desired); err != nil {
+	if err := d.Store.TryWrite(ctx, desired); err != nil {
 		return fmt.Errorf("nothing was changed, since the Secret could not be updated afterwards: %w", err)
 	}
 	return nil
@@ -110,13 +109,13 @@ func (d *handover) checkTheRestCanFollow(ctx context.Context, desired *kube.Secr
 
 // confirmTaken is for pending values that log in before this attempt has set them.
 func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired *kube.Secret) error {
-	pending, spec := d.seen.Pair.Pending(), plan.TargetOf(d.secret)
+	pending, spec := d.Seen.Pair.Pending(), d.Secret.Target()
 	if !slices.ContainsFunc(spec.Keys, pending.Values.Has) && !d.switchesAccount() {
-		d.found.Outcome = plan.ReadsOtherKeys
+		d.found.Outcome, d.found.Error = change.Impossible, "its target no longer reads the keys that are pending; put `target` back as it was, or use `rotate --abandon`"
 		return nil
 	}
 	// A made-up value shows whether the login meant anything.
-	random, err := generate(ctx, d.maker, d.secret, spec.Verified)
+	random, err := d.Seen.Generate(ctx, spec.Verified)
 	if err != nil {
 		return err
 	}
@@ -126,7 +125,7 @@ func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired
 	}
 	switch err := d.login(ctx, decoy); {
 	case err == nil:
-		d.found.Outcome = plan.AcceptsAnything
+		d.found.Outcome, d.found.Error = change.Impossible, "its target accepts any password, so a login proves nothing; make it check passwords (not `trust`, and no login page that answers 200)"
 		return nil
 	case !errors.Is(err, target.ErrRefused):
 		return err
@@ -143,11 +142,8 @@ func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired
 	case !slices.ContainsFunc(spec.Verified, pending.Values.Has):
 		// The login reads none of the keys that change, so it does not show that the service has them.
 		if err = d.checkTheRestCanFollow(ctx, desired); err == nil {
-			err = d.set(ctx, d.seen.Value, d.change(next))
+			err = d.set(ctx, d.Seen.Value, d.serviceChange(next))
 		}
-	}
-	if err == nil {
-		d.found.Outcome = plan.Proved
 	}
 	return err
 }

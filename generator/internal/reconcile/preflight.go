@@ -6,27 +6,27 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/delivery"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
 
-// lookout looks at the consumers before a change with an overlap is made. One look
+// preflight looks at the consumers before a change with an overlap is made. One look
 // serves all the rotations of a pass, so that a thousand do not make a thousand lists.
-type lookout struct {
+type preflight struct {
 	consumers Consumers
-	derived   func() derivedKeys
+	derived   func() change.DerivedKeys
 	// expected are the Secrets that the pass may rotate, and sources the Secrets as it found them.
 	expected []*specs.Secret
 	sources  []delivery.Source
 
 	mutex sync.Mutex
-	seen  map[string]*plan.Outlook
+	seen  map[string]*change.Outlook
 }
 
 // look says what changing those keys would reach. What cannot be read now holds the old value later.
-func (l *lookout) look(ctx context.Context, secret *specs.Secret, keys []string) *plan.Outlook {
+func (l *preflight) look(ctx context.Context, secret *specs.Secret, keys []string) *change.Outlook {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	id := func(secret *specs.Secret, keys []string) string {
@@ -40,20 +40,20 @@ func (l *lookout) look(ctx context.Context, secret *specs.Secret, keys []string)
 	ask := func(secret *specs.Secret, keys []string) {
 		ids = append(ids, id(secret, keys))
 		var wait state.Wait
-		if plan.Roots(secret, keys) != nil {
+		if secret.Roots(keys) != nil {
 			wait = state.ForBundles
 		}
-		changes = append(changes, delivery.Change{Secret: secret.Name, Keys: l.derived().awaited(secret.Name, keys, wait), Overlap: true})
+		changes = append(changes, delivery.Change{Secret: secret.Name, Keys: l.derived().Awaited(secret.Name, keys, wait), Overlap: true})
 	}
 	ask(secret, keys)
 	if l.seen == nil {
-		l.seen = map[string]*plan.Outlook{}
+		l.seen = map[string]*change.Outlook{}
 		for _, other := range l.expected {
 			ask(other, rotatingKeys(other))
 		}
 	}
 	for i, found := range l.consumers.Look(ctx, l.sources, changes) {
-		l.seen[ids[i]] = &plan.Outlook{Copies: found.Copies, Denied: found.Denied}
+		l.seen[ids[i]] = &change.Outlook{Copies: found.Copies, Denied: found.Denied}
 	}
 	return l.seen[ids[0]]
 }

@@ -1,4 +1,4 @@
-package reconcile
+package change
 
 import (
 	"slices"
@@ -7,8 +7,8 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// derivedKeys maps each key of a spec to those that are derived from it directly.
-type derivedKeys map[specs.Ref][]derivedKey
+// DerivedKeys maps each key of a spec to those that are derived from it directly.
+type DerivedKeys map[specs.Ref][]derivedKey
 
 type derivedKey struct {
 	specs.Ref
@@ -43,8 +43,9 @@ func linkOf(key *specs.Key, input specs.Ref) link {
 	return follows
 }
 
-func findDerivedKeys(spec *specs.Spec) derivedKeys {
-	derived := derivedKeys{}
+// FindDerivedKeys reads them from the spec.
+func FindDerivedKeys(spec *specs.Spec) DerivedKeys {
+	derived := DerivedKeys{}
 	for _, secret := range spec.Secrets {
 		for _, key := range secret.Keys {
 			for _, input := range key.Inputs {
@@ -57,7 +58,7 @@ func findDerivedKeys(spec *specs.Spec) derivedKeys {
 
 // reach returns, by Secret, those keys of secret and all that derive from them by such
 // links, however indirectly: a URL in another Secret is the same password.
-func (d derivedKeys) reach(secret string, keys []string, by link) map[string][]string {
+func (d DerivedKeys) reach(secret string, keys []string, by link) map[string][]string {
 	reached := map[string][]string{}
 	for _, key := range keys {
 		d.add(reached, specs.Ref{Secret: secret, Key: key}, by)
@@ -65,8 +66,8 @@ func (d derivedKeys) reach(secret string, keys []string, by link) map[string][]s
 	return reached
 }
 
-// beyond returns only the part of the reach of those keys that lies behind such a link.
-func (d derivedKeys) beyond(secret string, keys []string, first link) map[string][]string {
+// derivedThrough returns the keys that derive from these through a link of that kind.
+func (d DerivedKeys) derivedThrough(secret string, keys []string, first link) map[string][]string {
 	reached := map[string][]string{}
 	for name, keys := range d.reach(secret, keys, follows) {
 		for _, key := range keys {
@@ -83,19 +84,19 @@ func (d derivedKeys) beyond(secret string, keys []string, first link) map[string
 	return reached
 }
 
-// awaited returns the keys whose readers an overlap waits for.
-func (d derivedKeys) awaited(secret string, changed []string, wait state.Wait) map[string][]string {
+// Awaited returns the keys whose readers an overlap waits for.
+func (d DerivedKeys) Awaited(secret string, changed []string, wait state.Wait) map[string][]string {
 	switch wait {
 	case state.ForBundles:
 		return d.reach(secret, changed, follows|isBundle)
 	case state.ForLeaves:
-		return d.beyond(secret, changed, isLeaf)
+		return d.derivedThrough(secret, changed, isLeaf)
 	default:
 		return d.reach(secret, changed, anyLink&^isPrevious)
 	}
 }
 
-func (d derivedKeys) add(reached map[string][]string, ref specs.Ref, by link) {
+func (d DerivedKeys) add(reached map[string][]string, ref specs.Ref, by link) {
 	if slices.Contains(reached[ref.Secret], ref.Key) {
 		return
 	}

@@ -1,4 +1,4 @@
-package reconcile
+package calls
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/secretseed/secretseed/generator/internal/plan"
+	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
@@ -16,11 +16,11 @@ import (
 // secondPassword returns the old password of an overlap on one account. It returns nil
 // if there are two accounts, or if the old password is not known or is that of beside.
 func (c *caller) secondPassword(ctx context.Context, beside target.Values) (target.Values, error) {
-	o := c.seen.Pair.Companion.Overlap
+	o := c.Seen.Pair.Companion.Overlap
 	differs := func(key string) bool {
-		return o.Old.Values.Has(key) && !o.Old.Values[key].Equal(beside(specs.Ref{Secret: c.secret.Name, Key: key}))
+		return o.Old.Values.Has(key) && !o.Old.Values[key].Equal(beside(specs.Ref{Secret: c.Secret.Name, Key: key}))
 	}
-	if !o.OnService || o.AccountKey != "" || !slices.ContainsFunc(plan.TargetOf(c.secret).Keys, differs) {
+	if !o.OnService || o.AccountKey != "" || !slices.ContainsFunc(c.Secret.Target().Keys, differs) {
 		return nil, nil
 	}
 	return c.valuesAfter(ctx, o.Old.Values)
@@ -29,12 +29,12 @@ func (c *caller) secondPassword(ctx context.Context, beside target.Values) (targ
 // oldAccount returns the account that is to be revoked, with random passwords that nobody keeps.
 // It is never the one in use, whatever has become of the overlap's own record.
 func (c *caller) oldAccount(ctx context.Context) (target.Values, error) {
-	o := c.seen.Pair.Companion.Overlap
-	old, inUse := o.Old.Values[o.AccountKey], c.seen.Pair.Saved()[o.AccountKey]
+	o := c.Seen.Pair.Companion.Overlap
+	old, inUse := o.Old.Values[o.AccountKey], c.Seen.Pair.Saved()[o.AccountKey]
 	if old.Empty() || old.Equal(inUse) {
-		old = otherAccount(c.secret.Key(o.AccountKey), inUse)
+		old = observe.OtherAccount(c.Secret.Key(o.AccountKey), inUse)
 	}
-	random, err := generate(ctx, c.maker, c.secret, plan.TargetOf(c.secret).Keys)
+	random, err := c.Seen.Generate(ctx, c.Secret.Target().Keys)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (c *caller) oldAccount(ctx context.Context) (target.Values, error) {
 
 // sessions returns nil if the server does not list them.
 func (c *caller) sessions() (target.Sessions, error) {
-	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
+	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
 	lister, _ := service.(target.Sessions)
 	return lister, err
 }
@@ -71,7 +71,7 @@ func (c *caller) countSessions(ctx context.Context) (int, error) {
 
 // checkTwin succeeds if the server cannot compare its accounts.
 func (c *caller) checkTwin(ctx context.Context, idle target.Values) error {
-	service, err := c.connect(plan.TargetOf(c.secret), c.seen.Value)
+	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
 	if pair, ok := service.(target.Pair); ok {
 		err = c.ask(func() error { return pair.CheckTwin(ctx, idle) })
 	}
@@ -82,39 +82,37 @@ func (c *caller) checkTwin(ctx context.Context, idle target.Values) error {
 }
 
 // revoke ends the old credential, and proves that it has ended. It can be repeated.
-func (c *caller) revoke(ctx context.Context) (*plan.Attempt, error) {
-	var sessionsErr, err error
-	if c.seen.Pair.Companion.Overlap.AccountKey == "" {
-		err = c.revokePassword(ctx)
-	} else {
-		sessionsErr, err = c.revokeAccount(ctx)
+// openSessions says why the old account's sessions could not be ended, if that was asked for.
+func (c *caller) revoke(ctx context.Context) (openSessions string, err error) {
+	if c.Seen.Pair.Companion.Overlap.AccountKey == "" {
+		return "", c.revokePassword(ctx)
 	}
-	done := attempt(err)
-	if err == nil && sessionsErr != nil {
-		done.Error = sessionsErr.Error()
+	sessionsErr, err := c.revokeAccount(ctx)
+	if sessionsErr != nil {
+		openSessions = sessionsErr.Error()
 	}
-	return &done, err
+	return openSessions, err
 }
 
 // revokePassword names the published password as the one that stays, which after a rollback may be the server's second.
 func (c *caller) revokePassword(ctx context.Context) error {
-	old, err := c.secondPassword(ctx, c.seen.Value)
+	old, err := c.secondPassword(ctx, c.Seen.Value)
 	if err != nil {
 		return err
 	}
-	if err := c.set(ctx, c.seen.Value, target.Change{Next: c.seen.Value, Drop: old}); err != nil || old == nil {
+	if err := c.set(ctx, c.Seen.Value, target.Change{Next: c.Seen.Value, Drop: old}); err != nil || old == nil {
 		return err
 	}
 	if err := c.proveRefused(ctx, old); err != nil {
 		return err
 	}
 	// This also clears the refused login from the count that would lock the account.
-	return c.login(ctx, c.seen.Value)
+	return c.login(ctx, c.Seen.Value)
 }
 
 // revokeAccount gives the old account a random password. Sessions that could not be ended do not make it fail.
 func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
-	o := c.seen.Pair.Companion.Overlap
+	o := c.Seen.Pair.Companion.Overlap
 	account, err := c.oldAccount(ctx)
 	if err != nil {
 		return nil, err
@@ -124,7 +122,7 @@ func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
 		err = c.checkTwin(ctx, account)
 	}
 	if err == nil {
-		err = c.set(ctx, c.seen.Value, target.Change{Next: account})
+		err = c.set(ctx, c.Seen.Value, target.Change{Next: account})
 	}
 	// An account that has been dropped logs in no more than one that is revoked.
 	dropped := errors.Is(err, target.ErrNoAccount)
@@ -146,9 +144,9 @@ func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
 
 // knowsOldLogin is false if the old values were lost with a companion, or have become the published ones.
 func (c *caller) knowsOldLogin() bool {
-	o, saved := c.seen.Pair.Companion.Overlap, c.seen.Pair.Saved()
+	o, saved := c.Seen.Pair.Companion.Overlap, c.Seen.Pair.Saved()
 	differs := func(key string) bool { return o.Old.Values.Has(key) && !o.Old.Values[key].Equal(saved[key]) }
-	return differs(o.AccountKey) || slices.ContainsFunc(plan.TargetOf(c.secret).Verified, differs)
+	return differs(o.AccountKey) || slices.ContainsFunc(c.Secret.Target().Verified, differs)
 }
 
 // proveRefused tries values that have just been revoked, and gives the service some time to catch up.

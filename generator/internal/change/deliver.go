@@ -1,0 +1,124 @@
+package change
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
+	"github.com/secretseed/secretseed/generator/report"
+)
+
+// deliver has the target learn the pending values. It never replaces them, since a run may have died after
+// the service took them: the call first tries whether they log in, and then only has to commit them.
+func deliver(in *Input) step.Step {
+	p := in.Companion.Pending
+	switch {
+	case !in.Command.Drives:
+		return step.Stop{Reason: step.Finish}
+	case in.Spec.Target() == nil:
+		return step.Blocked("", "has a pending value, but no target; put `target` back, or give the value up with `rotate --abandon`")
+	}
+	answer := in.Findings.Answers[step.Deliver]
+	if answer != nil && answer.LockedOut && !answer.Stored {
+		return undo(in, answer)
+	}
+	return in.pursue(pursuit{
+		call: step.Deliver, impatient: "rotate", retry: func(c *state.Companion) *state.Retry { return &c.Pending.Retry },
+		resumes: &step.Change{Keys: p.Values.Keys(), Cause: p.Cause, Asked: in.Command.Rotates, Report: step.Report{Why: "was pending"}},
+		done:    func(*Answer) step.Step { return accept(in) },
+		failure: func(a *Answer) report.Entry { return describeUndelivered(in, a) },
+	}, answer)
+}
+
+// accept commits the pending values. The target has proved them, so their keys now own its account.
+func accept(in *Input) step.Step {
+	p, accountKey := in.Companion.Pending, in.Spec.Target().AccountKey
+	e := step.Edit{Name: "accept", Apply: func(c *state.Companion) {
+		c.CommitPending(in.Spec.Roots(p.Values.Keys()), in.Now)
+		for key := range p.Values {
+			held := c.Keys[key]
+			if held.AccountTurn = cmp.Or(in.Service.Turns[key], held.AccountTurn); key == accountKey {
+				held.InUse = slices.Index(in.Spec.Key(key).Accounts, p.Values[key].Reveal()) + 1
+			}
+			c.Keys[key] = held
+		}
+		c.Prove(in.Service.Proof)
+	}}
+	// Publishing reports any other change.
+	if p.Cause == state.ByEdit {
+		e.Entries = step.Entries(p.Values.Keys(), report.Saved, "edited by hand; the edit is kept once the target has it")
+	}
+	return e
+}
+
+// undo makes the published values work again, after the service took the pending ones and those did not log in.
+func undo(in *Input, delivery *Answer) step.Step {
+	back, refusal := in.Findings.Answers[step.PutBack], in.Service.Refusal
+	switch {
+	case back == nil && in.Companion.Pending.Undoing && in.hasClaim():
+		return step.PutBack
+	case back == nil:
+		// This is stored first, so that every report says it if the run dies now.
+		return in.claiming("note lockout", nil, func(c *state.Companion) {
+			c.Pending.Undoing, c.Refusal = true, cmp.Or(refusal, state.NewLockout(in.Service.Proof.Account, in.Now))
+		})
+	}
+	return step.Edit{Name: "postpone", Weight: step.Excuse, Apply: func(c *state.Companion) {
+		p := c.Pending
+		p.Retry, p.Undoing = in.retryAfter(p.Retry, delivery), back.Outcome == InDoubt
+		p.LastError += describePutBack(back)
+		switch release(c, back); {
+		case back.Outcome != Proved:
+			// With the application locked out, the next run must try at once.
+			p.RetryAt = time.Time{}
+		case refusal.IsLockout():
+			c.Refusal = nil
+		}
+	}}
+}
+
+func describePutBack(back *Answer) string {
+	switch {
+	case back == nil:
+		return ""
+	case back.Outcome == Proved:
+		return "; the published password was put back"
+	}
+	return "; putting the published password back failed too: " + back.Error
+}
+
+// describeUndelivered says what went wrong, and where that leaves the user.
+func describeUndelivered(in *Input, a *Answer) report.Entry {
+	entry, p := report.Entry{Action: report.Failed, Why: a.Error + describePutBack(in.Findings.Answers[step.PutBack]) + "; "}, in.Companion.Pending
+	if a.Outcome == Impossible {
+		entry.Action = report.Blocked
+	}
+	switch refused := a.Outcome == Refused && !a.LockedOut; {
+	case in.Command.Supplies && !slices.Contains(p.Operations, in.Run):
+		entry.Why += fmt.Sprintf("that was version %d, which stays pending, and this change was not saved (to skip that version: `rotate --abandon`)", p.Number)
+	case refused && in.Spec.Target().HasAdmin:
+		entry.Why += "the new value stays pending; once the admin can log in, `rotate` finishes the change"
+	case refused:
+		entry.Why += "the new value stays pending (if the password was changed elsewhere: `rotate --abandon`, then `set`)"
+	default:
+		entry.Why += "the new value stays pending"
+	}
+	return entry
+}
+
+// Abandon gives the pending change up. It returns nil if there is none.
+func Abandon(in *Input) step.Step {
+	if in.Companion == nil || in.Companion.Pending == nil {
+		return nil
+	}
+	p := in.Companion.Pending
+	why := fmt.Sprintf("kept in history as version %d; if the target has it after all, `rollback --to %[1]d` publishes it", p.Number)
+	return step.Edit{
+		Name: "discard", Apply: func(c *state.Companion) { c.Abandon(in.Run, in.Now) },
+		Log:    &state.LogEntry{Cause: state.Abandoned, Version: p.Number, Keys: p.Values.Keys()},
+		Report: step.Report{Entries: step.Entries(p.Values.Keys(), report.Abandoned, why)},
+	}
+}

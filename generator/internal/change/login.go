@@ -1,0 +1,104 @@
+package change
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/step"
+)
+
+// Prove asks the service whether the published values log in, when that is due. It is the only
+// way to know: a person, or a run with another spec, may have changed the password.
+func Prove(in *Input) step.Step {
+	switch login := in.login(); {
+	case whyUnprovable(in) != "":
+		return nil
+	case login == nil && in.Command.Verify && in.ClaimedByAnother():
+		return in.WaitForClaim()
+	case login == nil && !in.Command.Verify && !loginIsDue(in):
+		return nil
+	case logIn(in) != nil:
+		return logIn(in)
+	case !in.Command.Verify || !in.Spec.Target().HasAdmin || in.Findings.Answers[step.Repair] != nil:
+		return nil
+	case login.Outcome == Refused && in.Command.Repair && in.hasClaim():
+		return step.Repair
+	case login.Outcome == Refused && in.Command.Repair:
+		return in.claiming("claim", nil, func(*state.Companion) {})
+	case login.Outcome == Proved && in.Findings.Answers[step.LoginAsAdmin] == nil:
+		// This shows that the next rotation can log in too.
+		return step.LoginAsAdmin
+	}
+	return nil
+}
+
+// login is the last answer on the published values. A repair ends with a login.
+func (in *Input) login() *Answer {
+	return cmp.Or(in.Findings.Answers[step.Repair], in.Findings.Answers[step.Login])
+}
+
+// logIn makes the call, and then stores what the service said. It returns nil once both are done.
+func logIn(in *Input) step.Step {
+	note := func(name string, apply func(*state.Companion)) step.Step {
+		return step.Edit{Name: name, Weight: step.Note, Apply: apply}
+	}
+	switch answer, repaired := in.login(), in.Findings.Answers[step.Repair] != nil; {
+	case answer == nil:
+		return step.Login
+	case answer.Stored:
+	case answer.Outcome == Proved:
+		return note("note proof", func(c *state.Companion) { c.Prove(in.Service.Proof); c.Claim = nil })
+	case repaired && answer.Outcome != InDoubt:
+		return note("release", func(c *state.Companion) { c.Claim = nil })
+	case answer.Outcome == Refused:
+		return note("note refusal", func(c *state.Companion) { c.Refusal = refusedAgain(in, answer) })
+	}
+	return nil
+}
+
+func refusedAgain(in *Input, answer *Answer) *state.Refusal {
+	r := state.Refusal{Account: in.Service.Proof.Account, Since: in.Now}
+	if old := in.Service.Refusal; old != nil && !state.InFuture(old.Since, in.Now) {
+		r = *old
+	}
+	retry := in.retryAfter(state.Retry{Refusals: r.Refusals}, answer)
+	r.Refusals, r.RetryAt, r.LastError, r.Worked = retry.Refusals, retry.RetryAt, retry.LastError, r.Worked || in.Service.Worked
+	return &r
+}
+
+// whyUnprovable says why a login would tell nothing about the published values, or is empty.
+func whyUnprovable(in *Input) string {
+	switch {
+	case in.Spec.Target() == nil:
+		return "it has no target"
+	case in.Companion != nil && in.Companion.Pending != nil:
+		return "a new value is pending, and the service may have either; let `apply` finish it"
+	case in.Service == nil || in.Service.Unsettled:
+		return "a key that its target reads is missing, or was edited by hand; run `apply` first"
+	}
+	return ""
+}
+
+func loginIsDue(in *Input) bool {
+	due, owed := nextLogin(in)
+	return (in.Command.Unattended || in.Command.Recovering) && owed && !due.After(in.Start) && !in.ClaimedByAnother() && !in.Service.JustMade
+}
+
+// nextLogin returns when one is due, if one is owed at all. Zero means at once.
+func nextLogin(in *Input) (due time.Time, owed bool) {
+	s, every := in.Service, in.Spec.Rotation.VerifyEvery
+	switch {
+	case s.Forbidden:
+		return time.Time{}, false
+	case s.Refusal != nil && in.backingOff(s.Refusal.RetryAt):
+		return s.Refusal.RetryAt, true
+	case s.Refusal != nil || s.ProvedAt.IsZero() || s.OthersChanged:
+		return time.Time{}, true
+	case every == 0 || in.Command.Deploying:
+		return time.Time{}, false
+	case state.InFuture(s.ProvedAt, in.Now):
+		return time.Time{}, true
+	}
+	return s.ProvedAt.Add(every), true
+}
