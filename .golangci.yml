@@ -28,6 +28,7 @@ linters:
     - exhaustive
     - forcetypeassert
     - gocheckcompilerdirectives
+    - gochecksumtype
     - gocognit
     - gocritic
     - gosec
@@ -49,6 +50,8 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     exhaustive:
       default-signifies-exhaustive: true
+    gochecksumtype:
+      default-signifies-exhaustive: false
     gocognit:
       min-complexity: 25
     gosec:
@@ -135,8 +138,21 @@ linters:
             - github.com/secretseed/secretseed/generator/report
             - github.com/secretseed/secretseed/internal/nearest
             - github.com/secretseed/secretseed/internal/yamldoc
+            - github.com/secretseed/secretseed/generator/internal/change
+            - github.com/secretseed/secretseed/generator/internal/step
           deny:
-            - {pkg: github.com/secretseed/secretseed, desc: "plan imports only specs, state and report"}
+            - {pkg: github.com/secretseed/secretseed, desc: "plan imports only change, step, specs, state and report"}
+        change:
+          list-mode: lax
+          files: ["**/generator/internal/change/**", "**/generator/internal/step/**"]
+          allow:
+            - github.com/secretseed/secretseed/generator/internal/change
+            - github.com/secretseed/secretseed/generator/internal/state
+            - github.com/secretseed/secretseed/generator/internal/step
+            - github.com/secretseed/secretseed/generator/report
+            - github.com/secretseed/secretseed/specs
+          deny:
+            - {pkg: github.com/secretseed/secretseed, desc: "change knows nothing of plan, and makes no request"}
         value:
           list-mode: lax
           files: ["**/generator/internal/value/**"]
@@ -176,7 +192,7 @@ linters:
             - {pkg: github.com/secretseed/secretseed, desc: "eso writes no Secret, and knows nothing of a pass"}
         target:
           list-mode: lax
-          files: ["**/generator/internal/target/**"]
+          files: ["**/generator/internal/target/**", "!**/target/calls/**"]
           allow:
             - github.com/secretseed/secretseed/generator/internal/target
             - github.com/secretseed/secretseed/specs
@@ -185,6 +201,21 @@ linters:
             - github.com/secretseed/secretseed/internal/yamldoc
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "target imports only specs and state"}
+        calls:
+          list-mode: lax
+          files: ["**/generator/internal/target/calls/**"]
+          allow:
+            - github.com/secretseed/secretseed/generator/internal/change
+            - github.com/secretseed/secretseed/generator/internal/kube
+            - github.com/secretseed/secretseed/generator/internal/observe
+            - github.com/secretseed/secretseed/generator/internal/sleep
+            - github.com/secretseed/secretseed/generator/internal/state
+            - github.com/secretseed/secretseed/generator/internal/step
+            - github.com/secretseed/secretseed/generator/internal/store
+            - github.com/secretseed/secretseed/generator/internal/target
+            - github.com/secretseed/secretseed/specs
+          deny:
+            - {pkg: github.com/secretseed/secretseed, desc: "calls carries out one step, and decides nothing"}
         store:
           list-mode: lax
           files: ["**/generator/internal/store/**"]
@@ -206,6 +237,8 @@ linters:
             - github.com/secretseed/secretseed/generator/internal/value
             - github.com/secretseed/secretseed/specs
             - github.com/secretseed/secretseed/internal/nearest
+            - github.com/secretseed/secretseed/generator/internal/change
+            - github.com/secretseed/secretseed/generator/internal/step
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "observe reaches no service and no consumer"}
         reconcile:
@@ -226,6 +259,8 @@ linters:
             - github.com/secretseed/secretseed/generator/internal/workers
             - github.com/secretseed/secretseed/generator/report
             - github.com/secretseed/secretseed/specs
+            - github.com/secretseed/secretseed/generator/internal/change
+            - github.com/secretseed/secretseed/generator/internal/step
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "reconcile knows neither restore nor the loop"}
         restore:
@@ -243,6 +278,7 @@ linters:
             - github.com/secretseed/secretseed/generator/internal/workers
             - github.com/secretseed/secretseed/generator/report
             - github.com/secretseed/secretseed/specs
+            - github.com/secretseed/secretseed/generator/internal/value
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "restore calls no target, and makes no value"}
         loop:
@@ -318,13 +354,13 @@ linters:
             - {pkg: github.com/secretseed/secretseed, desc: "workers imports nothing of ours"}
         pure-plan:
           list-mode: lax
-          files: ["**/generator/internal/plan/**", "**/generator/internal/observe/**", "!$test"]
+          files: ["**/generator/internal/plan/**", "**/generator/internal/change/**", "**/generator/internal/observe/**", "!$test"]
           deny:
-            - {pkg: os, desc: plan and observe do no I/O}
-            - {pkg: net, desc: plan and observe do no I/O}
-            - {pkg: k8s.io/client-go, desc: plan and observe do no I/O}
-            - {pkg: crypto/rand, desc: plan and observe have no randomness}
-            - {pkg: math/rand, desc: plan and observe have no randomness}
+            - {pkg: os, desc: "plan, change and observe do no I/O"}
+            - {pkg: net, desc: "plan, change and observe do no I/O"}
+            - {pkg: k8s.io/client-go, desc: "plan, change and observe do no I/O"}
+            - {pkg: crypto/rand, desc: "plan, change and observe have no randomness"}
+            - {pkg: math/rand, desc: "plan, change and observe have no randomness"}
         e2e:
           list-mode: lax
           files: ["**/e2e/**"]

@@ -255,7 +255,8 @@ func (l *losses) sawPublish(name, was, is string) {
 		l.failf("promise 2: %s was published before its companion was written", name)
 	case slices.Contains(l.retired[name], is):
 		l.failf("promise 13: a retired value of %s was published again", name)
-	case l.acting.verb == "restore" && !l.rolledBack && l.born[l.copyOf(name)] > l.born[is] && !l.store.holds(l.copyOf(name)):
+	case l.acting.verb == "restore" && !l.rolledBack && l.born[l.copyOf(name)] > max(l.born[is], l.born[was]) && !l.store.holds(l.copyOf(name)):
+		// A copy that is older than what was published had been given up before the restore.
 		l.failf("promise 13: the restore of %s would have ESO overwrite the only copy of a newer value", name)
 	}
 	// What a restore displaces was never known to be older, and another restore may bring it back.

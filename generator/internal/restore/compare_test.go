@@ -13,6 +13,7 @@ func (l life) copied(source life) life {
 	l.password, l.record = source.password, state.KeyRecord{Origin: state.Restored, Changed: source.now()}
 	l.companion = state.NewCompanion("app", 0, state.ByRestore, l.now())
 	l.companion.Add("password", l.password, state.SavedRecord{KeyRecord: l.record})
+	l.companion.Note(state.LogEntry{Cause: state.ByRestore, Time: l.now()})
 	return l
 }
 
