@@ -219,6 +219,13 @@ func TestAWaitThatTimesOutNamesTheStragglers(t *testing.T) {
 	w.pause()
 	w.run("rotate", "app", "--wait", "--timeout", "15s").Expect(1).
 		Says("rotated", "4 ExternalSecrets had not synced", w.apps[0]+"/one: it has not synced since it was asked", w.apps[2]+"/all")
+	// The run that timed out has left the roster to the next.
+	w.ExpectOnlyRosterWrites(func() {
+		requests := w.Audit(func() { w.run("apply").Expect(0) })
+		if len(requests.Writes()) != len(requests.On("secrets").Writes()) {
+			t.Errorf("wrote %v", requests.Writes())
+		}
+	})
 	w.expectNoWrites()
 }
 
@@ -240,9 +247,12 @@ func TestAWaitEndsAtOnceForAKeyThatDoesNotExist(t *testing.T) {
 func TestWithoutTheRightsApplyWorksAndWarnsOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneSecret+"- {name: more, data: [{key: password}]}\n", "consumers.enabled=false")
-	result := w.run("apply").Expect(0)
-	if n := strings.Count(result.Output(), "is forbidden"); n != 1 || !w.Exists("app") {
-		t.Errorf("%d warnings: %s", n, result)
+	// A first install also says that it could not look for traces.
+	for _, want := range []int{2, 1} {
+		result := w.run("apply").Expect(0).Says("ExternalSecrets will not see a change")
+		if n := strings.Count(result.Output(), "is forbidden"); n != want || !w.Exists("app") {
+			t.Errorf("%d warnings: %s", n, result)
+		}
 	}
 	w.run("apply", "--wait").Expect(1).Says("forbidden")
 }
