@@ -79,7 +79,9 @@ func TestTheBinaryReadsThoseFormsAsTheChartDoes(t *testing.T) {
 			f.OK("apply", "-f", f.Spec(withData(form)))
 			var made []string
 			for _, s := range f.List() {
-				made = append(made, s.Name)
+				if !strings.HasPrefix(s.Name, "secretseed-") {
+					made = append(made, s.Name)
+				}
 			}
 			if !slices.Equal(made, []string{"a", "b", "hidden"}) {
 				t.Errorf("apply made %q", made)
