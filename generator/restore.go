@@ -38,7 +38,7 @@ func (g *Generator) Restore(ctx context.Context, manifests []corev1.Secret, opti
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Pass{Namespace: cmp.Or(options.Namespace, manifests[0].Namespace, specs.DefaultNamespace), DryRun: options.DryRun}
+	r := &report.Pass{Namespace: cmp.Or(options.Namespace, specs.DefaultNamespace), DryRun: options.DryRun}
 	session := g.consumers.Begin(r.Namespace, nil, delivery.Options{DryRun: options.DryRun})
 	copies, err := session.Copies(ctx, namesOf(backups)...)
 	switch {

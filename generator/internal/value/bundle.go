@@ -2,6 +2,7 @@ package value
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"slices"
 
@@ -15,13 +16,19 @@ func (*Maker) deriveTrustBundle(_ context.Context, d derivation) (Derived, error
 		return Derived{}, fmt.Errorf("%s %w", d.key.Inputs[0], err)
 	}
 	text := d.have.Value.Reveal()
-	if have, err := readChain(text); err == nil && have.equal(roots) && !showsPrivateKey(text) {
+	if have, err := readChain(text); err == nil && sameRoots(have, roots) && !showsPrivateKey(text) {
 		return Derived{Value: d.have.Value}, nil
 	}
 	if !slices.ContainsFunc(roots, isRoot) {
 		return Derived{}, fmt.Errorf("%s holds no root, and OpenSSL trusts no chain that stops short of one: supply it with the rest of its chain", d.key.Inputs[0])
 	}
 	return Derived{Value: roots.value()}, nil
+}
+
+// sameRoots ignores the order, which is no reason to change a bundle that pods have.
+func sameRoots(have, roots chain) bool {
+	lacked := func(root *x509.Certificate) bool { return !slices.ContainsFunc(have, root.Equal) }
+	return len(have) == len(roots) && !slices.ContainsFunc(roots, lacked)
 }
 
 // bundledRoots puts the older of two roots first. For a leaf with no authority key identifier, OpenSSL
