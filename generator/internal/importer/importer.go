@@ -141,11 +141,15 @@ func generatedLine(secret *kube.Secret, key string) (line, obstacle string) {
 			return "", "it contains " + other + ": make it a template before you rotate that"
 		}
 	}
-	if fields := recognize(secret.Values[key]); fields != "" {
-		line = "{key: " + scalar(key) + ", " + fields + "}"
-	}
-	if line == "" || !valid("- {name: secret, data: ["+line+"]}") {
+	fields := recognize(secret.Values[key])
+	line = "{key: " + scalar(key) + ", " + fields + "}"
+	switch spec, err := read("- {name: secret, data: [{key: key, " + fields + "}]}"); {
+	case fields == "" || err != nil:
 		return "", "it is not a kind of value that is made at random"
+	case len(spec.Warnings) > 0:
+		return "", "a new value of its form and size would be easy to guess"
+	case eitherBase64(secret.Values[key]):
+		return "", "it could be base64 or base64url: write " + line + ", with encoding: base64url if its reader needs that"
 	}
 	return line, ""
 }

@@ -1,6 +1,10 @@
 package importer
 
 import (
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/hex"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -26,7 +30,12 @@ func TestAValueIsRecognizedByItsForm(t *testing.T) {
 		"Xk3mPq9ZrT2vLw8Y":                     "length: 16",
 		"Xk3mPq9ZrT2vLw8Y\n":                   "length: 16",
 		"pässw0rd!with$":                       "length: 14, special: true",
-		"a/b+c=":                               "length: 6, special: true",
+		"a/b+c=":                               "type: password, special: true",
+		"hunter2":                              "type: password",
+		"0F1E2D3C4B5A6978":                     `length: 16, alphabet: "0123456789ABCDEF"`,
+		"JBSWY3DPEHPK3PXP":                     "type: bytes, length: 10, encoding: base32",
+		"AAECAwQFBgcICQoLDA0_Dw":               "type: bytes, length: 16, encoding: base64url, padding: false",
+		"AAECAwQFBgcICQoLDA0/Dw":               "type: bytes, length: 16, padding: false",
 		"20481024":                             `length: 8, alphabet: "0123456789"`,
 		"0f1e2d3c4b5a69788796a5b4c3d2e1f0":     "type: bytes, length: 16, encoding: hex",
 		"AAECAwQFBgcICQoLDA0ODw==":             "type: bytes, length: 16",
@@ -106,6 +115,66 @@ func TestANameAndAURLAreNeverOfferedAsRandom(t *testing.T) {
 	for _, want := range []string{"DB_USER, type: external}  # it looks like a user's name", "dsn, type: external}  # it contains password", "password, length: 12"} {
 		if !strings.Contains(result.Spec, want) {
 			t.Errorf("no %q in:\n%s", want, result.Spec)
+		}
+	}
+}
+
+// imported returns the declaration that --generated gives a value, and the warnings of the import and of the spec.
+func imported(t rapid.TB, text string) (*specs.Key, string) {
+	secret := &kube.Secret{Name: "app", Type: "Opaque", Values: state.Values{"key": state.TextValue(text)}}
+	result, err := Write(Request{Namespace: "n", Owner: specs.DefaultOwner, Generated: []string{"*/*"}}, map[string]*kube.Secret{"app": secret})
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec := load(t, result.Spec)
+	if len(spec.Warnings) > 0 {
+		t.Fatalf("%v in:\n%s", spec.Warnings, result.Spec)
+	}
+	return spec.Secret("app").Key("key"), strings.Join(result.Warnings, "\n")
+}
+
+type upperHex struct{}
+
+func (upperHex) EncodeToString(b []byte) string { return strings.ToUpper(hex.EncodeToString(b)) }
+
+func (upperHex) DecodeString(text string) ([]byte, error) {
+	return hex.DecodeString(strings.NewReplacer("a", "!", "b", "!", "c", "!", "d", "!", "e", "!", "f", "!").Replace(text))
+}
+
+func TestARotationKeepsTheEncoding(t *testing.T) {
+	codecs := []codec{
+		base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding,
+		base32.StdEncoding, base32.StdEncoding.WithPadding(base32.NoPadding), upperHex{},
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		// Rapid's own bytes are mostly small, and would look like a narrower encoding.
+		old := make([]byte, rapid.IntRange(16, 64).Draw(r, "size"))
+		_, _ = rand.NewChaCha8([32]byte{rapid.Byte().Draw(r, "seed")}).Read(old)
+		for _, c := range codecs {
+			key, warning := imported(r, c.EncodeToString(old))
+			if key.Type == specs.TypeExternal && strings.Contains(warning, "could be base64 or base64url") {
+				continue
+			}
+			made, err := value.NewMaker().Generate(t.Context(), key)
+			if err != nil {
+				r.Fatal(err, warning)
+			}
+			if got, err := c.DecodeString(made.Reveal()); err != nil || len(got) != len(old) {
+				r.Fatalf("%q became %q: %v", c.EncodeToString(old), made.Reveal(), err)
+			}
+		}
+	})
+}
+
+func TestNoKeyRotatesToAWeakValueOrAGuessedEncoding(t *testing.T) {
+	if key, _ := imported(t, "hunter2"); key.Type != specs.TypePassword || key.Length != 32 {
+		t.Errorf("a short password became %+v", key)
+	}
+	for text, want := range map[string]string{
+		"4711": "easy to guess", "c0ffee42": "easy to guess", "\x00\xff\x10": "easy to guess", "AAECAwQFBgcICQoLDA0ODw==": "write {key: key, type: bytes, length: 16}",
+	} {
+		if key, warning := imported(t, text); key.Type != specs.TypeExternal || !strings.Contains(warning, want) {
+			t.Errorf("%q became %s, with the warning %q", text, key.Type, warning)
 		}
 	}
 }

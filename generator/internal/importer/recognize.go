@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"cmp"
+	"encoding/base32"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -17,18 +19,31 @@ import (
 const (
 	// Binary data longer than maxRawBytes is a file, such as a key store, and no random key.
 	maxRawBytes = 256
-	// Base64 of fewer than minEncodedBytes is more likely a password.
-	minEncodedBytes = 12
-	laravelPrefix   = "base64:"
+	// Base64 or base32 of fewer than minEncodedBytes is more likely a password.
+	minEncodedBytes = 10
+	// A password of fewer than minPasswordLength characters gets the default length at its next rotation.
+	minPasswordLength = 12
+	laravelPrefix     = "base64:"
 )
 
 var (
-	digits  = regexp.MustCompile(`^[0-9]+$`)
-	hexText = regexp.MustCompile(`^([0-9a-f]{2}){8,}$`)
-	symbol  = regexp.MustCompile(`[^A-Za-z0-9]`)
+	digits     = regexp.MustCompile(`^[0-9]+$`)
+	hexBytes   = regexp.MustCompile(`^([0-9a-f]{2}){4,}$`)
+	base32Text = regexp.MustCompile(`^[A-Z2-7]{16,}=*$`)
+	symbol     = regexp.MustCompile(`[^A-Za-z0-9]`)
 	// structured matches a URL, a JWT, a password hash and an SSH public key.
 	structured = regexp.MustCompile(`^[a-z][a-z0-9+.:-]*://|^eyJ[\w-]+\.[\w-]+\.|^(\S+:)?\$(2[aby]|argon2i?d?|apr1|[156])\$|^(ssh|ecdsa)-\S+ AAAA`)
 )
+
+// alphabets are the encodings that the type bytes lacks. A password of the same characters and length stands in for each.
+var alphabets = []struct {
+	pattern    *regexp.Regexp
+	characters string
+}{
+	{regexp.MustCompile(`^[0-9a-f]{16,}$`), "0123456789abcdef"},
+	{regexp.MustCompile(`^[0-9A-F]{8,}$|^[0-9A-Fa-f]{16,}$`), "0123456789ABCDEF"},
+	{regexp.MustCompile(`^([a-z2-7]{8}){2,}$`), "abcdefghijklmnopqrstuvwxyz234567"},
+}
 
 // recognize returns the fields of a random key that makes values like v, or "" if there is none.
 func recognize(v state.Value) string {
@@ -45,13 +60,15 @@ func recognize(v state.Value) string {
 		return "type: uuid"
 	case digits.MatchString(text):
 		return fmt.Sprintf(`length: %d, alphabet: "0123456789"`, len(text))
-	case hexText.MatchString(text):
+	case hexBytes.MatchString(text):
 		return fmt.Sprintf("type: bytes, length: %d, encoding: hex", len(text)/2)
 	}
-	if fields := base64Fields(text); fields != "" {
-		return fields
+	for _, alphabet := range alphabets {
+		if alphabet.pattern.MatchString(text) {
+			return fmt.Sprintf("length: %d, alphabet: %q", len(text), alphabet.characters)
+		}
 	}
-	return passwordFields(text)
+	return cmp.Or(base32Fields(text), base64Fields(text), passwordFields(text))
 }
 
 func isBinary(text string) bool {
@@ -60,30 +77,63 @@ func isBinary(text string) bool {
 
 func isJSONObject(text string) bool { return strings.HasPrefix(text, "{") && json.Valid([]byte(text)) }
 
-// base64Fields leaves text of only letters and digits to be a password, although it may decode.
+// codec is an encoding of the standard library's.
+type codec interface {
+	DecodeString(string) ([]byte, error)
+	EncodeToString([]byte) string
+}
+
+// bytesFields declares random bytes if one of the two forms of an encoding gives exactly this text.
+func bytesFields(text, encodingField string, padded, unpadded codec) string {
+	for i, form := range []codec{padded, unpadded} {
+		decoded, err := form.DecodeString(text)
+		if err != nil || len(decoded) < minEncodedBytes || form.EncodeToString(decoded) != text {
+			continue
+		}
+		fields := fmt.Sprintf("type: bytes, length: %d%s", len(decoded), encodingField)
+		if i > 0 {
+			fields += ", padding: false"
+		}
+		return fields
+	}
+	return ""
+}
+
+func base32Fields(text string) string {
+	if !base32Text.MatchString(text) {
+		return ""
+	}
+	return bytesFields(text, ", encoding: base32", base32.StdEncoding, base32.StdEncoding.WithPadding(base32.NoPadding))
+}
+
+// base64Fields leaves text of only letters and digits to be a password. That decodes in both of base64's alphabets.
 func base64Fields(text string) string {
 	body, prefixed := strings.CutPrefix(text, laravelPrefix)
-	if !prefixed && !strings.ContainsAny(body, "+/=") {
+	if !prefixed && !symbol.MatchString(body) {
 		return ""
 	}
-	fields := ""
-	decoded, err := base64.StdEncoding.Strict().DecodeString(body)
-	if err != nil {
-		fields = ", encoding: base64url"
-		decoded, err = base64.URLEncoding.Strict().DecodeString(body)
-	}
-	if err != nil || len(decoded) < minEncodedBytes {
-		return ""
-	}
-	if prefixed {
+	fields := cmp.Or(
+		bytesFields(body, "", base64.StdEncoding, base64.RawStdEncoding),
+		bytesFields(body, ", encoding: base64url", base64.URLEncoding, base64.RawURLEncoding),
+	)
+	if fields != "" && prefixed {
 		fields += ", prefix: " + scalar(laravelPrefix)
 	}
-	return fmt.Sprintf("type: bytes, length: %d%s", len(decoded), fields)
+	return fields
+}
+
+// eitherBase64 reports whether v is padded base64 with none of the characters that tell the two alphabets apart.
+func eitherBase64(v state.Value) bool {
+	text := strings.TrimSuffix(v.Reveal(), "\n")
+	return !symbol.MatchString(strings.TrimRight(text, "=")) && base32Fields(text) == "" && base64Fields(text) != ""
 }
 
 // passwordFields does not list the password's own symbols, which are part of it.
 func passwordFields(text string) string {
-	fields := fmt.Sprintf("length: %d", utf8.RuneCountInString(text))
+	fields := "type: password"
+	if length := utf8.RuneCountInString(text); length >= minPasswordLength {
+		fields = fmt.Sprintf("length: %d", length)
+	}
 	if symbol.MatchString(text) {
 		fields += ", special: true"
 	}

@@ -23,6 +23,10 @@ func scalar(text string) string {
 
 // valid reports whether text is a spec. Asking the reader spares a second copy of its rules.
 func valid(text string) bool {
-	_, err := specs.Load(specs.LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(text)})
+	_, err := read(text)
 	return err == nil
+}
+
+func read(text string) (*specs.Spec, error) {
+	return specs.Load(specs.LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(text)})
 }
