@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/secretseed/secretseed/cmd/secretseed/internal/terminal"
 	"github.com/secretseed/secretseed/generator"
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/internal/yamldoc"
 )
 
 // maxValueBytes is Kubernetes' limit for all the values of a Secret.
@@ -28,7 +30,7 @@ key. The value that it replaces is kept in the history.
 
 A terminal is asked for one line, without echo. From a pipe or a file, a single
 line of text loses its final newline; several lines, or binary data, are stored
-exactly.
+exactly. Text in UTF-16, or with a byte-order mark, is stored as plain UTF-8.
 
 A certificate and its private key must parse, and belong together. To replace
 both, give either key one PEM text that holds both.
@@ -45,9 +47,12 @@ Secret has under the same name is taken from there.`,
 	var options generator.SetOptions
 	cmd.Flags().BoolVar(&options.Force, "force", false, "replace an irreplaceable key too, or take a value that was retired")
 	addWaitFlag(cmd, &options.Wait)
-	keepNewline := cmd.Flags().Bool("keep-newline", false, "store a single line with its final newline")
+	var form valueForm
+	cmd.Flags().BoolVar(&form.keepNewline, "keep-newline", false, "store a single line with its final newline")
+	cmd.Flags().BoolVar(&form.binary, "binary", false, "store the input byte for byte, even if it looks like text")
 	from := cmd.Flags().String("from-secret", "", "take the values from the Secret `NAMESPACE/NAME`")
 	cmd.MarkFlagsMutuallyExclusive("from-secret", "keep-newline")
+	cmd.MarkFlagsMutuallyExclusive("from-secret", "binary")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if !cmd.Flags().Changed("from-secret") {
 			return arguments("NAME", "KEY")(cmd, args)
@@ -71,7 +76,7 @@ Secret has under the same name is taken from there.`,
 			return err
 		}
 		options.Name, options.Key = args[0], args[1]
-		if options.Value, err = a.readValue(cmd.Context(), options.Name+"/"+options.Key, *keepNewline); err != nil {
+		if options.Value, err = a.readValue(cmd.Context(), options.Name+"/"+options.Key, form); err != nil {
 			return err
 		}
 		return a.runPass(cmd, func(ctx context.Context, g *generator.Generator) (*report.Pass, error) {
@@ -91,7 +96,10 @@ func (a *app) setFromSecret(cmd *cobra.Command, source *specFlags, options gener
 	})
 }
 
-func (a *app) readValue(ctx context.Context, ref string, keepNewline bool) ([]byte, error) {
+// valueForm says how much of the input is the value.
+type valueForm struct{ keepNewline, binary bool }
+
+func (a *app) readValue(ctx context.Context, ref string, form valueForm) ([]byte, error) {
 	var value []byte
 	var err error
 	if keyboard, ok := a.stdin.(*os.File); ok && terminal.Is(keyboard) {
@@ -102,16 +110,37 @@ func (a *app) readValue(ctx context.Context, ref string, keepNewline bool) ([]by
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("reading the value: %w", err)
-	case len(bytes.Trim(value, "\r\n")) == 0:
-		return nil, usageErrorf("the value is empty: give it on standard input")
 	case len(value) > maxValueBytes:
 		return nil, usageErrorf("the value is over 1 MiB, the most that a Secret holds")
 	}
-	value, note := settleNewline(value, keepNewline)
-	if note != "" {
-		a.stderr.Say("note: " + note)
+	var encodingNote, newlineNote string
+	if !form.binary {
+		value, encodingNote = settleEncoding(value)
+		value, newlineNote = settleNewline(value, form.keepNewline)
+	}
+	if len(bytes.Trim(value, "\r\n")) == 0 {
+		return nil, usageErrorf("the value is empty: give it on standard input")
+	}
+	for _, note := range []string{encodingNote, newlineNote} {
+		if note != "" {
+			a.stderr.Say("note: " + note)
+		}
 	}
 	return value, nil
+}
+
+// settleEncoding turns text into plain UTF-8, and leaves binary data that merely starts like text. The note says which.
+func settleEncoding(value []byte) (settled []byte, note string) {
+	decoded := yamldoc.Decode(value)
+	// Random bytes often pass for Chinese in UTF-16, but seldom with an ASCII character among them.
+	likely := decoded.From != yamldoc.UTF16 || len(decoded.Text) == 0 || bytes.ContainsFunc(decoded.Text, func(r rune) bool { return r < utf8.RuneSelf })
+	switch {
+	case decoded.From == "":
+		return value, ""
+	case decoded.Damaged || !likely || !plainText(string(decoded.Text)):
+		return value, "took the value for binary data, although it starts like " + decoded.From + ": if it is text, save it as plain UTF-8 and set it again"
+	}
+	return decoded.Text, "converted the value from " + decoded.From + " to plain UTF-8 (--binary stores it as it is)"
 }
 
 // settleNewline drops the newline that echo adds to a password, and keeps the

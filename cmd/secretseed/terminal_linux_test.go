@@ -82,7 +82,7 @@ func TestATerminalShowsAValueAndDoesNotObeyIt(t *testing.T) {
 func TestATypedValueIsNotEchoed(t *testing.T) {
 	p := newPTY(t)
 	go p.onceSilent(func() { fmt.Fprintln(p.keyboard, "hunter2") })
-	value, err := p.app().readValue(t.Context(), "app/key", false)
+	value, err := p.app().readValue(t.Context(), "app/key", valueForm{})
 	p.must(err)
 	if screen := p.screen(); string(value) != "hunter2" || screen != "Value for app/key (not shown): \n" {
 		t.Errorf("read %q and showed %q", value, screen)
@@ -93,7 +93,7 @@ func TestAnInterruptedPromptTurnsEchoBackOn(t *testing.T) {
 	p := newPTY(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	go p.onceSilent(interrupt)
-	if _, err := p.app().readValue(ctx, "app/key", false); err == nil || !p.echoes() {
+	if _, err := p.app().readValue(ctx, "app/key", valueForm{}); err == nil || !p.echoes() {
 		t.Errorf("error %v, echo %t", err, p.echoes())
 	}
 }

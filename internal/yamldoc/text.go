@@ -2,13 +2,9 @@ package yamldoc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"unicode/utf16"
 	"unicode/utf8"
 )
-
-const byteOrderMark = "\ufeff"
 
 // signatures are the starts of files that are given by mistake.
 var signatures = []struct{ prefix, kind string }{
@@ -37,18 +33,14 @@ func plainText(data []byte) ([]byte, *Error) {
 			return nil, &Error{Message: "the file is " + s.kind + ", not YAML or JSON in UTF-8 or UTF-16"}
 		}
 	}
-	if order := utf16Order(data); order != nil {
-		var err *Error
-		if data, err = fromUTF16(data, order); err != nil {
-			return nil, err
-		}
+	decoded := Decode(data)
+	if data = decoded.Text; decoded.Damaged {
+		return nil, errorAtOffset(data, bytes.IndexRune(data, utf8.RuneError), "the file starts as UTF-16 and is damaged or cut short here: save it as UTF-8")
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, &Error{Message: "the file is binary, not YAML or JSON"}
 	}
 	data = replace(replace(data, "\r\n", "\n"), "\r", "\n")
-	// Files joined with cat keep their marks, each at the start of a line.
-	data = replace(bytes.TrimLeft(data, byteOrderMark), "\n"+byteOrderMark, "\n")
 	return data, checkCharacters(data)
 }
 
@@ -58,40 +50,6 @@ func replace(data []byte, old, with string) []byte {
 		return data
 	}
 	return bytes.ReplaceAll(data, []byte(old), []byte(with))
-}
-
-// utf16Order knows UTF-16 by its mark, or else by two ASCII characters at the start.
-func utf16Order(data []byte) binary.ByteOrder {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		ascii := func(at int) bool {
-			return len(data) >= at+2 && order.Uint16(data[at:]) >= '\t' && order.Uint16(data[at:]) <= '~'
-		}
-		if len(data) >= 2 && order.Uint16(data) == 0xfeff || ascii(0) && ascii(2) {
-			return order
-		}
-	}
-	return nil
-}
-
-// fromUTF16 refuses what a library decoder would quietly replace with U+FFFD.
-func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, *Error) {
-	out := make([]byte, 0, len(data)/2)
-	for len(data) >= 2 {
-		r, size := rune(order.Uint16(data)), 2
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r, size = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))), 4; r == utf8.RuneError {
-				break
-			}
-		}
-		out, data = utf8.AppendRune(out, r), data[size:]
-	}
-	if len(data) > 0 {
-		return nil, errorAtOffset(out, len(out), "the file starts as UTF-16 and is damaged or cut short here: save it as UTF-8")
-	}
-	return out, nil
 }
 
 func checkCharacters(text []byte) *Error {

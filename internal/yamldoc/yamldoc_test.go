@@ -128,7 +128,7 @@ func TestAnErrorNamesThePlaceAndTheCauseButNoContent(t *testing.T) {
 		{"PASSWORD=hunter2\nUSER=me\n", ":1:1: this is plain text"},
 		{"a: 1\nb: hunter2\xe9\n", ":2:11: the text is not UTF-8"},
 		{"a: hunter2\x1b[0m\n", ":1:11: there is a control character"},
-		{inUTF16(byteOrderMark+"a: hunter2", binary.LittleEndian) + "x", ":1:12: the file starts as UTF-16"},
+		{inUTF16(byteOrderMark+"a: hunter2", binary.LittleEndian) + "x", ":1:11: the file starts as UTF-16"},
 		{inUTF16("a: hunter2", binary.LittleEndian) + "\x00\xd8x\x00", ":1:11: the file starts as UTF-16"},
 		{"\x89PNG\x00hunter2", ": the file is binary"},
 		{"\x1f\x8bhunter2", ": the file is a gzip archive"},

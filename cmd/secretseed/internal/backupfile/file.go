@@ -101,3 +101,8 @@ func syncFolder(path string) error {
 	}
 	return errors.Join(dir.Sync(), dir.Close())
 }
+
+func startsWith(in *bufio.Reader, prefix string) bool {
+	start, _ := in.Peek(len(prefix))
+	return string(start) == prefix
+}

@@ -1,7 +1,6 @@
 package backupfile
 
 import (
-	"bufio"
 	"bytes"
 	"os"
 	"path/filepath"
@@ -106,7 +105,7 @@ func TestEveryCutAndEveryAlteredByteIsRefused(t *testing.T) {
 	identity := must(age.GenerateX25519Identity())
 	whole := must(os.ReadFile(backUp(t, writeFile(t, nil), identity.Recipient())))
 	opens := func(content []byte) bool {
-		secrets, err := decrypt(bufio.NewReader(bytes.NewReader(content)), []age.Identity{identity})
+		secrets, err := decrypt(content, []age.Identity{identity})
 		return err == nil || secrets != nil
 	}
 	if !opens(whole) || opens(append(slices.Clone(whole), 0)) {

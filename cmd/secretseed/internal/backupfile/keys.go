@@ -13,6 +13,8 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/agessh"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/secretseed/secretseed/internal/yamldoc"
 )
 
 const maxKeyFileBytes = 1 << 20
@@ -151,7 +153,11 @@ func readKeyFile(path string) ([]byte, error) {
 	if len(text) > maxKeyFileBytes {
 		return nil, fmt.Errorf("%s is over 1 MiB, too large for a file of keys", path)
 	}
-	return text, err
+	decoded := yamldoc.Decode(text)
+	if decoded.Damaged {
+		return nil, fmt.Errorf("%s starts as UTF-16, and is damaged or cut short", path)
+	}
+	return decoded.Text, err
 }
 
 func isPrivateKey(text string) bool {

@@ -1,17 +1,22 @@
 package backupfile
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/pem"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
 	"filippo.io/age"
+	"filippo.io/age/armor"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 type keyPair struct{ public, private string }
@@ -101,4 +106,28 @@ func TestBadIdentitiesAreRefusedAndNeverQuoted(t *testing.T) {
 	}
 	_, err := Identities([]string{locked}, func(string) ([]byte, error) { return nil, errors.New("no terminal") })
 	wantError(t, err, "no terminal")
+}
+
+func TestKeysAndArmoredBackupsMayBeSavedOnWindows(t *testing.T) {
+	identity := must(age.GenerateX25519Identity())
+	for _, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved := func(text string) string {
+			return writeFile(t, must(form.NewEncoder().Bytes([]byte(strings.ReplaceAll(text+"\n", "\n", "\r\n")))))
+		}
+		for _, pair := range []keyPair{{identity.Recipient().String(), identity.String()}, sshPair(newEd25519(), "")} {
+			path := backUp(t, writeFile(t, nil), must(Recipients(nil, []string{saved(pair.public)}))...)
+			identities := must(Identities([]string{saved(pair.private)}, nil))
+			wantSample(t, path, identities...)
+
+			var armored bytes.Buffer
+			w := armor.NewWriter(&armored)
+			must(w.Write(must(os.ReadFile(path))))
+			if err := w.Close(); err != nil {
+				t.Fatal(err)
+			}
+			wantSample(t, saved(armored.String()), identities...)
+		}
+		_, err := Reader{}.Read(t.Context(), saved(ageMagic+"v1"))
+		wantError(t, err, "spoilt by being saved as UTF-")
+	}
 }

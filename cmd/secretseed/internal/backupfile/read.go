@@ -1,7 +1,6 @@
 package backupfile
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -14,6 +13,8 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/armor"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/secretseed/secretseed/internal/yamldoc"
 )
 
 const ageMagic = "age-encryption.org/"
@@ -71,7 +72,7 @@ func (r Reader) Read(ctx context.Context, location string) (Backup, error) {
 }
 
 func (r Reader) open(source string, ciphertext []byte) (Backup, error) {
-	secrets, err := decrypt(bufio.NewReader(bytes.NewReader(ciphertext)), r.Identities)
+	secrets, err := decrypt(ciphertext, r.Identities)
 	if err == nil && len(secrets) == 0 {
 		err = errors.New("it holds no Secret")
 	}
@@ -81,13 +82,25 @@ func (r Reader) open(source string, ciphertext []byte) (Backup, error) {
 	return Backup{Source: source, Made: dateOf(filepath.Base(source)), Namespace: secrets[0].Namespace, Secrets: secrets}, nil
 }
 
-func decrypt(in *bufio.Reader, identities []age.Identity) ([]corev1.Secret, error) {
-	var ciphertext io.Reader = in
-	switch {
-	case startsWith(in, armor.Header):
-		ciphertext = armor.NewReader(in)
-	case !startsWith(in, ageMagic):
-		return nil, errors.New("it is not a file encrypted with age")
+// unwrap returns a backup in age's binary form. The armored form is text, which an editor may have saved anew.
+func unwrap(data []byte) (io.Reader, error) {
+	if bytes.HasPrefix(data, []byte(ageMagic)) {
+		return bytes.NewReader(data), nil
+	}
+	decoded := yamldoc.Decode(data)
+	switch text := bytes.TrimSpace(decoded.Text); {
+	case bytes.HasPrefix(text, []byte(armor.Header)):
+		return armor.NewReader(bytes.NewReader(text)), nil
+	case decoded.From != "" && bytes.HasPrefix(text, []byte(ageMagic)):
+		return nil, fmt.Errorf("it is binary, and was spoilt by being saved as %s, as PowerShell's > does: give backup the name of a file instead", decoded.From)
+	}
+	return nil, errors.New("it is not a file encrypted with age")
+}
+
+func decrypt(data []byte, identities []age.Identity) ([]corev1.Secret, error) {
+	ciphertext, err := unwrap(data)
+	if err != nil {
+		return nil, err
 	}
 	plaintext, err := age.Decrypt(ciphertext, identities...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); noMatch {
@@ -101,9 +114,4 @@ func decrypt(in *bufio.Reader, identities []age.Identity) ([]corev1.Secret, erro
 		return nil, errDamaged
 	}
 	return decode(text)
-}
-
-func startsWith(in *bufio.Reader, prefix string) bool {
-	start, _ := in.Peek(len(prefix))
-	return bytes.Equal(start, []byte(prefix))
 }

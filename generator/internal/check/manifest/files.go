@@ -142,14 +142,21 @@ func (w *walker) read(f file, from io.Reader, size int64) {
 		w.skip(f, err)
 		return
 	}
-	if f.text = buffer.Bytes(); f.named || mentionsOperator(f.text) {
-		w.relevant += len(f.text)
+	f.text = buffer.Bytes()
+	// A file that is damaged stays as it is, for the parser to say where.
+	if len(f.text) <= maxBytes {
+		if decoded := yamldoc.Decode(f.text); !decoded.Damaged {
+			f.text = decoded.Text
+		}
+	}
+	if f.named || mentionsOperator(f.text) {
+		w.relevant += buffer.Len()
 	}
 	switch {
 	case w.relevant > maxBytes:
 		w.fail(f.name, "the input is over the limit of 128 MiB for all manifests together")
 		w.stopped = true
-	case len(f.text) > maxBytes:
+	case buffer.Len() > maxBytes:
 		w.skip(f, errors.New("it is over the limit of 128 MiB"))
 	default:
 		w.emit(f, nil)

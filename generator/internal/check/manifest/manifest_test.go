@@ -57,6 +57,7 @@ func TestHoweverAManifestIsSavedItReadsTheSame(t *testing.T) {
 		"a status":                         clean + "status: {refreshTime: null, conditions: [{type: Ready}]}\n",
 		"careless neighbour":               "{apiVersion: v1, kind: ConfigMap, data: {a: '{{ b }}', a: c}}\n---\n" + clean,
 		"a templated condition":            "{{- if .Values.enabled }}\n" + clean + "{{- end }}\n",
+		"a template with a mark":           "\ufeff{{- if .Values.enabled }}\r\n" + edited("\n", "\r\n") + "{{- end }}\r\n",
 		"a templated namespace":            edited("  name: app\n", "  name: app\n  namespace: {{ .Release.Namespace }}\n"),
 		"templated labels":                 edited("  name: app\n", "  name: app\n  {{- include \"labels\" .Values | nindent 2 }}\n"),
 		"a comment and an escape":          "{{/* .Values }}\n: */}}\n" + edited(`"007"`, "{{ `\"007\"` }}"),
