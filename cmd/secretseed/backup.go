@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	agecrypt "filippo.io/age"
 	"github.com/spf13/cobra"
 
 	"github.com/secretseed/secretseed/cmd/secretseed/internal/backupfile"
@@ -44,9 +45,12 @@ A dated backup is never replaced or deleted.
 	files := cmd.Flags().StringArray("recipients-file", nil, "`FILE` with one public key on each line (repeatable)")
 	cmd.MarkFlagsOneRequired("recipient", "recipients-file")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		recipients, err := backupfile.Recipients(*keys, *files)
+		recipients, err := await(cmd.Context(), a, "reading the recipients", func() ([]agecrypt.Recipient, error) {
+			recipients, err := backupfile.Recipients(*keys, *files)
+			return recipients, asUsage(err)
+		})
 		if err != nil {
-			return usageError{err}
+			return err
 		}
 		destination, err := backupfile.NewDestination(args[0], a.stdout, recipients)
 		if err != nil {

@@ -16,8 +16,8 @@ import (
 // passFunc is a command's one call to the generator.
 type passFunc func(context.Context, *generator.Generator) (*report.Pass, error)
 
-func (a *app) newGenerator(progress *progress) (*generator.Generator, error) {
-	config, err := a.clusterConfig()
+func (a *app) newGenerator(ctx context.Context, progress *progress) (*generator.Generator, error) {
+	config, err := await(ctx, a, "reading the kubeconfig", a.clusterConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -29,12 +29,11 @@ func (a *app) newGenerator(progress *progress) (*generator.Generator, error) {
 func (a *app) withCluster(cmd *cobra.Command, work func(context.Context, *generator.Generator) error) error {
 	progress := a.newProgress()
 	defer progress.finish()
-	g, err := a.newGenerator(progress)
+	ctx := cmd.Context()
+	g, err := a.newGenerator(ctx, progress)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := a.withTimeout(cmd.Context())
-	defer cancel()
 	return a.explainStop(ctx, work(ctx, g))
 }
 

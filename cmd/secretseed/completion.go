@@ -57,7 +57,7 @@ func (a *app) completeNameThenKeys(source *specFlags, maxKeys int) cobra.Complet
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		// Cobra parses the flags twice when it completes, which repeats each path.
-		spec, err := a.readSpec(&specFlags{paths: slices.Compact(slices.Sorted(slices.Values(source.paths)))})
+		spec, err := a.readSpec(&specFlags{cmd: source.cmd, paths: slices.Compact(slices.Sorted(slices.Values(source.paths)))})
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

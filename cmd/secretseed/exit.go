@@ -31,6 +31,14 @@ func usageErrorf(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
+// asUsage marks an error, if there is one, as the user's mistake.
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
 // exit prints a command's error, and returns the exit status that it stands for.
 func (a *app) exit(err error) int {
 	if err == nil {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
+	agecrypt "filippo.io/age"
 	"github.com/spf13/cobra"
 
 	"github.com/secretseed/secretseed/cmd/secretseed/internal/backupfile"
@@ -112,24 +114,40 @@ func describeBackup(backup backupfile.Backup) string {
 
 // readBackup fetches a backup within --timeout, and decrypts it.
 func (a *app) readBackup(ctx context.Context, location string, identityFiles []string) (backupfile.Backup, error) {
-	identities, err := backupfile.Identities(identityFiles, func(path string) ([]byte, error) { return a.askPassphrase(ctx, path) })
+	identities, err := await(ctx, a, "reading the identities", func() ([]agecrypt.Identity, error) {
+		identities, err := backupfile.Identities(identityFiles, func(path string) ([]byte, error) { return a.askPassphrase(ctx, path) })
+		return identities, asUsage(err)
+	})
+	// A prompt that was cut short must first turn the terminal's echo on again.
+	a.prompting.Lock()
+	defer a.prompting.Unlock()
 	if err != nil {
-		return backupfile.Backup{}, usageError{err}
+		return backupfile.Backup{}, err
 	}
-	ctx, cancel := a.withTimeout(ctx)
-	defer cancel()
 	reader := backupfile.Reader{Stdin: a.stdin, Identities: identities, Namespace: a.namespaceOrDefault(), Compare: generator.CompareBackups}
-	backup, err := reader.Read(ctx, location)
-	if _, inTransfer := errors.AsType[backupfile.TransferError](err); inTransfer {
-		return backupfile.Backup{}, a.explainStop(ctx, err)
-	}
+	backup, err := a.fetchBackup(ctx, reader, location)
 	if err != nil {
-		return backupfile.Backup{}, usageError{err}
+		return backupfile.Backup{}, err
 	}
 	if len(backup.Unreadable) > 0 {
 		a.warn("earlier backups could not be read, so the values may have been seeded anew since them: " + backup.Unreadable[0].Error())
 	}
 	return backup, nil
+}
+
+// fetchBackup lets a request to S3 end by itself, since its error says why it took so long.
+func (a *app) fetchBackup(ctx context.Context, reader backupfile.Reader, location string) (backupfile.Backup, error) {
+	read := func() (backupfile.Backup, error) {
+		backup, err := reader.Read(ctx, location)
+		if _, inTransfer := errors.AsType[backupfile.TransferError](err); inTransfer {
+			return backup, a.explainStop(ctx, err)
+		}
+		return backup, asUsage(err)
+	}
+	if strings.HasPrefix(location, "s3://") {
+		return read()
+	}
+	return await(ctx, a, "reading the backup", read)
 }
 
 func (a *app) askPassphrase(ctx context.Context, path string) ([]byte, error) {

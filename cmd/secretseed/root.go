@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -29,13 +30,17 @@ type app struct {
 	allowExec bool
 
 	suggester suggester
+	// prompting is held while the terminal's echo is off.
+	prompting sync.Mutex
+	// stopTimeout releases the timer of --timeout.
+	stopTimeout context.CancelFunc
 
 	// started turns true once the command line is accepted. Any earlier error is bad usage.
 	started bool
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
-	return &app{stdin: stdin, stdout: stdout, stderr: terminal.NewConsole(stderr), output: outputText}
+	return &app{stdin: stdin, stdout: stdout, stderr: terminal.NewConsole(stderr), output: outputText, stopTimeout: func() {}}
 }
 
 // execute runs one command line and returns its exit status.
@@ -44,6 +49,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	refuseUnknownHelpTopics(root)
 	cmd, err := root.ExecuteContextC(ctx)
+	a.stopTimeout()
 	if err != nil && !a.started {
 		err = usageErrorf("%w\nSee '%s --help'.", err, cmd.CommandPath())
 	}
@@ -127,7 +133,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	completeFlag(root, "context", a.completeContexts)
 }
 
-// start checks what cobra would check only later, and sets up logging.
+// start checks what cobra would check only later, sets up logging, and starts the clock of --timeout.
 func (a *app) start(cmd *cobra.Command, _ []string) error {
 	if err := cmd.ValidateRequiredFlags(); err != nil {
 		return err
@@ -140,5 +146,11 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 	}
 	a.started, a.suggester = true, newSuggester(cmd, a.namespace)
 	a.log = newLogger(a.stderr, a.verbose)
+	// For run, which has no end, --timeout bounds each pass instead.
+	if cmd.Name() != "run" {
+		ctx, stop := a.withTimeout(cmd.Context())
+		a.stopTimeout = stop
+		cmd.SetContext(ctx)
+	}
 	return a.checkClusterFlags(cmd)
 }

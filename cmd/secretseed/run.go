@@ -43,7 +43,13 @@ printed when a pass has news. SIGTERM stops the loop, with exit status 0.`,
 	}
 	r := &runCommand{app: a, source: addSpecFlags(cmd), apply: addApplyFlags(cmd)}
 	cmd.Flags().StringVar(&r.listen, "listen", "", "serve /healthz, /readyz and /metrics on `ADDR`, such as :8080")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// Once a signal has come, whatever it cut short is no failure.
+		if err := r.run(cmd.Context()); cmd.Context().Err() == nil {
+			return err
+		}
+		return nil
+	}
 	return cmd
 }
 
@@ -61,7 +67,7 @@ func (r *runCommand) run(ctx context.Context) error {
 	}
 	progress := r.newProgress()
 	defer progress.finish()
-	g, err := r.newGenerator(progress)
+	g, err := r.newGenerator(ctx, progress)
 	if err != nil {
 		return err
 	}
@@ -117,6 +123,9 @@ func (r *runCommand) serve(ctx context.Context, group *errgroup.Group) error {
 func (r *runCommand) follow(ctx context.Context, files *filewatch.Watcher, updates chan *specs.Spec) {
 	for files.Next(ctx) {
 		spec, err := r.loadSpec(r.source)
+		if ctx.Err() != nil {
+			return
+		}
 		r.monitor.RecordSpec(err == nil)
 		if err != nil {
 			r.printError(err)

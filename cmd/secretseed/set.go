@@ -105,7 +105,7 @@ func (a *app) readValue(ctx context.Context, ref string, form valueForm) ([]byte
 	if keyboard, ok := a.stdin.(*os.File); ok && terminal.Is(keyboard) {
 		value, err = a.readHidden(ctx, keyboard, "Value for "+terminal.Line(ref)+" (not shown): ")
 	} else {
-		value, err = interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, maxValueBytes+1)) })
+		value, err = await(ctx, a, "waiting for standard input to end", func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, maxValueBytes+1)) })
 	}
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):

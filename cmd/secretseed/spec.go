@@ -11,12 +11,14 @@ import (
 
 // specFlags say where a command's spec is.
 type specFlags struct {
+	// cmd is the command that has the flags.
+	cmd   *cobra.Command
 	paths []string
 	owner string
 }
 
 func addSpecFlags(cmd *cobra.Command) *specFlags {
-	source := &specFlags{}
+	source := &specFlags{cmd: cmd}
 	cmd.Flags().StringArrayVarP(&source.paths, "filename", "f", nil, "the `SPEC`: a file, a folder, or - for standard input; repeatable")
 	cmd.Flags().StringVar(&source.owner, "owner", "", "`NAME` that tells apart specs sharing a namespace (default: the spec's, then \"default\")")
 	completeFlag(cmd, "filename", cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt))
@@ -25,7 +27,7 @@ func addSpecFlags(cmd *cobra.Command) *specFlags {
 
 func (s *specFlags) readsStdin() bool { return slices.Contains(s.paths, "-") }
 
-// loadSpec reads the spec and prints its warnings. Every error means exit status 2.
+// loadSpec reads the spec and prints its warnings. A spec that cannot be read means exit status 2.
 func (a *app) loadSpec(source *specFlags) (*specs.Spec, error) {
 	spec, err := a.readSpec(source)
 	if err != nil {
@@ -41,11 +43,10 @@ func (a *app) readSpec(source *specFlags) (*specs.Spec, error) {
 	if len(source.paths) == 0 {
 		return nil, usageErrorf("no spec: name a file or folder with -f")
 	}
-	spec, err := specs.Load(specs.LoadOptions{Paths: source.paths, Stdin: a.stdin, Namespace: a.namespace, Owner: source.owner})
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return spec, nil
+	return await(source.cmd.Context(), a, "reading the spec", func() (*specs.Spec, error) {
+		spec, err := specs.Load(specs.LoadOptions{Paths: source.paths, Stdin: a.stdin, Namespace: a.namespace, Owner: source.owner})
+		return spec, asUsage(err)
+	})
 }
 
 func (a *app) printProblems(problems specs.Problems) {
