@@ -74,6 +74,8 @@ const everyKind = `
     - {key: tls.key, type: privateKey, algorithm: ecdsa}
     - {key: tls.crt, type: certificate, from: tls.key, issuer: root/tls.crt, dnsNames: [leaf]}
     - {key: ca.crt, type: trustBundle, from: root/tls.crt}
+    - {key: password}
+    - {key: keys.p12, type: keystore, from: tls.crt, passwordFrom: password}
 `
 
 const consumerManifest = `
