@@ -31,14 +31,14 @@ func TestDeclaringAKeyDoesNotSetOffAnOldRequest(t *testing.T) {
 }
 
 func TestAPendingRotationSparesAKeyThatHasBecomeIrreplaceable(t *testing.T) {
-	const spec = `[{name: db, rotation: {generation: %d, ` + pgTarget + `}, data: [{key: password}, {key: enc, irreplaceable: %v}]}]`
+	const spec = `[{name: db, rotation: {generation: %d, ` + pgTarget + `}, data: [{key: password}, {key: enc, %s}]}]`
 	inWorld(t, func(w *world) {
-		w.apply(fmt.Sprintf(spec, 0, false))
-		w.do("apply", applying(loadSpec(fmt.Sprintf(spec, 1, false)))).says(report.Failed, "refused")
+		w.apply(fmt.Sprintf(spec, 0, "rotate: true"))
+		w.do("apply", applying(loadSpec(fmt.Sprintf(spec, 1, "rotate: true")))).says(report.Failed, "refused")
 		w.service.password = w.store.value("db", "password")
 		time.Sleep(time.Hour)
 		enc := w.store.value("db", "enc")
-		w.do("apply", applying(loadSpec(fmt.Sprintf(spec, 1, true)))).says(report.Blocked, "has become irreplaceable")
+		w.do("apply", applying(loadSpec(fmt.Sprintf(spec, 1, "irreplaceable: true")))).says(report.Blocked, "has become irreplaceable")
 		w.expect("db", "enc", enc)
 	})
 }
@@ -173,7 +173,7 @@ func TestARollbackSparesAPasswordThatHasLeftTheSpecWithItsTarget(t *testing.T) {
 }
 
 func TestAnAdminsFirstPasswordOutlivesRotationsThatNoServiceLearns(t *testing.T) {
-	const spec = `[{name: db, data: [{key: password}, {key: root}], rotation: {keep: 1,
+	const spec = `[{name: db, data: [{key: password}, {key: root, rotate: true}], rotation: {keep: 1,
 		target: {postgres: {host: db, database: app, user: app, passwordKey: password, admin: {user: root, passwordFrom: root}}}}}]`
 	inWorld(t, func(w *world) {
 		w.seedService(spec)
@@ -215,7 +215,8 @@ func TestAKeyThatContainsAPasswordIsWarnedOf(t *testing.T) {
 		expect(fmt.Sprintf(spec, "", ""), "")
 		scheduled := fmt.Sprintf(spec, "rotation: {every: 90d},", "")
 		expect(scheduled, "db/url: contains the value of password")
-		w.rotate(scheduled, "db")
+		w.blocks(calling((*Generator).Rotate, loadSpec(scheduled), RotateOptions{Name: "db"}), "contains the value of password")
+		w.rotateAnyway(scheduled, "db")
 		expect(scheduled, "db/url: contains the old value of password")
 		expect(fmt.Sprintf(spec, "rotation: {every: 90d},", `, {key: url, template: "pg://{{ .password }}@db"}`), "")
 	})

@@ -318,7 +318,7 @@ func TestAnAdminsPasswordIsSparedByASpecThatLacksItsTarget(t *testing.T) {
 }
 
 func TestACAGetsTheVerySameCertificateBack(t *testing.T) {
-	const template = `[{name: %s, data: [{key: k, type: privateKey, algorithm: ed25519%s}, {key: %s, type: certificate, from: k, isCA: true, commonName: mesh}]}]`
+	const template = `[{name: %s, rotation: {overlap: none}, data: [{key: k, type: privateKey, algorithm: ed25519%s}, {key: %s, type: certificate, from: k, isCA: true, commonName: mesh}]}]`
 	spec := fmt.Sprintf(template, "ca", "", "crt")
 	for name, happen := range map[string]func(*world) (secret, key string){
 		"a deletion": func(w *world) (string, string) {

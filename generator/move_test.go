@@ -65,7 +65,8 @@ func TestRenamingBackDoesNotPassOffAStaleValue(t *testing.T) {
 		inWorld(t, func(w *world) {
 			w.apply(`[{name: a, data: [{key: k}]}]`)
 			w.apply(there)
-			w.rotate(there, "b")
+			w.blocks(calling((*Generator).Rotate, loadSpec(there), RotateOptions{Name: "b"}), "a/k contains the value of b/k")
+			w.rotateAnyway(there, "b")
 			if pruned {
 				w.must("prune", pruning(there))
 				w.blocks(applying(loadSpec(back)), "secretseed get b k | secretseed set -f SPEC a k")
@@ -74,7 +75,7 @@ func TestRenamingBackDoesNotPassOffAStaleValue(t *testing.T) {
 			}
 			w.set(back, "a", "k", w.store.value("b", "k"))
 			w.apply(back)
-			w.rotate(back, "a")
+			w.rotateAnyway(back, "a")
 			if r := w.apply(back); r.report.Secrets[0].Entries != nil {
 				w.failf("once settled, it still says %v", r.report.Secrets[0].Entries)
 			}

@@ -19,7 +19,7 @@ import (
 
 // RestoreOptions are for Restore.
 type RestoreOptions struct {
-	// Namespace is the one in the manifests if empty.
+	// Namespace is the default one if empty.
 	Namespace string
 	// Names limits the work to those Secrets and their companions.
 	Names []string

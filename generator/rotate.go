@@ -36,7 +36,7 @@ func (g *Generator) Rotate(ctx context.Context, spec *specs.Spec, options Rotate
 	case options.Abandon && (options.All || len(options.Keys) > 0):
 		return nil, &UsageError{"--abandon takes the name of one Secret, and no keys"}
 	case options.All:
-		return g.rotateAll(ctx, spec, m, options.Selector)
+		return g.rotateAll(ctx, spec, m, options)
 	case options.Selector != "":
 		return nil, &UsageError{"a selector chooses among all the Secrets, so it takes --all"}
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 // rotateAll is for when someone who knew the values has left, so it ends by listing what they still know.
-func (g *Generator) rotateAll(ctx context.Context, spec *specs.Spec, m mode, selector string) (*report.Pass, error) {
+func (g *Generator) rotateAll(ctx context.Context, spec *specs.Spec, m mode, options RotateOptions) (*report.Pass, error) {
+	selector := options.Selector
 	chosen, err := labels.Parse(selector)
 	if err != nil {
 		return nil, &UsageError{fmt.Sprintf("the selector is not valid: %v", err)}
@@ -37,7 +38,7 @@ func (g *Generator) rotateAll(ctx context.Context, spec *specs.Spec, m mode, sel
 			has = labels.Merge(stored.Labels, has)
 		}
 		if selected[secret.Name] = chosen.Matches(has); selected[secret.Name] {
-			p.Add(secret, plan.Request{Verb: plan.RotateAll}, nil)
+			p.Add(secret, plan.Request{Verb: plan.RotateAll, Force: options.Force}, nil)
 			undeclared = append(undeclared, undeclaredExposed(secret, pairs[i].Published())...)
 		} else {
 			p.AddIfDependent(secret)
@@ -75,13 +76,13 @@ func exposed(secret *specs.Secret, s *report.Secret, selected map[string]bool) [
 	var all []report.Exposure
 	for _, status := range s.Keys {
 		key := secret.Key(status.Name)
-		rotated := slices.ContainsFunc(s.Entries, func(e report.Entry) bool { return e.Action == report.Rotated && (e.Key == key.Name || e.Key == "") })
+		rotated := slices.ContainsFunc(s.Entries, func(e report.Entry) bool { return isRotation(e) && (e.Key == key.Name || e.Key == "") })
 		concerned := selected[s.Name] || key.Type == specs.TypePrevious && selected[key.Inputs[0].Secret]
 		if why := whyExposed(key, rotated && key.Rotate); why != "" && concerned {
 			all = append(all, report.Exposure{Secret: s.Name, Key: key.Name, Why: why})
 		}
 	}
-	if selected[s.Name] && (s.Overlap != nil || secret.Overlaps() && s.State != report.StateMissing) {
+	if selected[s.Name] && (s.Overlap != nil || secret.Overlaps() && slices.ContainsFunc(s.Entries, isRotation)) {
 		all = append(all, report.Exposure{Secret: s.Name, Why: "its old value stays valid until no pod holds it; to end it now: secretseed revoke -f SPEC " + s.Name + " --force"})
 	}
 	return all
@@ -100,3 +101,5 @@ func whyExposed(key *specs.Key, rotated bool) string {
 	}
 	return ""
 }
+
+func isRotation(e report.Entry) bool { return e.Action == report.Rotated }

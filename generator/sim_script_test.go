@@ -23,6 +23,11 @@ func (w *world) rotate(spec, name string, keys ...string) {
 	w.must("rotate", calling((*Generator).Rotate, loadSpec(spec), RotateOptions{Name: name, Keys: keys, Force: len(keys) > 0}))
 }
 
+// rotateAnyway leaves behind whatever has the old value.
+func (w *world) rotateAnyway(spec, name string) {
+	w.must("rotate", calling((*Generator).Rotate, loadSpec(spec), RotateOptions{Name: name, Force: true}))
+}
+
 func (w *world) set(spec, name, key, value string) {
 	w.must("set", setting(spec, name, key, value))
 }

@@ -47,7 +47,7 @@ func TestATargetTakesAnotherKeyOnlyWithTheServicesValue(t *testing.T) {
 			w.must("abandon", calling((*Generator).Rotate, loadSpec(after), RotateOptions{Name: "db", Abandon: true}))
 			w.blocks(applying(loadSpec(after)), "last had the value of db/old")
 			w.set(after, "db", "password", w.service.password)
-			w.rotate(after, "db")
+			w.rotateAnyway(after, "db")
 			w.apply(after)
 			w.expect("db", "password", w.service.password)
 		})
@@ -59,14 +59,14 @@ func TestARevertedRenameWaitsForTheUsersWord(t *testing.T) {
 		inWorld(t, func(w *world) {
 			w.seedService(dbSpec)
 			w.apply(renamedSpec)
-			w.rotate(renamedSpec, "new")
+			w.rotateAnyway(renamedSpec, "new")
 			if serviceRestored {
 				w.service.password = w.store.value("db", "password")
 			}
 			w.blocks(applying(loadSpec(dbSpec)), "secretseed get new password | secretseed set -f SPEC db password")
 			w.set(dbSpec, "db", "password", w.service.password)
 			w.apply(dbSpec)
-			w.rotate(dbSpec, "db")
+			w.rotateAnyway(dbSpec, "db")
 			delete(w.store.secrets, state.CompanionName("db"))
 			w.apply(dbSpec)
 			w.apply(dbSpec)
@@ -79,7 +79,7 @@ func TestARevertedRenameWaitsForAPendingValue(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply(dbSpec)
 		w.apply(renamedSpec)
-		w.do("rotate", calling((*Generator).Rotate, loadSpec(renamedSpec), RotateOptions{Name: "new"})).says(report.Failed, "stays pending")
+		w.do("rotate", calling((*Generator).Rotate, loadSpec(renamedSpec), RotateOptions{Name: "new", Force: true})).says(report.Failed, "stays pending")
 		w.blocks(applying(loadSpec(dbSpec)), "the pending value of new/password")
 	})
 }
@@ -116,7 +116,7 @@ func TestNoOrderOfRenamesPassesOffAnotherPassword(t *testing.T) {
 				}
 				w.expect(home.name, home.key, password)
 				if rotates {
-					w.rotate(home.spec, home.name)
+					w.rotateAnyway(home.spec, home.name)
 				}
 				if prunes {
 					w.must("prune", pruning(home.spec))

@@ -29,6 +29,9 @@ func (l *loader) followChains() {
 		case u.key != nil && u.key.Type == TypeTrustBundle:
 			root := s.rootOf(u)
 			l.uses[i].ref, u.key.Inputs = root, []Ref{root}
+			if key := l.declaredKey(root); key != nil && key.Certificate != nil {
+				key.Certificate.Bundled = true
+			}
 		}
 	}
 	l.uses = append(l.uses, implied...)
@@ -85,20 +88,4 @@ func (s scope) rootOf(u use) Ref {
 	}
 	s.errorAt(u.at, "the chain of %s is over the limit of %d certificates", u.ref, maxChain)
 	return u.ref
-}
-
-// settleRoots leaves out intermediates: one travels with its leaves, so no client needs to learn of a new one.
-func (m mapping) settleRoots() {
-	r := m.secret.Rotation
-	for _, key := range m.secret.Keys {
-		c := key.Certificate
-		if r == nil || c == nil || !c.IsCA || c.Issuer != nil {
-			continue
-		}
-		c.KeepsSubject = r.Overlap > 0
-		if private := m.ownKey(key.Inputs[0].Key); r.Overlap == 0 && (r.Schedule != nil || r.Generation > 0) && private != nil && private.Rotate {
-			m.scopeOf(m.secret, key).warnAt(key.Position, `this CA's key rotates without "overlap", so its leaves and bundles change at once, `+
-				`and handshakes fail until every pod has both: add overlap: 1h to "rotation"`)
-		}
-	}
 }

@@ -70,6 +70,7 @@ func (m mapping) readRandomFields() {
 	key.Irreplaceable = m.boolean("irreplaceable", false)
 	key.Replaceable = m.has("irreplaceable") && !key.Irreplaceable
 	key.Rotate = m.boolean("rotate", !key.Irreplaceable)
+	key.SaysRotate = m.has("rotate")
 	if key.Rotate && key.Irreplaceable {
 		m.errorf(m.get("rotate"), `an irreplaceable key never rotates with its Secret: remove "rotate" or "irreplaceable"`)
 	}

@@ -31,6 +31,8 @@ type Certificate struct {
 	// KeepsSubject is true for a root in a Secret with `overlap`. An edit of its subject
 	// waits for its next key, since only a new key goes through the waits.
 	KeepsSubject bool
+	// Bundled is true if a trust bundle has this very certificate.
+	Bundled bool
 	// Server and Client are its usages. A CA has neither.
 	Server, Client bool
 

@@ -73,7 +73,6 @@ func TestADoubtfulCertificateLoadsWithAWarning(t *testing.T) {
 	const tls = "  type: kubernetes.io/tls"
 	checkMistakes(t, []mistake{
 		{withKeyK("type: certificate, from: id"), "this certificate has neither"},
-		{withCertificate("") + "  rotation: {every: 365d}", `rotates without "overlap"`},
 		{withKeys("{key: tls.crt}, {key: tls.key, type: privateKey}") + tls, "write {key: tls.crt, type: certificate"},
 		{withKeys("{key: tls.crt, type: external}, {key: tls.key}") + tls, "write {key: tls.key, type: privateKey"},
 		{withKeyK(`template: "key: |\n  {{ .id }}"`), `write {{- key "s/id" | nindent 2 }}`},

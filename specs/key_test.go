@@ -18,7 +18,7 @@ var validKeys = map[string]Key{
 	"special: true, prefix: sk_":         {Type: TypePassword, DefaultSize: true, Length: 32, Rotate: true, Symbols: "-_.", Prefix: "sk_"},
 	"symbols: '!#!%'":                    {Type: TypePassword, DefaultSize: true, Length: 32, Rotate: true, Symbols: "!#%"},
 	"alphabet: 0123456789, length: 4096": {Type: TypePassword, Length: 4096, Rotate: true, Alphabet: "0123456789"},
-	"rotate: false":                      {Type: TypePassword, DefaultSize: true, Length: 32},
+	"rotate: false":                      {Type: TypePassword, SaysRotate: true, DefaultSize: true, Length: 32},
 	"irreplaceable: true":                {Type: TypePassword, DefaultSize: true, Length: 32, Irreplaceable: true},
 	"irreplaceable: false":               {Type: TypePassword, DefaultSize: true, Length: 32, Rotate: true, Replaceable: true},
 	"type: uuid, movedFrom: old/id":      {Type: TypeUUID, Rotate: true, MovedFrom: &Ref{"old", "id"}},

@@ -1,16 +1,53 @@
 package specs
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// DefaultOverlap is the overlap of a Secret that can have two valid credentials, and names none.
+const DefaultOverlap = 10 * time.Minute
 
 func (m mapping) readOverlap(into *Rotation) {
-	into.Overlap, into.MaxOverlap = m.duration("overlap", 0), m.duration("maxOverlap", 0)
-	switch n := m.get("maxOverlap"); {
-	case into.MaxOverlap == 0:
-	case !m.has("overlap") && !m.misspells("overlap", rotationFields):
-		m.errorf(n, `"maxOverlap" needs "overlap": add the least time for which both values must work, such as overlap: 10m`)
-	case into.MaxOverlap < into.Overlap:
-		m.errorf(n, `"maxOverlap" is shorter than "overlap": write maxOverlap: %s or more, or remove it`, formatInterval(into.Overlap))
+	switch text, given := m.text("overlap"); {
+	case strings.EqualFold(text, "none"):
+		into.NoOverlap = true
+	case given:
+		into.Overlap = m.duration("overlap", 0)
 	}
+	into.MaxOverlap = m.duration("maxOverlap", 0)
+}
+
+// settleOverlap turns overlap on wherever two credentials can be valid at once. It is given a Secret that has no error so far.
+func (m mapping) settleOverlap() {
+	s := m.secret
+	target := s.Target()
+	if slices.ContainsFunc(s.Keys, (*Key).isRootCA) || target != nil && (target.Kind.rules().twoPasswords || target.AccountKey != "") {
+		s.Rotation = cmp.Or(s.Rotation, &Rotation{Keep: DefaultKeep, VerifyEvery: defaultVerifyEvery})
+		if r := s.Rotation; r.Overlap == 0 && !r.NoOverlap {
+			r.Overlap, r.OverlapByDefault = DefaultOverlap, true
+		}
+	}
+	if r := s.Rotation; r != nil && r.MaxOverlap > 0 {
+		switch n := (mapping{m.scope, m.get("rotation")}).get("maxOverlap"); {
+		case r.Overlap == 0:
+			m.errorf(n, `"maxOverlap" needs "overlap": add the least time for which both values must work, such as overlap: 10m`)
+		case r.MaxOverlap < r.Overlap:
+			m.errorf(n, `"maxOverlap" is shorter than "overlap": write maxOverlap: %s or more, or remove it`, formatInterval(r.Overlap))
+		}
+	}
+	for _, key := range s.Keys {
+		if key.isRootCA() {
+			key.Certificate.KeepsSubject = s.Overlaps()
+		}
+	}
+}
+
+// isRootCA leaves out intermediates: one travels with its leaves, so no client needs to learn of a new one.
+func (k *Key) isRootCA() bool {
+	return k.Certificate != nil && k.Certificate.IsCA && k.Certificate.Issuer == nil
 }
 
 // checkOverlap makes sure that a Secret's "overlap", its account key and its
@@ -44,13 +81,13 @@ func (s scope) checkAccountKey(rotation Rotation) {
 	switch at, target := s.key.Position, rotation.Target; {
 	case rotation.NoTarget:
 	case target == nil:
-		s.errorAt(at, `an account key changes when a target rotates its password: add "target" and "overlap" to "rotation", or give one name with "value"`)
+		s.errorAt(at, `an account key changes when a target rotates its password: add "target" to "rotation", or give one name with "value"`)
 	case target.Kind.rules().useAccount == nil:
 		s.errorAt(at, `a target of kind %s keeps two passwords on one user, so it takes no account key: give the user's name with "value"`, target.Kind)
 	case target.AccountKey != s.key.Name:
 		s.errorAt(at, "the target does not read this account key: %s", target.Kind.rules().useAccount(s.key.Name))
 	case rotation.Overlap == 0:
-		s.errorAt(at, `an account key needs "overlap" in "rotation": add the least time for which both accounts must work, such as overlap: 10m`)
+		s.errorAt(at, `two accounts take turns so that both work for a while: remove "overlap: none", or give one name with "value"`)
 	}
 }
 

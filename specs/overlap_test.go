@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 const (
@@ -25,6 +26,38 @@ func TestATargetWithTwoAccountsNamesItsAccountKey(t *testing.T) {
 		got := fmt.Sprintln(r.Overlap, r.MaxOverlap, r.Target.AccountKey, r.Target.Keys, key.Accounts, key.Type.Random(), key.Type.Derived(), key.Rotate)
 		if want := "10m0s 24h0m0s name [p] [a b] false false false\n"; got != want {
 			t.Errorf("%s: got %s", target, got)
+		}
+	}
+}
+
+func TestOverlapIsOnWhereverTwoCredentialsCanBeValid(t *testing.T) {
+	const (
+		valkey = "target: {valkey: {hosts: [h], passwordKey: p}}"
+		mysql  = "target: {mysql: {host: h, user: u, passwordKey: p}}"
+		root   = "[{name: s, data: [{key: k, type: privateKey}, {key: crt, type: certificate, from: k, isCA: true}]}]"
+	)
+	for text, want := range map[string]time.Duration{
+		withRotation(valkey):                     DefaultOverlap,
+		withRotation(mysql):                      DefaultOverlap,
+		withAccounts(twoRoles, accountKey):       DefaultOverlap,
+		root:                                     DefaultOverlap,
+		withRotation("overlap: 1h, " + valkey):   time.Hour,
+		withRotation("overlap: none, " + valkey): 0,
+		withRotation("overlap: None, " + mysql):  0,
+		withRotation(pgTarget):                   0,
+		withRotation("every: 30d"):               0,
+	} {
+		if got := mustLoad(t, text).Secret("s").Rotation.Overlap; got != want {
+			t.Errorf("%s\nhas an overlap of %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestOnlyATargetsOwnKeysRotateUnasked(t *testing.T) {
+	secret := mustLoad(t, "[{name: s, rotation: {"+pgTarget+"}, data: [{key: p}, {key: superuser}, {key: session, rotate: true}]}]").Secret("s")
+	for name, want := range map[string]bool{"p": true, "superuser": false, "session": true} {
+		if secret.Key(name).Rotate != want {
+			t.Errorf("%s: want Rotate to be %t", name, want)
 		}
 	}
 }
@@ -64,8 +97,10 @@ func TestAMistakeInAnOverlapSaysWhatToWrite(t *testing.T) {
 		{edited(twoRoles, "", "", fmt.Sprintf("{key: name, type: account, accounts: [a, b%063d]}", 0)), "at most 63 bytes"},
 		{edited(twoRoles, "", "", "{key: name, type: account, accounts: [a, a]}"), "listed twice"},
 		{edited(twoRoles, "", "", accountKey+", {key: more, type: account, accounts: [c, d]}"), "a Secret has one account key"},
-		{withAccounts(twoRoles, accountKey), `an account key needs "overlap"`},
-		{withAccounts("overlap: 1h", accountKey), `add "target" and "overlap"`},
+		{withAccounts("overlap: none, "+twoRoles, accountKey), `remove "overlap: none"`},
+		{withRotation("maxOverlap: 1d"), `"maxOverlap" needs "overlap"`},
+		{withAccounts("maxOverlap: 1m, "+twoRoles, accountKey), "write maxOverlap: 10m or more"},
+		{withAccounts("overlap: 1h", accountKey), `add "target" to "rotation"`},
 		{second("user: b"), "s already sets the password of this role"},
 		{second("user: c, admin: {user: a, passwordFrom: s/p}"), "use an admin with one account"},
 	}, false)

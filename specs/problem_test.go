@@ -93,7 +93,6 @@ var shapeMistakes = []mistake{
 	{withKeyK("type: account, accounts: [a, b], rotate: false"), `"rotate" does not belong to type account`},
 	{withKeyK("accounts: [a, b]"), "it is a field of account"},
 	{withRotation("overlap: true"), "not an interval"},
-	{withRotation("maxOverlap: 1d"), `"maxOverlap" needs "overlap"`},
 	{withRotation("overlpa: 1h, maxOverlap: 1d"), `(did you mean "overlap"?)`},
 	{withRotation("target: None"), `"target" must be the word none, or a mapping with one of "postgres"`},
 	{withRotation("target: false"), "must be the word none"},

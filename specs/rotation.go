@@ -46,6 +46,7 @@ func (m mapping) rotation() *Rotation {
 		VerifyEvery: r.verifyEvery(),
 	}
 	r.readOverlap(rotation)
+	m.holdBackSiblings(rotation)
 	if n := r.get("generation"); n != nil {
 		rotation.Generation, _ = r.wholeNumber(n, "generation", bounds{0, math.MaxInt64})
 	}
@@ -143,4 +144,17 @@ func loadZone(name string) (*time.Location, error) {
 		hint = ": use a name from the IANA database, such as Europe/Berlin or UTC"
 	}
 	return nil, fmt.Errorf("unknown time zone %s%s", quote(name), hint)
+}
+
+// holdBackSiblings keeps a rotation to the keys that the target learns. Any other may be a
+// password too, as charts put several in one Secret, and no service would be told of it.
+func (m mapping) holdBackSiblings(r *Rotation) {
+	if r.Target == nil || len(r.Target.Keys) == 0 {
+		return
+	}
+	for _, key := range m.secret.Keys {
+		if key.Rotate && !key.SaysRotate && !slices.Contains(r.Target.Keys, key.Name) {
+			key.Rotate = false
+		}
+	}
 }

@@ -27,8 +27,8 @@ func (s scope) readSecret(n *yaml.Node) {
 	secret.Type = m.secretType()
 	secret.Rotation = m.rotation()
 	if m.errors == before {
+		m.settleOverlap()
 		m.checkOverlap()
-		m.settleRoots()
 	}
 }
 

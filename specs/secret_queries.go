@@ -26,9 +26,19 @@ func (s *Secret) Overlaps() bool { return s.Rotation != nil && s.Rotation.Overla
 func (s *Secret) Roots(keys []string) []string {
 	var roots []string
 	for _, key := range s.Keys {
-		if c := key.Certificate; c != nil && c.IsCA && c.Issuer == nil && slices.Contains(keys, key.Inputs[0].Key) {
+		if key.isRootCA() && slices.Contains(keys, key.Inputs[0].Key) {
 			roots = append(roots, key.Name)
 		}
 	}
 	return roots
+}
+
+// SaysNoOverlap reports whether the Secret has `overlap: none`, which lets a change end a value that pods hold.
+func (s *Secret) SaysNoOverlap() bool { return s.Rotation != nil && s.Rotation.NoOverlap }
+
+// PinsLeaf reports whether one of those is the private key of a self-signed certificate that is no CA, and that a bundle has.
+func (s *Secret) PinsLeaf(keys []string) bool {
+	return slices.ContainsFunc(s.Keys, func(key *Key) bool {
+		return key.Certificate != nil && key.Certificate.Bundled && !key.Certificate.IsCA && slices.Contains(keys, key.Inputs[0].Key)
+	})
 }

@@ -106,8 +106,8 @@ type Key struct {
 
 	// Rotate is true for a random key that rotates with its Secret. It is false
 	// under `rotate: false` and for an irreplaceable key.
-	Rotate        bool
-	Irreplaceable bool
+	Rotate, SaysRotate bool
+	Irreplaceable      bool
 	// Replaceable is true if the spec says `irreplaceable: false`, which lifts a
 	// stored mark. Leaving the field out does not.
 	Replaceable bool
@@ -152,6 +152,8 @@ type Rotation struct {
 	VerifyEvery time.Duration
 	// Overlap is the least time for which the old and the new value both work. It is 0 for none.
 	Overlap time.Duration
+	// OverlapByDefault is true if the spec does not name it, and NoOverlap if it says `overlap: none`.
+	OverlapByDefault, NoOverlap bool
 	// MaxOverlap is the time after which the old value is revoked, whoever holds it. It is 0 for no limit.
 	MaxOverlap time.Duration
 }

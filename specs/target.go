@@ -128,8 +128,8 @@ func (s scope) randomKeysBehind(refs []Ref) []string {
 // warnUnlearned finds a credential that the first rotation would make useless.
 func (s scope) warnUnlearned(at Position, used, learned []string) {
 	for _, name := range used {
-		if s.ownKey(name).Rotate && !slices.Contains(learned, name) {
-			s.warnAt(at, `the target uses %s, which rotates with this Secret though the service never learns it: give that key "rotate: false"`, quote(name))
+		if key := s.ownKey(name); key.Rotate && key.SaysRotate && !slices.Contains(learned, name) {
+			s.warnAt(at, `the target uses %s, which rotates with this Secret though the service never learns it: take "rotate: true" off that key`, quote(name))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -130,8 +131,9 @@ func TestARoleHasOneSecret(t *testing.T) {
 }
 
 func TestACredentialThatRotatesBehindTheServicesBackIsAWarning(t *testing.T) {
+	rotating := func(text string) string { return strings.Replace(text, "{key: q}", "{key: q, rotate: true}", 1) }
 	checkMistakes(t, []mistake{
-		{withPostgres("admin: {user: root, passwordFrom: q}"), `uses "q", which rotates with this Secret though the service never learns it`},
-		{withHTTP(`headers: {X-Token: '{{ current "q" }}'}`, ""), `uses "q", which rotates`},
+		{rotating(withPostgres("admin: {user: root, passwordFrom: q}")), `uses "q", which rotates with this Secret though the service never learns it`},
+		{rotating(withHTTP(`headers: {X-Token: '{{ current "q" }}'}`, "")), `uses "q", which rotates`},
 	}, true)
 }

@@ -24,7 +24,7 @@ lists the versions and exits with 2.`,
 	cmd.ValidArgsFunction = a.completeNameThenKeys(source, 0)
 	var options generator.RollbackOptions
 	cmd.Flags().IntVar(&options.To, "to", 0, "the number `N` of the version, as history lists it")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead even if an irreplaceable key is replaced, or a URL would not match its password")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead even if logins will fail, or an irreplaceable key is replaced")
 	addDryRunFlag(cmd, &options.DryRun)
 	addWaitFlag(cmd, &options.Wait)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

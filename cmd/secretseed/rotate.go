@@ -31,7 +31,7 @@ old values still knows.`,
 	var options generator.RotateOptions
 	cmd.Flags().BoolVar(&options.All, "all", false, "rotate every Secret of the spec, instead of NAME")
 	cmd.Flags().StringVarP(&options.Selector, "selector", "l", "", "with --all, only the Secrets whose labels match `SELECTOR`, as in kubectl")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "replace an irreplaceable key that is named")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead even if logins will fail, or a key that is named is irreplaceable")
 	cmd.Flags().BoolVar(&options.Abandon, "abandon", false, "retire a pending value to the history, instead of rotating")
 	addDryRunFlag(cmd, &options.DryRun)
 	addWaitFlag(cmd, &options.Wait)

@@ -45,7 +45,7 @@ Secret has under the same name is taken from there.`,
 	source := addSpecFlags(cmd)
 	cmd.ValidArgsFunction = a.completeNameThenKeys(source, 1)
 	var options generator.SetOptions
-	cmd.Flags().BoolVar(&options.Force, "force", false, "replace an irreplaceable key too, or take a value that was retired")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead even if logins will fail, the key is irreplaceable, or the value was retired")
 	addWaitFlag(cmd, &options.Wait)
 	var form valueForm
 	cmd.Flags().BoolVar(&form.keepNewline, "keep-newline", false, "store a single line with its final newline")

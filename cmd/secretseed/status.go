@@ -38,7 +38,7 @@ Secret is blocked or has failed.`,
 	var options generator.StatusOptions
 	cmd.Flags().BoolVar(&options.Tree, "tree", false, "show the way from each Secret to the workloads that use it")
 	cmd.Flags().BoolVar(&options.Keys, "keys", false, "show each key's age, expiry and last proof, oldest first")
-	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 3 if anything is overdue, too old, expiring, refused or stuck")
+	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 3 if anything is overdue, too old, expiring, refused, unverified or stuck")
 	cmd.MarkFlagsMutuallyExclusive("tree", "keys")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		spec, err := a.loadSpec(source)
@@ -68,6 +68,7 @@ func isBroken(s report.Secret) bool {
 
 var stateColors = map[string]terminal.Color{
 	string(report.StateReady):       terminal.Green,
+	string(report.StateUnverified):  terminal.Yellow,
 	string(report.StateWaiting):     terminal.Yellow,
 	string(report.StateMissing):     terminal.Yellow,
 	string(report.StateOutdated):    terminal.Yellow,

@@ -32,9 +32,9 @@ type Exposure struct {
 	Why string `json:"why"`
 }
 
-// NeedsAttention reports whether anything is overdue, too old, expiring, refused or stuck.
+// NeedsAttention reports whether anything is overdue, too old, expiring, refused, unverified or stuck.
 func (p *Pass) NeedsAttention() bool {
 	return slices.ContainsFunc(p.Secrets, func(s Secret) bool {
-		return s.Overdue || s.TooOld || s.Expiring || s.State == StateRefused || s.Overlap != nil && s.Overlap.Stuck
+		return s.Overdue || s.TooOld || s.Expiring || s.State == StateRefused || s.State == StateUnverified || s.Overlap != nil && s.Overlap.Stuck
 	})
 }

@@ -78,6 +78,7 @@ type State string
 const (
 	StateReady       State = "ready"       // matches the spec
 	StateWaiting     State = "waiting"     // lacks only what another system issues
+	StateUnverified  State = "unverified"  // has not logged in on its target yet, or did not at the last try
 	StateMissing     State = "missing"     // does not exist yet
 	StateOutdated    State = "outdated"    // apply has work to do
 	StateDue         State = "due"         // a rotation is due

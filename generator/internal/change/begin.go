@@ -16,44 +16,133 @@ type Want struct {
 	Version int
 	// NamesAccount is true if the new values say which account is in use, and OtherAccount if that is not the present one.
 	NamesAccount, OtherAccount bool
-	// LeftBehind has a row for each key that would keep the old value.
-	LeftBehind []report.Entry
 }
 
-// Begin returns the first step of a change. It commits the new values, or stages them if the target must
-// learn any. With an overlap the old ones stay valid, and no other change begins until they are revoked.
+// Begin returns the first step of a change, whatever its cause. It commits the new values, or stages them if the
+// target must learn any. With an overlap the old ones stay valid, and no other change begins until they are revoked.
 func Begin(in *Input, w Want) step.Step {
 	c := w.Change
 	c.Staged = slices.ContainsFunc(c.Keys, in.Spec.Targets)
-	// A hand edit is out already, and a password that is refused has no user to protect.
-	if c.Cause == state.ByEdit || c.Cause == state.BySet && c.Staged && in.Service.Refusal != nil && !w.OtherAccount {
+	supplied := c.Staged && (c.Cause == state.BySet || c.Cause == state.ByEdit) && !w.OtherAccount
+	if supplied && in.Service.Refusal != nil {
+		// A password that is refused has no user to protect.
 		return c
 	}
-	switch live := in.overlap(); {
-	case live == nil || c.Cause == state.ByRollback && w.Version == live.Number:
-	case in.Command.Unattended:
-		return nil
-	default:
-		return step.Held(report.Blocked, fmt.Sprintf("cannot change while its old value is still valid; let `apply` finish the overlap, or end it with: secretseed revoke -f SPEC %s", in.Spec.Name))
-	}
-	if c.Overlap = newOverlap(in, c.Staged); c.Overlap == nil || len(c.Keys) == 0 {
-		c.Overlap = nil
-		return c
-	}
-	c.Overlap.Wait = firstWait(in, c.Keys)
+	next, objections := guard(in, w, c)
 	switch {
-	case w.LeftBehind != nil:
-		return step.Stop{Reason: step.Hold, Entries: w.LeftBehind}
-	case c.Overlap.AccountKey == "" || w.OtherAccount:
-	case !w.NamesAccount:
-		c.SwitchAccount = true
-	case in.Command.Force:
-		c.Overlap = nil
-		return c
-	default:
-		return step.Blocked("", "would change the password of the account in use, and logins would fail until the pods have restarted; add --force to go ahead")
+	case objections == nil:
+		return next
+	case supplied && nextLoginStep(in) != nil:
+		// The person may have changed the service first, and then the published password is refused.
+		return nextLoginStep(in)
+	case c.Cause == state.ByEdit && (!c.Staged || in.lastLogin().Error == ""):
+		return reject(in, c.Keys, objections)
+	}
+	return step.Stop{Reason: step.Hold, Entries: objections}
+}
+
+// guard returns the next step towards the change, which is nil if that has only to wait, or else what stands in its way.
+func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
+	if keepsOld(in, c) {
+		switch live := in.overlap(); {
+		case live == nil && in.Companion.Pending == nil || live != nil && c.Cause == state.ByRollback && w.Version == live.Number:
+		case in.Command.Unattended && c.Cause != state.ByEdit:
+			return nil, nil
+		default:
+			return nil, in.objection("", "cannot change while its old value is still valid; let `apply` finish the overlap, or end it with: secretseed revoke -f SPEC "+in.Spec.Name)
+		}
+		c.Overlap = newOverlap(in, c.Staged)
+	}
+	if c.Overlap != nil {
+		c.Overlap.Wait = firstWait(in, c.Keys)
+		switch {
+		case c.Overlap.AccountKey == "" || w.OtherAccount:
+		case !w.NamesAccount:
+			c.SwitchAccount = true
+		case in.Command.Force:
+			c.Overlap = nil
+		default:
+			return nil, in.objection("", "would change the password of the account in use, and logins would fail until the pods have restarted; add --force to go ahead")
+		}
+	}
+	switch stranded := in.Findings.Stranded; {
+	case in.Command.Force || len(c.Keys) == 0:
+	case stranded == nil:
+		return step.Ask{For: step.Holders, Keys: c.Keys}, nil
+	case len(*stranded) > 0:
+		var all []report.Entry
+		for _, row := range *stranded {
+			all = append(all, in.objection(row.Key, row.Why)...)
+		}
+		return nil, all
 	}
 	return afterLooking(in, c)
+}
+
+// keepsOld is false for a key that merely shares a Secret with a password or a root, unless the spec itself says `overlap`.
+func keepsOld(in *Input, c step.Change) bool {
+	written := in.Spec.Overlaps() && !in.Spec.Rotation.OverlapByDefault
+	return len(c.Keys) > 0 && (c.Staged || in.Spec.Roots(c.Keys) != nil || written || in.HasPreviousReader && in.overlap() != nil)
+}
+
+// afterLooking starts no overlap that could never end, and without one ends no value that a pod holds.
+func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
+	endsAtOnce := (c.Staged && c.Overlap == nil || in.Spec.PinsLeaf(c.Keys)) && !in.Spec.SaysNoOverlap() && !in.Command.Force
+	outlook, careful := in.Findings.Outlook, !in.Command.Force && in.overlap() == nil
+	switch {
+	case c.Overlap == nil && !endsAtOnce:
+		return c, nil
+	case outlook == nil && c.SwitchAccount:
+		return step.Ask{For: step.Consumers, Keys: append(slices.Clone(c.Keys), c.Overlap.AccountKey)}, nil
+	case outlook == nil:
+		return step.Ask{For: step.Consumers, Keys: c.Keys}, nil
+	case endsAtOnce && whoWouldFail(outlook) != "":
+		return nil, in.objection("", fmt.Sprintf("is not changed, because only one value can be valid at a time, and %s; %s, or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)", whoWouldFail(outlook), howToOverlap(c)))
+	case c.Overlap == nil:
+		return c, nil
+	case careful && c.Cause != state.ByEdit && outlook.Denied && c.Overlap.MaxLength == 0:
+		return nil, in.objection("", "is not changed, because this run may not list pods, and so could never tell when the old value is free; grant that right (the chart's `workloads.enabled`)")
+	}
+	c.Overlap.Copies = outlook.Copies
+	return c, nil
+}
+
+func whoWouldFail(o *Outlook) string {
+	switch {
+	case len(o.Pods) > 1:
+		return fmt.Sprintf("%s and %d more hold this one", o.Pods[0], len(o.Pods)-1)
+	case len(o.Pods) == 1:
+		return fmt.Sprintf("%s holds this one", o.Pods[0])
+	case len(o.Frozen) > 0:
+		return fmt.Sprintf("%s would keep this one (%s)", o.Frozen[0], o.Frozen[0].Why)
+	case o.Denied:
+		return "this run may not list the pods that hold this one (the chart's `workloads.enabled`)"
+	case o.Unfinished:
+		return "the pods that hold this one could not be listed this time"
+	}
+	return ""
+}
+
+func howToOverlap(c step.Change) string {
+	if c.Staged {
+		return "give it two accounts with a key of `type: account`"
+	}
+	return "have a CA issue its certificate"
+}
+
+// objection fails no deploy: what is published works, and the sync has nothing to do with it.
+func (in *Input) objection(key, why string) []report.Entry {
+	if in.Command.Deploying {
+		return []report.Entry{{Key: key, Action: report.Waiting, Why: why}}
+	}
+	return []report.Entry{{Key: key, Action: report.Blocked, Why: why}}
+}
+
+// reject undoes a hand edit that may not go ahead. Left in the Secret, it would fail every pod that starts.
+func reject(in *Input, keys []string, objections []report.Entry) step.Step {
+	why := "edited by hand, which could not go ahead"
+	saved := step.Entries(keys, report.Saved, why+"; the edit is in history, and `set` is the way to try again")
+	return step.Save{Aside: true, Reject: true, Keys: slices.Concat(keys, in.Spec.Roots(keys)), Report: step.Report{Why: why, Entries: append(saved, objections...)}}
 }
 
 // newOverlap returns the overlap that a change would begin, or nil. Taking `overlap`
@@ -82,26 +171,11 @@ func firstWait(in *Input, keys []string) state.Wait {
 	return state.ForBundles
 }
 
-// afterLooking starts no overlap that could never end.
-func afterLooking(in *Input, c step.Change) step.Step {
-	switch outlook := in.Findings.Outlook; {
-	case outlook == nil && c.SwitchAccount:
-		return step.Ask{For: step.Consumers, Keys: append(slices.Clone(c.Keys), c.Overlap.AccountKey)}
-	case outlook == nil:
-		return step.Ask{For: step.Consumers, Keys: c.Keys}
-	case outlook.Denied && c.Overlap.MaxLength == 0 && in.overlap() == nil:
-		return step.Held(report.Blocked, "is not changed, because this run may not list pods, and so could never tell when the old value is free; set the chart's `workloads.enabled`, or give it a `maxOverlap`")
-	default:
-		c.Overlap.Copies = outlook.Copies
-		return c
-	}
-}
-
 // assumeOverlap is for a companion that was made anew or restored. The one before
 // it may have had an overlap, so there may be a valid credential that pods still use.
 func assumeOverlap(in *Input) step.Step {
 	o := newOverlap(in, in.Spec.Target() != nil)
-	if o == nil || in.Unpublished || !in.Command.Drives && !in.Command.Revoke {
+	if o == nil || in.Unpublished || !in.Command.FinishesPending && !in.Command.Revoke {
 		return nil
 	}
 	for _, key := range in.Spec.Keys {

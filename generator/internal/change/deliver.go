@@ -11,12 +11,12 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// deliver has the target learn the pending values. It never replaces them, since a run may have died after
-// the service took them: the call first tries whether they log in, and then only has to commit them.
+// deliver has the target learn the pending values. It never replaces them, since a run may have died after the service
+// took them: the call, in target/calls/deliver.go, first tries whether they log in, and they then only have to be committed.
 func deliver(in *Input) step.Step {
 	p := in.Companion.Pending
 	switch {
-	case !in.Command.Drives:
+	case !in.Command.FinishesPending:
 		return step.Stop{Reason: step.Finish}
 	case in.Spec.Target() == nil:
 		return step.Blocked("", "has a pending value, but no target; put `target` back, or give the value up with `rotate --abandon`")
@@ -103,6 +103,8 @@ func describeUndelivered(in *Input, a *Answer) report.Entry {
 		entry.Why += "the new value stays pending; once the admin can log in, `rotate` finishes the change"
 	case refused:
 		entry.Why += "the new value stays pending (if the password was changed elsewhere: `rotate --abandon`, then `set`)"
+	case p.Overlap != nil && p.Overlap.AccountKey == "" && in.Spec.Rotation.OverlapByDefault:
+		entry.Why += "the new value stays pending (if the service cannot keep two passwords: `rotate --abandon`, and write `overlap: none`)"
 	default:
 		entry.Why += "the new value stays pending"
 	}
@@ -114,6 +116,21 @@ func Abandon(in *Input) step.Step {
 	if in.Companion == nil || in.Companion.Pending == nil {
 		return nil
 	}
+	// Beside the published credential, the service may have taken this one too.
+	o := in.Companion.Pending.Overlap
+	if o == nil || in.overlap() != nil || in.Command.Force || in.Service == nil || o.Where != in.Service.Where || o.AccountKey != in.Spec.Target().AccountKey {
+		return discard(in)
+	}
+	return in.pursue(pursuit{
+		call: step.Withdraw, retry: func(c *state.Companion) *state.Retry { return &c.Pending.Retry },
+		done: func(*Answer) step.Step { return discard(in) },
+		failure: func(a *Answer) report.Entry {
+			return report.Entry{Action: report.Failed, Why: "the service may have the pending value as a second login: " + a.Error + "; add --force to abandon it all the same"}
+		},
+	}, in.Findings.Answers[step.Withdraw])
+}
+
+func discard(in *Input) step.Step {
 	p := in.Companion.Pending
 	why := fmt.Sprintf("kept in history as version %d; if the target has it after all, `rollback --to %[1]d` publishes it", p.Number)
 	return step.Edit{

@@ -26,8 +26,8 @@ type Input struct {
 
 // Command is what the running command may do.
 type Command struct {
-	// Drives is true if it finishes a change that it finds, and Unattended if it respects a back-off, as `apply` does.
-	Drives, Unattended bool
+	// FinishesPending is true if it finishes a change that it finds, and Unattended if it respects a back-off, as `apply` does.
+	FinishesPending, Unattended bool
 	// Deploying keeps a pass from failing for what only time has brought about.
 	Deploying bool
 	// KeepsOld is true for a command that never ends an overlap.
@@ -45,7 +45,7 @@ type Service struct {
 	// Proof is what to store of a login that works. Turns has the account that each key of the target then owns.
 	Proof state.Proof
 	Turns map[string]state.AccountTurn
-	// ProvedAt is when the current values last logged in on it. It is zero if they never have.
+	// ProvedAt is when the current values last logged in on it. It is zero if they never have, or failed to at the last try.
 	ProvedAt time.Time
 	// OthersChanged is true if another key that has had the account has changed since then.
 	OthersChanged bool
@@ -65,6 +65,8 @@ type Service struct {
 type Findings struct {
 	// Answers has the last answer to each call.
 	Answers map[step.Call]*Answer
+	// Stranded has a row for each key that contains a value which is to change, and would not follow. It is nil before the search.
+	Stranded *[]report.Entry
 	// Outlook is how the consumers looked before the change was made.
 	Outlook *Outlook
 	// Consumers is how far the overlap's change has got. The pass looks at that once
@@ -76,8 +78,11 @@ type Findings struct {
 type Outlook struct {
 	// Copies are recorded with the change, so that a consumer which is deleted meanwhile does not hide its pods.
 	Copies []state.Copy
-	// Denied is true if pods may not be listed.
-	Denied bool
+	// Pods read a key that would change, and Frozen are the consumers that would never take the new value.
+	Pods   []report.Object
+	Frozen []report.Holder
+	// Denied is true if pods may not be listed, and Unfinished if a list failed for another reason.
+	Denied, Unfinished bool
 }
 
 // Consumers is one look at the consumers and their pods, made after the Secret and all that derive from it were published.

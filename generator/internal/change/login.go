@@ -11,15 +11,15 @@ import (
 // Prove asks the service whether the published values log in, when that is due. It is the only
 // way to know: a person, or a run with another spec, may have changed the password.
 func Prove(in *Input) step.Step {
-	switch login := in.login(); {
+	switch login := in.lastLogin(); {
 	case whyUnprovable(in) != "":
 		return nil
 	case login == nil && in.Command.Verify && in.ClaimedByAnother():
 		return in.WaitForClaim()
 	case login == nil && !in.Command.Verify && !loginIsDue(in):
 		return nil
-	case logIn(in) != nil:
-		return logIn(in)
+	case nextLoginStep(in) != nil:
+		return nextLoginStep(in)
 	case !in.Command.Verify || !in.Spec.Target().HasAdmin || in.Findings.Answers[step.Repair] != nil:
 		return nil
 	case login.Outcome == Refused && in.Command.Repair && in.hasClaim():
@@ -33,17 +33,17 @@ func Prove(in *Input) step.Step {
 	return nil
 }
 
-// login is the last answer on the published values. A repair ends with a login.
-func (in *Input) login() *Answer {
+// lastLogin is the last answer on the published values. A repair ends with a login.
+func (in *Input) lastLogin() *Answer {
 	return cmp.Or(in.Findings.Answers[step.Repair], in.Findings.Answers[step.Login])
 }
 
-// logIn makes the call, and then stores what the service said. It returns nil once both are done.
-func logIn(in *Input) step.Step {
+// nextLoginStep makes the call, and then stores what the service said. It returns nil once both are done.
+func nextLoginStep(in *Input) step.Step {
 	note := func(name string, apply func(*state.Companion)) step.Step {
 		return step.Edit{Name: name, Weight: step.Note, Apply: apply}
 	}
-	switch answer, repaired := in.login(), in.Findings.Answers[step.Repair] != nil; {
+	switch answer, repaired := in.lastLogin(), in.Findings.Answers[step.Repair] != nil; {
 	case answer == nil:
 		return step.Login
 	case answer.Stored:
@@ -53,6 +53,11 @@ func logIn(in *Input) step.Step {
 		return note("release", func(c *state.Companion) { c.Claim = nil })
 	case answer.Outcome == Refused:
 		return note("note refusal", func(c *state.Companion) { c.Refusal = refusedAgain(in, answer) })
+	case answer.Outcome == Failed && !in.Service.ProvedAt.IsZero():
+		return note("note failure", func(c *state.Companion) {
+			c.Current.Proved = new(*c.Current.Proved)
+			c.Current.Proved.Failure = answer.Error
+		})
 	}
 	return nil
 }
@@ -81,12 +86,12 @@ func whyUnprovable(in *Input) string {
 }
 
 func loginIsDue(in *Input) bool {
-	due, owed := nextLogin(in)
+	due, owed := loginDue(in)
 	return (in.Command.Unattended || in.Command.Recovering) && owed && !due.After(in.Start) && !in.ClaimedByAnother() && !in.Service.JustMade
 }
 
-// nextLogin returns when one is due, if one is owed at all. Zero means at once.
-func nextLogin(in *Input) (due time.Time, owed bool) {
+// loginDue returns when one is due, if one is owed at all. Zero means at once.
+func loginDue(in *Input) (due time.Time, owed bool) {
 	s, every := in.Service, in.Spec.Rotation.VerifyEvery
 	switch {
 	case s.Forbidden:
@@ -101,4 +106,9 @@ func nextLogin(in *Input) (due time.Time, owed bool) {
 		return time.Time{}, true
 	}
 	return s.ProvedAt.Add(every), true
+}
+
+// Unverified reports whether the Secret has a target on which its published values did not log in at the last try, or were never tried.
+func Unverified(in *Input) bool {
+	return in.Spec.Target() != nil && (in.Service == nil || in.Service.ProvedAt.IsZero())
 }

@@ -30,8 +30,13 @@ func advance(in *Input) step.Step {
 	case why == "" || in.Command.KeepsOld:
 		return nil
 	case o.Wait == state.ForBundles && (!in.Command.Revoke || !in.Command.Force):
+		// One `revoke` skips one wait: clients that cannot be seen need the other.
+		asked := ""
+		if in.Command.Revoke {
+			asked = in.Run
+		}
 		entries := []report.Entry{{Action: report.Updated, Why: "its new root is in the bundles, so it now issues the leaves"}}
-		return step.Edit{Name: "issue anew", Report: step.Report{Entries: entries}, Apply: func(c *state.Companion) { c.IssueAnew(in.Now) }}
+		return step.Edit{Name: "issue anew", Report: step.Report{Entries: entries}, Apply: func(c *state.Companion) { c.IssueAnew(asked, in.Now) }}
 	case !o.OnService || in.Spec.SaysNoTarget():
 		return endOverlap(in, why)
 	case in.Spec.Target() == nil:
@@ -42,11 +47,11 @@ func advance(in *Input) step.Step {
 		return nil
 	}
 	// The published values must work, or the old ones may be all that does.
-	switch login, refusal := in.login(), in.Service.Refusal; {
+	switch login, refusal := in.lastLogin(), in.Service.Refusal; {
 	case login == nil && refusal != nil && in.Command.Unattended && in.backingOff(refusal.RetryAt):
 		return nil
-	case login == nil || logIn(in) != nil:
-		return logIn(in)
+	case login == nil || nextLoginStep(in) != nil:
+		return nextLoginStep(in)
 	case refusal != nil || login.Outcome != Proved && login.Outcome != NotAsked:
 		return nil
 	}
@@ -83,6 +88,22 @@ func whyRevoke(in *Input, found *Consumers) (why string, forced bool) {
 	return "", false
 }
 
+// sessionsHolder is nil unless the old account has sessions, or they could not be counted.
+func sessionsHolder(in *Input) *report.Holder {
+	holder := report.Holder{Kind: report.KindSessions, Name: "of the old account"}
+	switch found := in.Findings.Answers[step.CountSessions]; {
+	case found == nil:
+		return nil
+	case found.Error != "":
+		holder.Why = "they could not be counted: " + found.Error
+	case found.Sessions > 0:
+		holder.Why = fmt.Sprintf("the server has %d open; stop the client, or end them with `revoke --force`", found.Sessions)
+	default:
+		return nil
+	}
+	return &holder
+}
+
 func despite(holders []report.Holder) string {
 	switch len(holders) {
 	case 0:
@@ -103,7 +124,7 @@ func revoke(in *Input) step.Step {
 	}
 	why := in.overlap().Revocation.Why
 	switch {
-	case !in.Command.Drives && !in.Command.Revoke && in.Findings.Consumers == nil:
+	case !in.Command.FinishesPending && !in.Command.Revoke && in.Findings.Consumers == nil:
 		return nil
 	case in.Spec.SaysNoTarget():
 		return endOverlap(in, why)

@@ -59,7 +59,11 @@ func RecentCommits(c *state.Companion, published, now time.Time) []Commit {
 		}
 	}
 	if r := c.Renewal; r != nil {
-		note(r.Seq, r.At, renewal, r.Keys...)
+		kind := renewal
+		if slices.ContainsFunc(r.Keys, func(key string) bool { return c.Keys[key].Origin == state.Edited }) {
+			kind = newValues
+		}
+		note(r.Seq, r.At, kind, r.Keys...)
 	}
 	return slices.SortedFunc(maps.Values(bySeq), func(a, b Commit) int { return int(a.Seq - b.Seq) })
 }

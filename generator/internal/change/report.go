@@ -52,21 +52,6 @@ func DescribeOverlap(in *Input) *report.Overlap {
 	return r
 }
 
-func sessionsHolder(in *Input) *report.Holder {
-	holder := report.Holder{Kind: report.KindSessions, Name: "of the old account"}
-	switch found := in.Findings.Answers[step.CountSessions]; {
-	case found == nil:
-		return nil
-	case found.Error != "":
-		holder.Why = "they could not be counted: " + found.Error
-	case found.Sessions > 0:
-		holder.Why = fmt.Sprintf("the server has %d open; stop the client, or end them with `revoke --force`", found.Sessions)
-	default:
-		return nil
-	}
-	return &holder
-}
-
 // overlapEntries says why the old values are still valid. That is no failure,
 // unless `revoke` was asked for or the overlap is stuck.
 func overlapEntries(in *Input) []report.Entry {
@@ -94,7 +79,7 @@ func overlapEntries(in *Input) []report.Entry {
 }
 
 func overlapWaitsFor(in *Input, r *report.Overlap) string {
-	switch login := in.login(); {
+	switch login := in.lastLogin(); {
 	case in.overlap().Wait == state.ForBundles && r.Phase != report.PhaseWaiting:
 		return "and issues the leaves, until every pod has a bundle with the new root"
 	case r.Phase == report.PhaseDelivering:
@@ -117,7 +102,7 @@ func overlapWaitsFor(in *Input, r *report.Overlap) string {
 func verdict(in *Input) []report.Entry {
 	entry := report.Entry{Action: report.Failed}
 	repaired, admin := in.Findings.Answers[step.Repair] != nil, in.Findings.Answers[step.LoginAsAdmin]
-	switch found, unprovable := in.login(), whyUnprovable(in); {
+	switch found, unprovable := in.lastLogin(), whyUnprovable(in); {
 	case unprovable != "":
 		entry.Why = "cannot be verified: " + unprovable
 	case found == nil || found.Outcome == Refused && !repaired:
@@ -139,7 +124,7 @@ func verdict(in *Input) []report.Entry {
 // DescribeLogin says what is wrong with the published password, or is empty. That fails a pass
 // unless the account may only be waiting to be set up, or the command is about something else.
 func DescribeLogin(in *Input) (why string, fails bool) {
-	login := in.login()
+	login := in.lastLogin()
 	if in.Service == nil || in.Service.Refusal == nil {
 		if login != nil && login.Outcome == Failed && in.Command.Unattended && in.overlap() == nil {
 			return "could not find out whether the published password logs in: " + login.Error, false

@@ -19,7 +19,7 @@ const (
 func Wake(in *Input) time.Time {
 	var wake time.Time
 	if whyUnprovable(in) == "" {
-		due, owed := nextLogin(in)
+		due, owed := loginDue(in)
 		if wake = due; owed && !due.After(in.Start) {
 			wake = in.Now.Add(unreachableRetry)
 		}
@@ -29,7 +29,7 @@ func Wake(in *Input) time.Time {
 	}
 	limits := limitsOf(in)
 	wake = state.FirstAfter(in.Start, wake, limits.notBefore, limits.deadline, limits.stuck)
-	if in.Findings.Answers[step.CountSessions] != nil || in.login() != nil {
+	if in.Findings.Answers[step.CountSessions] != nil || in.lastLogin() != nil {
 		// Only the service stands in the way. The longer it has, the less often it is asked.
 		waited := in.Now.Sub(cmp.Or(limits.notBefore, in.overlap().Began))
 		wake = state.FirstAfter(in.Start, wake, in.Now.Add(min(max(waited/4, time.Second), maxSessionPoll)))

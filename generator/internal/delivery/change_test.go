@@ -126,8 +126,8 @@ func TestHoldersAreTheOldPodsThatReadAChangedKey(t *testing.T) {
 	w.Put("pods", "{metadata: {namespace: elsewhere, name: namesake}, spec: {volumes: [{secret: {secretName: login}}]}}")
 
 	f := w.advance(Options{})
-	expect(t, "holders", f.Holders, "[Pod shop/through-url Pod shop/old Pod shop/through-template Pod global-secrets/direct]")
-	if !f.Delivered.Equal(second(3)) || f.Unfinished || !strings.Contains(f.Holders[1].Why, "restart Deployment web") {
+	expect(t, "holders", f.Holders, "[Pod global-secrets/direct Pod shop/through-url Pod shop/old Pod shop/through-template]")
+	if !f.Delivered.Equal(second(3)) || f.Unfinished || !strings.Contains(f.Holders[2].Why, "restart Deployment web") {
 		t.Errorf("got %#v", f)
 	}
 	requests := w.Requests("")
@@ -193,7 +193,7 @@ func TestADeletedConsumerDoesNotHideItsPods(t *testing.T) {
 	planned := w.advance(Options{})
 	expect(t, "planned", states(planned), "[planned]")
 	expect(t, "pods", planned.Pods, "[Pod shop/old]")
-	if len(planned.Copies) != 1 || !planned.Copies[0].Equal(state.Copy{Consumer: "login", Namespace: "shop", Name: "login", Keys: []string{"p"}}) {
+	if len(planned.Copies) != 2 || planned.Copies[0].Name != "db" || !planned.Copies[1].Equal(state.Copy{Consumer: "login", Namespace: "shop", Name: "login", Keys: []string{"p"}}) {
 		t.Fatalf("got %v", planned.Copies)
 	}
 

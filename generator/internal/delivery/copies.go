@@ -67,11 +67,12 @@ func trackCopies(change *Change, namespace string, seen []Copy, rewritten func(s
 		}
 		known := byName[nameOf(own)]
 		switch at := slices.IndexFunc(known, func(c *trackedCopy) bool { return c.Consumer == "" }); {
-		case at >= 0 && own.Synced.After(known[at].Synced):
-			known[at].Synced = own.Synced
-		case at < 0 && len(own.Keys) > 0:
-			// One that derives from the changed Secret is recorded, since it may leave the spec.
-			add(&trackedCopy{Copy: own, recorded: change.Overlap && change.made() && name != change.Secret})
+		case at >= 0 && len(own.Keys) > 0:
+			known[at].Synced = later(known[at].Synced, own.Synced)
+			known[at].addKeys(own.Keys)
+		case len(own.Keys) > 0:
+			// It is recorded, since the Secret or a key that pods have read may leave the spec.
+			add(&trackedCopy{Copy: own, recorded: change.Overlap})
 		}
 	}
 	return copies

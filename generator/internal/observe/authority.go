@@ -6,6 +6,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/internal/value"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // storedCertificate returns the certificate that a CA's private key has had, wherever that is
@@ -41,4 +42,10 @@ func storedCertificate(o *Observation, k *key) state.Value {
 		return k.stored.Saved
 	}
 	return k.stored.Published
+}
+
+// privateKeyEdited keeps a CA's old certificate in the companion until the edit is committed, since an overlap needs both.
+func privateKeyEdited(o *Observation, certificate *specs.Key) bool {
+	private := o.Facts.Key(certificate.Inputs[0].Key)
+	return private != nil && private.Edited()
 }

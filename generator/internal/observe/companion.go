@@ -38,7 +38,9 @@ func (o *Observation) Companion() *state.Companion {
 	if o.subject.Spec.SaysNoTarget() {
 		c.ForgetService()
 	}
-	c.MayHaveOverlap = c.MayHaveOverlap && o.subject.Spec.Overlaps()
+	// A root that a lost companion had is in no bundle any more, so there is nothing to revoke.
+	spec := o.subject.Spec
+	c.MayHaveOverlap = c.MayHaveOverlap && spec.Overlaps() && (spec.Target() != nil || !spec.Rotation.OverlapByDefault)
 	c.Handled = o.Facts.Handled
 	c.Schedule, c.Clock = plan.ScheduleText(o.subject.Spec), plan.Clock(o.subject.Spec, c.Schedule, c.Clock, o.Now)
 	return c

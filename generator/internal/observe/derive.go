@@ -49,7 +49,13 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 	if origin == state.Derived {
 		k.record.From = inputsText(o.Pair.Name, spec)
 	}
-	k.facts.Reissued = plan.Authority(spec) && k.facts.Saved && !k.value.Equal(k.stored.Saved)
+	k.facts.Reissued = plan.Authority(spec) && k.facts.Saved && !k.value.Equal(k.stored.Saved) && !privateKeyEdited(o, spec)
+	k.facts.FollowsSource = slices.ContainsFunc(spec.Inputs, func(ref specs.Ref) bool {
+		source := o.subject.Sources[ref.Secret]
+		// The end of an overlap changes these two with no change to their input.
+		endsOverlap := spec.Type == specs.TypePrevious || spec.Type == specs.TypeTrustBundle
+		return source != nil && (endsOverlap || source.Key(ref.Key).Record.Changed.After(k.stored.Record.Changed))
+	})
 	return nil
 }
 

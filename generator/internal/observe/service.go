@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -28,6 +29,9 @@ func observeService(o *Observation) {
 	}
 	if p := c.Current.Proved; p != nil && p.Account == now.Account && slices.Equal(p.Keys, now.Keys) {
 		s.ProvedAt, s.OthersChanged, s.Worked = p.At, p.Others != now.Others, true
+		if p.Failure != "" {
+			s.ProvedAt = time.Time{}
+		}
 	}
 	if r := c.Refusal; r != nil && r.Account == now.Account {
 		s.Refusal = r

@@ -22,6 +22,8 @@ type Scope struct {
 	// Roster is the owner's, and is nil if there is none. Traces is nil unless the pass has had to search.
 	Roster *state.Roster
 	Traces *Traces
+	// Holders searches the owner's Secrets for a value that is about to change.
+	Holders *Holders
 
 	spec *specs.Spec
 	// readAsPrevious names the Secrets that a `previous` key reads.
@@ -41,9 +43,11 @@ func NewScope(spec *specs.Spec) *Scope {
 	return s
 }
 
-// declared returns nil for a key that the spec does not have.
-func (s *Scope) declared(ref specs.Ref) *specs.Key {
-	if secret := s.spec.Secret(ref.Secret); secret != nil {
+func (s *Scope) declared(ref specs.Ref) *specs.Key { return declaredKey(s.spec, ref) }
+
+// declaredKey returns nil for a key that the spec does not have.
+func declaredKey(spec *specs.Spec, ref specs.Ref) *specs.Key {
+	if secret := spec.Secret(ref.Secret); secret != nil {
 		return secret.Key(ref.Key)
 	}
 	return nil

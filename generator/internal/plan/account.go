@@ -26,7 +26,7 @@ func (k *Key) isAccount() bool { return k.Spec != nil && k.Spec.Type == specs.Ty
 // blockAccounts stops a spec that has lost track of which account is in use. Going
 // on would publish one account's name with the other's password, or revoke the wrong one.
 func blockAccounts(in *Input) step.Step {
-	if in.Spec.SaysNoTarget() || len(in.Spec.Keys) == 0 || in.Request.Verb == Abandon {
+	if in.Spec.SaysNoTarget() || len(in.Spec.Keys) == 0 {
 		return nil
 	}
 	for i := range in.Keys {
@@ -35,7 +35,8 @@ func blockAccounts(in *Input) step.Step {
 		}
 	}
 	begun, target := begunOverlap(in), in.Spec.Target()
-	if begun != nil && begun.OnService && target != nil && (begun.AccountKey != target.AccountKey || begun.Where != in.Service.Where) {
+	// Abandoning is the way out of a change that was begun on the wrong server.
+	if begun != nil && (in.Request.Verb != Abandon || in.overlap() != nil) && begun.OnService && target != nil && (begun.AccountKey != target.AccountKey || begun.Where != in.Service.Where) {
 		return step.Blocked("", fmt.Sprintf("has an overlap that was begun on %s; put its target and its accounts back as they were until the old password is revoked", begun.Where))
 	}
 	return nil
@@ -43,7 +44,7 @@ func blockAccounts(in *Input) step.Step {
 
 func whyAccountIsWrong(in *Input, k *Key) string {
 	switch {
-	case k.isAccount() && k.edited():
+	case k.isAccount() && k.Edited():
 		return "was edited by hand, but the account changes only together with its password; delete the key from the Secret to have it put back"
 	case k.isAccount() && k.hasValue() && k.InUse == 0:
 		return fmt.Sprintf("names the account in use, which is neither %q nor %q; put it back in `accounts`", k.Spec.Accounts[0], k.Spec.Accounts[1])

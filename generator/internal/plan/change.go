@@ -6,7 +6,6 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
-	"github.com/secretseed/secretseed/generator/report"
 )
 
 // These rules say which change is wanted, and leave the rest to package change.
@@ -37,21 +36,18 @@ func (in *Input) begin(c step.Change) step.Step {
 	if account := in.first((*Key).isAccount); account != nil {
 		want.NamesAccount, want.OtherAccount = account.Named, account.Requested
 	}
-	if e := stranded(in, c.Keys); e != nil && c.Cause == state.ByRotation && !in.Request.Force {
-		want.LeftBehind = step.Entries([]string{e.In}, report.Blocked, e.whyStranded())
-	}
 	return change.Begin(in.Change(), want)
 }
 
 func stageHandEdit(in *Input) step.Step {
-	keys := in.keys((*Key).edited)
+	keys := in.keys((*Key).Edited)
 	switch {
 	case keys == nil:
 		return nil
 	case !in.drivesTarget():
 		return finish(in)
 	}
-	if k := in.first(func(k *Key) bool { return k.edited() && k.TargetDropped }); k != nil {
+	if k := in.first(func(k *Key) bool { return k.Edited() && k.TargetDropped }); k != nil {
 		return step.Stop{Reason: step.Hold, Entries: heldBack([]*Key{k})}
 	}
 	return in.begin(step.Change{Keys: keys, Cause: state.ByEdit, Report: step.Report{Why: "edited by hand"}})

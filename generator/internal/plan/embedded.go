@@ -26,7 +26,7 @@ func embeddedNotice(in *Input, n *Notices) {
 		switch {
 		case e.Old:
 			n.Warnings = append(n.Warnings, fmt.Sprintf("%s/%s: contains the old value of %s; %s", in.Spec.Name, e.In, e.Key, e.remedy()))
-		case rotates(e.Key) && !rotates(e.In) && (in.Spec.Rotation != nil || !in.is(Apply)):
+		case rotates(e.Key) && !rotates(e.In) && (ScheduleText(in.Spec) != "" || in.Spec.Target() != nil) && in.is(Apply):
 			n.Warnings = append(n.Warnings, in.Spec.Name+"/"+e.In+": "+e.whyStranded())
 		}
 	}
@@ -34,14 +34,4 @@ func embeddedNotice(in *Input, n *Notices) {
 
 func (e Embedded) whyStranded() string {
 	return fmt.Sprintf("contains the value of %s, and would not change with it; %s", e.Key, e.remedy())
-}
-
-// stranded returns a key that a change of keys would leave with a value that is going to be revoked, or nil.
-func stranded(in *Input, keys []string) *Embedded {
-	for _, e := range in.Embedded {
-		if !e.Old && slices.Contains(keys, e.Key) && !slices.Contains(keys, e.In) {
-			return &e
-		}
-	}
-	return nil
 }

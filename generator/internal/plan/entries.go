@@ -52,6 +52,8 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 		return report.Restored, "no longer follows the spec, so it has the value that it had before"
 	case k.Revived && k.Saved:
 		return report.Restored, "had a value that was retired, as from an old manifest; the current one is back, and `rollback` is the way to an earlier one"
+	case k.Ahead && k.InNewest && in.Companion.History[len(in.Companion.History)-1].Cause == state.Abandoned:
+		return report.Restored, backToCurrent(in)
 	case k.Ahead:
 		return ActionOf(in.Companion.Current.Cause), aheadWhy(in)
 	case k.deletedFromSecret() && k.random():
@@ -111,9 +113,13 @@ func ActionOf(cause state.Cause) report.Action {
 func aheadWhy(in *Input) string {
 	c := in.Companion.Current
 	if in.Request.Verb == Abandon || ActionOf(c.Cause) == report.Restored {
-		return fmt.Sprintf("back to version %d, its companion's current one", c.Number)
+		return backToCurrent(in)
 	}
 	return c.Why
+}
+
+func backToCurrent(in *Input) string {
+	return fmt.Sprintf("back to version %d, its companion's current one", in.Companion.Current.Number)
 }
 
 // finish ends the work on a Secret, with what is still worth saying about it.
@@ -163,6 +169,8 @@ func (in *Input) describeRest(k *Key) (report.Action, string) {
 		return report.Kept, fmt.Sprintf("is the admin's password for %s, and no target would tell the service; give it one, or rotate it by name (if nothing logs in with it any more, write `target: none`)", k.AdminOf)
 	case k.Irreplaceable:
 		return report.Kept, "is irreplaceable, so it is rotated only by name"
+	case k.random() && !k.Spec.Rotate && !k.Spec.SaysRotate:
+		return report.Kept, "is not one that the target reads, so no service would learn a new value; if none needs to, give it `rotate: true`"
 	case k.random() && !k.Spec.Rotate:
 		return report.Kept, "has `rotate: false`, so it is rotated only by name"
 	}

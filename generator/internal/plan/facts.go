@@ -115,6 +115,8 @@ type Key struct {
 	Named, Requested bool
 	// SuppliedRetired is true if the value given to a set is one that it has had before.
 	SuppliedRetired bool
+	// FollowsSource is true for a derived key that reads a key of another Secret, which has changed since it did.
+	FollowsSource bool
 	// Reissued is true for a CA's certificate that is not the one in the companion.
 	Reissued bool
 	// AdminOf names the Secrets whose targets log in with it, by the spec or by its companion.
@@ -170,7 +172,8 @@ func (k *Key) missing() bool { return k.random() && !k.hasValue() }
 
 func (k *Key) deletedFromSecret() bool { return k.kept() && !k.Published && k.Saved && !k.First }
 
-func (k *Key) edited() bool { return k.kept() && k.Differs && !k.Ahead && !k.Reverted }
+// Edited is true if a person has given it another value in the Secret, which the companion does not have yet.
+func (k *Key) Edited() bool { return k.kept() && k.Differs && !k.Ahead && !k.Reverted }
 
 // editedAndDropped is true for a hand edit that no target will learn now, since the key has left the spec.
 func (k *Key) editedAndDropped() bool { return k.Spec == nil && k.WasTargeted && k.Differs }

@@ -32,13 +32,39 @@ func TestAnOverlapStartsOnlyIfItCanEnd(t *testing.T) {
 		return func(s settled) { s.due(); s.Findings.Outlook = &change.Outlook{Denied: denied} }
 	}
 	decide(t, load(t, twoPasswords), []decision{
-		{"due", settled.due, "look password", ""},
+		{"due", func(s settled) { s.due(); s.Findings.Stranded = nil }, "search password", ""},
+		{"no key would be left behind", func(s settled) { s.due(); s.Findings.Outlook = nil }, "look password", ""},
 		{"pods can be listed", looked(false), "stage password", ""},
 		{"they cannot", looked(true), "hold", "`workloads.enabled`"},
-		{"a hand edit is out already", func(s settled) { s.password.Differs = true }, "stage password", ""},
+		{"they cannot, and a hand edit is out already", func(s settled) { looked(true)(s); s.password.Differs = true }, "stage password", ""},
 		{"a lost companion", func(s settled) { s.Companion.MayHaveOverlap = true; s.due() }, "begin overlap", ""},
 	})
 	decide(t, load(t, twoPasswords+", maxOverlap: 1h"), []decision{{"they cannot, with maxOverlap", looked(true), "stage password", ""}})
+}
+
+func TestTheOnlyValidPasswordIsNotEndedUnderAPod(t *testing.T) {
+	read := func(arrange func(settled)) func(settled) {
+		return func(s settled) {
+			s.Findings.Outlook.Pods = []report.Object{{Kind: "Pod", Namespace: "shop", Name: "web-0"}}
+			arrange(s)
+		}
+	}
+	edited := func(login *change.Answer) func(settled) {
+		return read(func(s settled) { s.password.Differs, s.Findings.Answers[step.Login] = true, login })
+	}
+	decide(t, load(t, "every: 1d, "+oneRole), []decision{
+		{"no pod reads it", settled.due, "stage password", ""},
+		{"one does", read(settled.due), "hold", "blocked is not changed, because only one value can be valid at a time, and Pod shop/web-0 holds"},
+		{"pods cannot be seen", func(s settled) { s.due(); s.Findings.Outlook.Denied = true }, "hold", "`overlap: none`"},
+		{"a copy would never follow", func(s settled) { s.due(); s.Findings.Outlook.Frozen = []report.Holder{{Why: "is immutable"}} }, "hold", "is immutable"},
+		{"during a deploy", read(func(s settled) { s.Secret.Request, s.Request.SkipScheduled = "now", true }), "hold", "waiting is not changed"},
+		{"rotate --force", read(func(s settled) { s.Request = Request{Verb: Rotate, Force: true} }), "stage password", ""},
+		{"a hand edit", edited(nil), "login", ""},
+		{"a hand edit, while the old one works", edited(&change.Answer{Outcome: change.Proved, Stored: true}), "reject password", "the edit is in history"},
+		{"a hand edit, while the service is down", edited(&change.Answer{Error: "down", Stored: true}), "hold", ""},
+		{"a hand edit that follows the service", read(func(s settled) { s.password.Differs, s.Service.Refusal = true, &state.Refusal{} }), "stage password", ""},
+	})
+	decide(t, load(t, "every: 1d, overlap: none, "+oneRole), []decision{{"overlap: none", read(settled.due), "stage password", ""}})
 }
 
 func TestNothingElseChangesDuringAnOverlap(t *testing.T) {
@@ -52,6 +78,10 @@ func TestNothingElseChangesDuringAnOverlap(t *testing.T) {
 		{"set while refused", during(time.Minute, func(s settled) {
 			s.Request.Verb, s.password.Requested, s.Service.Refusal = Set, true, &state.Refusal{}
 		}), "stage password", ""},
+		{"an old manifest", during(time.Minute, func(s settled) {
+			s.Companion.Overlap.Changed, s.password.Changes, s.password.Ahead, s.Secret.Seq = []string{"password"}, true, true, 1
+		}), "note revival", ""},
+		{"a hand edit", during(time.Minute, func(s settled) { s.password.Differs = true }), "reject password", "secretseed revoke"},
 		{"another server", during(time.Minute, func(s settled) { s.Service.Where = "u@elsewhere" }), "block", "back as they were"},
 		{"prune", asking(Request{Verb: Prune}), "block", "still valid"},
 		{"a rollback to the old value", asking(Request{Verb: Rollback, Version: 1}), "stage password", ""},

@@ -8,6 +8,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
+	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -37,6 +38,7 @@ func newSettled(secret *specs.Secret) settled {
 	in.Companion = &Companion{Name: "c", Owner: "us", Companion: &state.Companion{
 		Seq: 2, Current: state.Version{Number: 2}, History: []state.Version{{Number: 1}, {Number: 7}}, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour),
 	}}
+	in.Findings.Stranded, in.Findings.Outlook = new([]report.Entry), &change.Outlook{}
 	in.Findings.Answers = map[step.Call]*change.Answer{}
 	if secret.Target() != nil {
 		in.Service = &change.Service{ProvedAt: noon.Add(-time.Hour), Worked: true}
@@ -140,6 +142,10 @@ func TestAValueIsSavedBeforeItIsPublishedOrReplaced(t *testing.T) {
 		{"a key that the spec does not declare", func(s settled) { s.Companion.LacksUndeclared = true }, "save", ""},
 		{"a retired value", func(s settled) {
 			s.password.Published, s.password.Revived, s.password.Changes, s.Secret.Outdated = false, true, true, true
+		}, "note revival", ""},
+		{"a retired value, once its pods are due for a restart", func(s settled) {
+			s.password.Published, s.password.Revived, s.password.Changes, s.Secret.Outdated = false, true, true, true
+			s.Companion.Renew([]string{"password"}, noon)
 		}, "publish", "password restored had a value that was retired"},
 		{"a deleted key", func(s settled) {
 			s.password.Published, s.password.Changes, s.Secret.Outdated = false, true, true
@@ -158,7 +164,8 @@ func TestAValueIsSavedBeforeItIsPublishedOrReplaced(t *testing.T) {
 		{"an edit, with the state gone", func(s settled) {
 			s.password.Differs, s.Secret.Seq, s.Secret.Outdated = true, 0, true
 		}, "commit password", "edited by hand"},
-		{"an edited literal", func(s settled) { s.user.Changes, s.Secret.Outdated = true, true }, "publish", "follows the spec"},
+		{"an edited literal", func(s settled) { s.user.Changes, s.Secret.Outdated = true, true }, "renew", ""},
+		{"that, once its pods are due for a restart", func(s settled) { s.user.Changes, s.Secret.Outdated, s.Companion.Seq = true, true, 3 }, "publish", "follows the spec"},
 		{"a literal over an adopted value", func(s settled) { s.user.Changes, s.user.Was = true, state.Adopted }, "save user", "user saved"},
 		{"long history", func(s settled) { s.Companion.Surplus = 2 }, "tidy", "2 of them, as `keep` is 3"},
 		{"stale records", func(s settled) { s.Companion.Stale = true }, "tidy", "no value has changed"},

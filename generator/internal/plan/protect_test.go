@@ -76,7 +76,8 @@ func TestTheServiceIsAskedWhenAProofIsOwed(t *testing.T) {
 		{"it logs in", answered(change.Proved, false), "note proof", ""},
 		{"it is refused", answered(change.Refused, false), "note refusal", ""},
 		{"--repair takes the claim", answered(change.Refused, true), "claim", ""},
-		{"no answer", answered(change.Failed, false), "finish", "failed cannot be verified: said no"},
+		{"no answer", answered(change.Failed, false), "note failure", ""},
+		{"that is stored", answered(change.Failed, true), "finish", "failed cannot be verified: said no"},
 	})
 }
 

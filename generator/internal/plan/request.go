@@ -69,7 +69,7 @@ func (in *Input) drivesTarget() bool { return in.is(Apply, Rotate, RotateAll, Se
 func (in *Input) command() change.Command {
 	r := in.Request
 	c := change.Command{
-		Drives: in.drivesTarget(), Unattended: in.is(Apply), Deploying: r.SkipScheduled, KeepsOld: in.is(Verify, Abandon, Prune),
+		FinishesPending: in.drivesTarget(), Unattended: in.is(Apply), Deploying: r.SkipScheduled, KeepsOld: in.is(Verify, Abandon, Prune),
 		Verify: in.is(Verify), Repair: r.Repair, Revoke: in.is(Revoke), Force: r.Force, Recovering: r.Recovering, Supplies: in.is(Set, Rollback),
 	}
 	// Repeating a `rotate` that failed finishes it, and starts no other.

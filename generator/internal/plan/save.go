@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
@@ -90,10 +91,21 @@ func keepHandEdit(in *Input) step.Step {
 		return nil
 	}
 	keys := in.keys(func(k *Key) bool {
-		return k.edited() && !in.Spec.Targets(k.Name) && !k.TargetDropped && !in.isPending(k)
+		return k.Edited() && !in.Spec.Targets(k.Name) && !k.TargetDropped && !in.isPending(k)
 	})
 	if keys == nil {
 		return nil
+	}
+	// Those of which two values can be valid at once begin an overlap, as they would with `set`.
+	overlaps := func(k *Key) bool {
+		return slices.Contains(keys, k.Name) && !k.Was.Reproducible() && (in.Spec.Roots([]string{k.Name}) != nil || k.random() && in.Secret.HasPreviousReader)
+	}
+	guarded := in.keys(overlaps)
+	if !in.Spec.Overlaps() || in.Secret.LeftAlone {
+		guarded = nil
+	}
+	if guarded != nil {
+		keys = guarded
 	}
 	commit := step.Change{Keys: keys, Cause: state.ByEdit}
 	for _, name := range keys {
@@ -104,6 +116,9 @@ func keepHandEdit(in *Input) step.Step {
 			commit.Why, outcome = "is no longer derived", "; it keeps the value it has, and the one from before it was derived is in history"
 		}
 		commit.Entries = append(commit.Entries, report.Entry{Key: name, Action: report.Saved, Why: commit.Why + outcome})
+	}
+	if guarded != nil {
+		return in.begin(commit)
 	}
 	return commit
 }

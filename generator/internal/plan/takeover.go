@@ -34,7 +34,7 @@ func (k *Key) Contested() bool {
 // blockTakeover lets through any change to the contested key, since the target must prove that.
 func blockTakeover(in *Input) step.Step {
 	k := in.first((*Key).Contested)
-	if k == nil || in.Request.Verb == Abandon || in.wouldReplace(k) || k.edited() || in.isPending(k) {
+	if k == nil || in.Request.Verb == Abandon || in.wouldReplace(k) || k.Edited() || in.isPending(k) {
 		return nil
 	}
 	why := fmt.Sprintf("the service last had the value of %s, which is not this key's; ", k.PreviousOwner.Ref)

@@ -16,7 +16,10 @@ import (
 
 func (a *actor) save(ctx context.Context, s step.Save, seen *observe.Observation) (bool, error) {
 	c := seen.Companion()
-	if s.Aside {
+	if s.Reject {
+		c.Reject(seen.Pair.Published().Only(s.Keys), s.Why, seen.Now)
+		a.findings = plan.Findings{}
+	} else if s.Aside {
 		c.SetAside(seen.Pair.Published().Only(s.Keys), s.Why, seen.Now)
 	} else if first := seen.SaveInto(c, s.Keys); first.Keys != nil {
 		first.Actor = a.Store.Actor(ctx)

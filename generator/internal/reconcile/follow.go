@@ -8,10 +8,12 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/delivery"
+	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // rolloutTracker follows the changes of a pass's Secrets to the pods. It runs between
@@ -22,12 +24,14 @@ type rolloutTracker struct {
 	// owners has the task of each change, and lagging the Secrets of ours that still have its old values.
 	owners  []*task
 	lagging [][]report.Holder
+	// holders has the keys that contain an old value of any overlap.
+	holders map[specs.Ref][]observe.Holder
 }
 
 // follow restarts what asks for it, and gives each task that has an overlap its
 // finding. It reports whether there was any such task.
 func (p *Pass) follow(ctx context.Context) (again bool, err error) {
-	f := rolloutTracker{Pass: p}
+	f := rolloutTracker{Pass: p, holders: p.findOldValues()}
 	for _, t := range p.tasks {
 		f.addChanges(t)
 	}
@@ -80,7 +84,7 @@ func (f *rolloutTracker) addChanges(t *task) {
 	if lagging != nil {
 		followed.Lagging = lagging[0].Name
 	}
-	f.add(t, followed, append(lagging, f.formerNames(t, overlap)...))
+	f.add(t, followed, append(lagging, f.leftBehind(t, overlap)...))
 }
 
 func (f *rolloutTracker) add(t *task, followed delivery.Change, lagging []report.Holder) {
@@ -106,18 +110,40 @@ func (f *rolloutTracker) published(reached map[string][]string) (at time.Time, l
 	return at, lagging
 }
 
-// formerNames finds an old value that is still published under the name that its key was moved from.
-func (f *rolloutTracker) formerNames(t *task, overlap *state.Overlap) []report.Holder {
-	var holders []report.Holder
-	for _, name := range overlap.Changed {
-		key := t.secret.Key(name)
-		if key == nil || key.MovedFrom == nil || !overlap.Old.Values.Has(name) {
-			continue
+// findOldValues searches the owner's Secrets, as the pass has left them, for the old values of all its overlaps.
+func (p *Pass) findOldValues() map[specs.Ref][]observe.Holder {
+	old := map[specs.Ref]state.Value{}
+	for _, t := range p.tasks {
+		if overlap := t.overlapToFollow(); overlap != nil {
+			for key, v := range overlap.Old.Values {
+				if observe.Searchable(t.secret.Key(key)) && !v.Equal(t.result.source.Values[key]) {
+					old[specs.Ref{Secret: t.secret.Name, Key: key}] = v
+				}
+			}
 		}
-		from := key.MovedFrom
-		if f.scope.Former[from.Secret].Published()[from.Key].Equal(overlap.Old.Values[name]) {
-			why := "it still has the old value under the former name " + from.Key + "; point its consumers at the new name, and `prune` it"
-			holders = append(holders, report.Holder{Kind: report.KindSecret, Namespace: f.spec.Namespace, Name: from.Secret, Why: why})
+	}
+	if len(old) == 0 {
+		return nil
+	}
+	return observe.FindHolders(p.spec, old, func(yield func(string, state.Values) bool) {
+		for name, values := range p.listing.Published {
+			if t := p.byName[name]; t != nil && t.result.source.Exists {
+				values = t.result.source.Values
+			}
+			if !yield(name, values) {
+				return
+			}
+		}
+	})
+}
+
+// leftBehind names the keys that still publish one of an overlap's old values, whatever the spec now says of them.
+func (f *rolloutTracker) leftBehind(t *task, overlap *state.Overlap) []report.Holder {
+	var holders []report.Holder
+	for _, key := range overlap.Changed {
+		for _, holder := range f.holders[specs.Ref{Secret: t.secret.Name, Key: key}] {
+			why := "its key " + holder.Key + " still has the old value; have that follow the new one, or point its consumers elsewhere and `prune` it"
+			holders = append(holders, report.Holder{Kind: report.KindSecret, Namespace: f.spec.Namespace, Name: holder.Secret, Why: why})
 		}
 	}
 	return holders

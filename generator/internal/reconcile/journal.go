@@ -44,6 +44,8 @@ type journal struct {
 	// firstWrite describes the first step that wrote anything.
 	firstWrite      string
 	rotated, waited bool
+	// unverified is true if its last login on its target did not work, or there has been none.
+	unverified bool
 
 	// state is empty if the pass ended before the task did.
 	state report.State
@@ -61,6 +63,7 @@ func (j *journal) saw(in *plan.Input, next step.Step) {
 	// A dry run tells of the Secret as it was found, and a real one as it is left.
 	if !j.dryRun || j.firstWrite == "" {
 		j.notices, j.keys = plan.NoticesOf(in), plan.DescribeKeys(in, j.allKeys)
+		j.unverified = change.Unverified(in.Change())
 	}
 	if !j.dryRun || j.isFoundOverlap(in) {
 		j.overlap = change.DescribeOverlap(in.Change())
@@ -205,6 +208,8 @@ func (j *journal) stateReached(last *store.Pair) report.State {
 		return report.StateOutdated
 	case j.said(report.Waiting):
 		return report.StateWaiting
+	case j.unverified:
+		return report.StateUnverified
 	}
 	return report.StateReady
 }

@@ -81,6 +81,7 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 	scope := observe.NewScope(spec)
 	scope.Run, scope.Maker, scope.ArgoCD = rand.Text()[:16], config.Maker, config.ArgoCD
 	scope.Undeclared = listing.Undeclared(func(name string) bool { return spec.Secret(name) != nil })
+	scope.Holders = &observe.Holders{Spec: spec, Secrets: listing.Published}
 	announcer := &events.Announcer{Store: config.Store, Log: config.Log}
 	derived := sync.OnceValue(func() change.DerivedKeys { return change.FindDerivedKeys(spec) })
 	s := &shared{
@@ -90,7 +91,7 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 	return &Pass{shared: s, listing: listing, byName: map[string]*task{}}, nil
 }
 
-// Listing is the namespace as the pass found it. Run takes the tasks' Secrets out of it.
+// Listing is the namespace as the pass found it. Run takes the tasks' companions out of it.
 func (p *Pass) Listing() *store.Listing { return p.listing }
 
 // Undeclared names the owner's Secrets that have left the spec.

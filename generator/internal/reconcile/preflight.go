@@ -12,14 +12,14 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// preflight looks at the consumers before a change with an overlap is made. One look
+// preflight looks at the consumers before a change that could fail a login is made. One look
 // serves all the rotations of a pass, so that a thousand do not make a thousand lists.
 type preflight struct {
 	consumers Consumers
 	derived   func() change.DerivedKeys
 	// expected are the Secrets that the pass may rotate, and sources the Secrets as it found them.
 	expected []*specs.Secret
-	sources  []delivery.Source
+	sources  func() []delivery.Source
 
 	mutex sync.Mutex
 	seen  map[string]*change.Outlook
@@ -52,8 +52,8 @@ func (l *preflight) look(ctx context.Context, secret *specs.Secret, keys []strin
 			ask(other, rotatingKeys(other))
 		}
 	}
-	for i, found := range l.consumers.Look(ctx, l.sources, changes) {
-		l.seen[ids[i]] = &change.Outlook{Copies: found.Copies, Denied: found.Denied}
+	for i, found := range l.consumers.Look(ctx, l.sources(), changes) {
+		l.seen[ids[i]] = &change.Outlook{Copies: found.Copies, Pods: found.Pods, Frozen: found.Frozen, Denied: found.Denied, Unfinished: found.Unfinished}
 	}
 	return l.seen[ids[0]]
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
@@ -119,18 +120,17 @@ func (p *Pass) prepare() {
 
 func (p *Pass) preparePreflight() {
 	for _, t := range p.tasks {
-		if verb := t.request.Verb; t.secret.Overlaps() && (verb == plan.Apply || verb == plan.RotateAll) {
+		if verb := t.request.Verb; (t.secret.Overlaps() || t.secret.Target() != nil) && (verb == plan.Apply || verb == plan.RotateAll) {
 			p.preflight.expected = append(p.preflight.expected, t.secret)
 		}
 	}
-	// A rollback may also meet an overlap that has left the spec.
-	if p.preflight.expected == nil && !slices.ContainsFunc(p.tasks, func(t *task) bool { return t.secret.Overlaps() || t.request.Verb == plan.Rollback }) {
-		return
-	}
-	for _, secret := range p.spec.Secrets {
-		stored, _ := p.listing.Known(secret.Name)
-		p.preflight.sources = append(p.preflight.sources, delivery.NewSource(secret, stored, nil))
-	}
+	p.preflight.sources = sync.OnceValue(func() (sources []delivery.Source) {
+		for _, secret := range p.spec.Secrets {
+			stored, _ := p.listing.Known(secret.Name)
+			sources = append(sources, delivery.NewSource(secret, stored, nil))
+		}
+		return sources
+	})
 }
 
 func formerSecrets(spec *specs.Spec, listing *store.Listing) map[string]*store.Pair {

@@ -48,9 +48,13 @@ func (c *Companion) CommitPending(roots []string, now time.Time) {
 
 // Commit makes a change current, and moves what was current to History.
 func (c *Companion) Commit(change Change, now time.Time) {
-	// The Secret has a hand edit already. Raising Seq would overwrite a second one.
-	published := change.Cause == ByEdit
-	if !published {
+	// The Secret has a hand edit already. Marking its keys as unpublished would overwrite a second one.
+	published := func(key string) bool {
+		return change.Cause == ByEdit && (change.Overlap == nil || key != change.Overlap.AccountKey)
+	}
+	if change.Cause == ByEdit {
+		c.Renew(change.Values.Keys(), now)
+	} else {
 		c.Seq++
 	}
 	if change.Overlap != nil {
@@ -70,7 +74,7 @@ func (c *Companion) Commit(change Change, now time.Time) {
 		held := c.Keys[key]
 		held.Origin, held.Changed, held.PreviousRevoked = change.Cause.origin(), now.Truncate(time.Second), 0
 		held.ExistedAt = existedAt
-		if !published {
+		if !published(key) {
 			held.Since = c.Seq
 		}
 		c.Keys[key] = held
@@ -148,6 +152,13 @@ func (c *Companion) SetAside(values Values, why string, now time.Time) {
 	c.stamp(&aside, now)
 	aside.Values = c.Current.Values.With(values)
 	c.History = append(c.History, aside)
+}
+
+// Reject saves a hand edit that cannot become current, and has the current values published again.
+func (c *Companion) Reject(values Values, why string, now time.Time) {
+	c.SetAside(values, why, now)
+	c.History[len(c.History)-1].Cause = Abandoned
+	c.Republish(values.Keys())
 }
 
 // stamp completes a version whose Values are still only those that change.

@@ -38,7 +38,7 @@ func TestOnlyTheKeysOfACommitAreAheadOfTheSecret(t *testing.T) {
 		t.Errorf("keys: %+v", c.Keys)
 	}
 	c.Commit(change(ByEdit, "b", "b2"), noon)
-	if c.Seq != 2 || c.Ahead("b", 1) || c.Previous.Values["b"].Reveal() != "b1" {
+	if c.Seq != 3 || c.Renewal.Seq != 3 || c.Ahead("b", 1) || c.Previous.Values["b"].Reveal() != "b1" {
 		t.Errorf("after a hand edit: seq %d, keys %+v", c.Seq, c.Keys)
 	}
 }

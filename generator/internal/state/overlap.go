@@ -43,7 +43,8 @@ const (
 	ForLeaves  Wait = "leaves"  // until no pod has a leaf of the old root
 )
 
-// Renewal is the last time that a certificate or a token was made anew with no change to a kept value.
+// Renewal is the last change to the Secret that no key's Since tells of: a new certificate or
+// token, an edited literal, a hand edit, or a value that was put right.
 type Renewal struct {
 	Seq  int64     `json:"seq"`
 	Keys []string  `json:"keys"`
@@ -56,12 +57,15 @@ func (c *Companion) Renew(keys []string, now time.Time) {
 	c.Renewal = &Renewal{Seq: c.Seq, Keys: keys, At: now}
 }
 
-// IssueAnew ends the wait for bundles, and begins that for leaves.
-func (c *Companion) IssueAnew(now time.Time) {
+// IssueAnew ends the wait for bundles, and begins that for leaves. operation is the id of the command, which has then acted.
+func (c *Companion) IssueAnew(operation string, now time.Time) {
 	next := *c.Overlap
 	next.Wait, next.Copies, c.Overlap = ForLeaves, nil, nil
 	c.Seq++
 	c.BeginOverlap(next, now)
+	if operation != "" {
+		c.remember(operation)
+	}
 }
 
 // Progress is how far a change has got on its way to the pods.

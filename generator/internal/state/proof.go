@@ -14,6 +14,8 @@ type Proof struct {
 	// Others is a fingerprint of the other keys that have had the account. It
 	// changes when one of them does, which may have changed the password.
 	Others string `json:"others,omitempty"`
+	// Failure says why a later login failed, other than by a refusal. Another is then owed at once.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Refusal says that the service does not take the current values.

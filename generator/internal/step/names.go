@@ -11,6 +11,9 @@ func (a Ask) String() string  { return withKeys(string(a.For), a.Keys) }
 func (c Call) String() string { return string(c) }
 
 func (s Save) String() string {
+	if s.Reject {
+		return withKeys("reject", s.Keys)
+	}
 	if s.Aside {
 		return withKeys("set aside", s.Keys)
 	}

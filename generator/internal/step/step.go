@@ -72,18 +72,20 @@ type Need string
 const (
 	FormerValues Need = "fetch"    // the values that Keys were moved from
 	FirstValues  Need = "generate" // new values for Keys, which have none
+	Holders      Need = "search"   // the other keys that contain the values of Keys
 	Consumers    Need = "look"     // the copies of Keys, and whether their pods can be seen
 )
 
 // Call is a call to the Secret's target.
 type Call string
 
-// The calls. The first four change the service, and are made only under the claim.
+// The calls. The first five change the service, and are made only under the claim.
 const (
 	Deliver       Call = "deliver"        // have it learn and prove what is pending
 	PutBack       Call = "put back"       // give it the published values again
 	Repair        Call = "repair"         // have the admin set the published values, and log in
 	Revoke        Call = "revoke"         // end the old credential
+	Withdraw      Call = "withdraw"       // end the pending credential, if it has been set
 	Login         Call = "login"          // log in with the published values
 	LoginAsAdmin  Call = "login as admin" // find out whether the admin can
 	CountSessions Call = "count sessions" // count those of the old account
@@ -101,6 +103,8 @@ type Save struct {
 	Keys []string
 	// Aside puts the published values of Keys in the history instead, since they are about to be overwritten.
 	Aside bool
+	// Reject also has the current values take their place.
+	Reject bool
 	Report
 }
 
@@ -158,8 +162,8 @@ type Publish struct {
 // Effects has none.
 func (Stop) Effects() Effects { return Effects{} }
 
-// Effects counts a look at the consumers as the start of a change.
-func (a Ask) Effects() Effects { return Effects{ChangesValues: a.For == Consumers} }
+// Effects has none.
+func (Ask) Effects() Effects { return Effects{} }
 
 // Effects takes any call for a change, unless it is known only to ask.
 func (c Call) Effects() Effects {

@@ -92,13 +92,20 @@ func (l *Listing) Find(name string) Listed {
 	return Listed{name, l.Owned[name], l.Owned[state.CompanionName(name)]}
 }
 
-// Take is Find that also removes the objects from Owned, so that they are freed
-// as soon as the caller is done with them.
+// Take is Find that also removes the companion from Owned, so that it is freed as soon as the caller is done with it.
 func (l *Listing) Take(name string) Listed {
 	found := l.Find(name)
-	delete(l.Owned, name)
 	delete(l.Owned, state.CompanionName(name))
 	return found
+}
+
+// Published yields the values of each of the owner's Secrets, in the order of their names.
+func (l *Listing) Published(yield func(string, state.Values) bool) {
+	for _, name := range l.Names() {
+		if !yield(name, l.Owned[name].Unpack().Values) {
+			return
+		}
+	}
 }
 
 // Open makes requests only where the lists do not show both objects at one moment.

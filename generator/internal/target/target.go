@@ -80,8 +80,8 @@ type Admin interface {
 	LoginAsAdmin(ctx context.Context) error
 }
 
-// Pair is a Service that can tell whether its two accounts may take turns.
-type Pair interface {
+// TwinChecker is a Service that can tell whether its two accounts may take turns.
+type TwinChecker interface {
 	// CheckTwin returns nil if the idle account has the rights and settings of the published
 	// one. It asks as the admin, and so needs the password of neither.
 	CheckTwin(ctx context.Context, idle Values) error

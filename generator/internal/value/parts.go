@@ -1,6 +1,8 @@
 package value
 
 import (
+	"encoding/json"
+	"encoding/pem"
 	"net/url"
 	"strings"
 
@@ -34,13 +36,16 @@ func (p *Parts[Label]) Add(v state.Value, label Label) {
 	p.byMiddle[middle] = append(p.byMiddle[middle], part[Label]{v.Reveal(), label, offset})
 }
 
-// In returns, once each, the labels of the values that whole has in it.
+// In returns, once each, the labels of the values that whole has in it, be it escaped or inside a PEM block.
 func (p *Parts[Label]) In(whole state.Value) []Label {
 	var found []Label
 	seen := map[Label]bool{}
 	texts := []string{whole.Reveal()}
 	if unescaped, err := url.PathUnescape(whole.Reveal()); err == nil && unescaped != whole.Reveal() {
 		texts = append(texts, unescaped)
+	}
+	for block, rest := pem.Decode([]byte(whole.Reveal())); block != nil; block, rest = pem.Decode(rest) {
+		texts = append(texts, string(block.Bytes))
 	}
 	for _, text := range texts {
 		for i := 0; len(p.byMiddle) > 0 && i+minEmbedded <= len(text); i++ {
@@ -52,4 +57,28 @@ func (p *Parts[Label]) In(whole state.Value) []Label {
 		}
 	}
 	return found
+}
+
+// PublicHalves returns the public half of a private key in each form in which a certificate or a public key would contain it.
+func PublicHalves(key state.Value, format string) []state.Value {
+	private, err := readPrivateKey(key.Reveal(), format)
+	if err != nil {
+		return nil
+	}
+	var halves []state.Value
+	for _, format := range []string{formatPKCS1, formatPKCS8, formatOpenSSH, formatAge, formatWireGuard, formatVAPID, formatJWK} {
+		text, err := encodePublicKey(private, format)
+		if err != nil {
+			continue
+		}
+		// Of a JWK, only the number is the same whoever wrote it.
+		var jwk struct{ N, X string }
+		if block, _ := pem.Decode([]byte(text)); block != nil {
+			text = string(block.Bytes)
+		} else if json.Unmarshal([]byte(text), &jwk) == nil {
+			text = jwk.N + jwk.X
+		}
+		halves = append(halves, state.TextValue(text))
+	}
+	return halves
 }

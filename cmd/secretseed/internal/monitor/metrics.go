@@ -24,7 +24,7 @@ var (
 
 // Each state has a series even at 0, so that an alert can tell "none" from "not scraped".
 var states = []report.State{
-	report.StateReady, report.StateWaiting, report.StateMissing, report.StateOutdated, report.StateDue,
+	report.StateReady, report.StateWaiting, report.StateUnverified, report.StateMissing, report.StateOutdated, report.StateDue,
 	report.StatePending, report.StateUndeclared, report.StateBlocked, report.StateFailed, report.StateRefused, report.StateOverlapping,
 }
 

@@ -64,6 +64,7 @@ secretseed_secrets{state="pending"} 0
 secretseed_secrets{state="ready"} 2
 secretseed_secrets{state="refused"} 0
 secretseed_secrets{state="undeclared"} 0
+secretseed_secrets{state="unverified"} 0
 secretseed_secrets{state="waiting"} 0
 secretseed_spec_valid 0
 secretseed_too_old{secret="plain"} 1

@@ -72,7 +72,7 @@ func (c *caller) countSessions(ctx context.Context) (int, error) {
 // checkTwin succeeds if the server cannot compare its accounts.
 func (c *caller) checkTwin(ctx context.Context, idle target.Values) error {
 	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
-	if pair, ok := service.(target.Pair); ok {
+	if pair, ok := service.(target.TwinChecker); ok {
 		err = c.ask(func() error { return pair.CheckTwin(ctx, idle) })
 	}
 	if err != nil {
@@ -165,4 +165,41 @@ func (c *caller) proveRefused(ctx context.Context, old target.Values) error {
 		return nil
 	}
 	return fmt.Errorf("trying it afterwards failed: %w", err)
+}
+
+// withdraw ends a pending credential that the service has taken beside the published one. It touches
+// an account only if the pending password is shown to work there: the name may be a stranger's.
+func (c *caller) withdraw(ctx context.Context) error {
+	values := c.Seen.Pair.Pending().Values
+	pending, err := c.valuesAfter(ctx, values)
+	if err != nil {
+		return err
+	}
+	random, err := c.Seen.Generate(ctx, c.Secret.Target().Keys)
+	if err != nil {
+		return err
+	}
+	decoy, err := c.valuesAfter(ctx, values.With(random))
+	if err != nil {
+		return err
+	}
+	// If the published one is refused, the pending one may be all that works.
+	for _, works := range []target.Values{pending, c.Seen.Value} {
+		if err := c.login(ctx, works); errors.Is(err, target.ErrRefused) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	if err := c.login(ctx, decoy); !errors.Is(err, target.ErrRefused) {
+		return err
+	}
+	change := target.Change{Next: c.Seen.Value, Drop: pending}
+	if c.Secret.Target().AccountKey != "" {
+		change = target.Change{Next: decoy}
+	}
+	if err := c.set(ctx, c.Seen.Value, change); err != nil {
+		return err
+	}
+	return c.proveRefused(ctx, pending)
 }

@@ -82,6 +82,8 @@ func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*cha
 		err = c.repair(limited)
 	case step.Revoke:
 		found.Error, err = c.revoke(limited)
+	case step.Withdraw:
+		err = c.withdraw(limited)
 	case step.Login:
 		err = c.login(limited, v.Seen.Value)
 	case step.LoginAsAdmin:

@@ -13,7 +13,7 @@ import (
 type pair struct{ *service }
 
 var (
-	_ target.Pair     = pair{}
+	_ target.TwinChecker     = pair{}
 	_ target.Sessions = pair{}
 )
 
