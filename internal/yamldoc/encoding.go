@@ -31,6 +31,9 @@ type Decoded struct {
 
 // Decode reads any text that a user hands over, YAML or not, as editors and shells on Windows save it.
 func Decode(data []byte) Decoded {
+	if bytes.IndexByte(data, 0) < 0 && utf8.Valid(data) && !bytes.Contains(data, []byte(byteOrderMark)) {
+		return Decoded{Text: data} // This saves a copy of a large file.
+	}
 	fallback := transform.Transformer(transform.Nop)
 	switch {
 	case unmarkedLittleEndian.Match(data):

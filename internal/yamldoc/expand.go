@@ -74,10 +74,19 @@ func (x *expander) alias(n *yaml.Node, depth int) (*yaml.Node, extent, *Error) {
 }
 
 func (x *expander) spend(n *yaml.Node, nodes int) *Error {
-	if *x.aliased += nodes; *x.aliased > maxAliased {
-		return errorAt(n, "anchors and aliases expand to over the limit of %d million fields and values", maxAliased/1_000_000)
+	*x.aliased += nodes
+	if limit := TooAliased(*x.aliased); limit != "" {
+		return errorAt(n, "%s", limit)
 	}
 	return nil
+}
+
+// TooAliased names the limit if a count of [Options].Aliased is over it, after which nothing more can be read.
+func TooAliased(count int) string {
+	if count <= maxAliased {
+		return ""
+	}
+	return "anchors and aliases expand to over the limit of 2 million fields and values"
 }
 
 func (x *expander) mapping(n *yaml.Node) *Error {

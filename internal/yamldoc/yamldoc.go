@@ -31,6 +31,8 @@ type Options struct {
 	// LongList names a top-level field whose list may be very long. If it is set, such a list, and
 	// one that is a whole document, may come as several documents, which saves memory and time.
 	LongList string
+	// Aliased, if set, lets several calls share the limit on what aliases expand to. See [TooAliased].
+	Aliased *int
 }
 
 // Document is one YAML document or JSON value that is not empty.
@@ -77,6 +79,9 @@ func Documents(paths []string, options Options) iter.Seq2[Document, *Error] {
 		if options.MaxBytes == 0 {
 			options.MaxBytes = defaultMaxBytes
 		}
+		if options.Aliased == nil {
+			options.Aliased = new(int)
+		}
 		r := reader{Options: options, yield: yield, visited: map[string]bool{}}
 		for _, path := range paths {
 			r.path(path)
@@ -91,7 +96,6 @@ type reader struct {
 	stopped bool
 
 	bytesRead int64
-	aliased   int
 	stdinRead bool
 	visited   map[string]bool
 }
@@ -115,7 +119,7 @@ func (r *reader) decode(file string, data []byte) {
 		r.fail(file, err)
 		return
 	}
-	expand := expander{keepDuplicates: r.KeepDuplicates, aliased: &r.aliased, anchors: map[*yaml.Node]extent{}}
+	expand := expander{keepDuplicates: r.KeepDuplicates, aliased: r.Aliased, anchors: map[*yaml.Node]extent{}}
 	empty := true
 	for root, err := range r.roots(text) {
 		if err == nil && IsNull(root) {
@@ -130,7 +134,7 @@ func (r *reader) decode(file string, data []byte) {
 		} else {
 			r.emit(Document{File: file, Root: root}, nil)
 		}
-		if r.stopped = r.stopped || r.aliased > maxAliased; r.stopped {
+		if r.stopped = r.stopped || TooAliased(*r.Aliased) != ""; r.stopped {
 			return
 		}
 	}

@@ -25,12 +25,15 @@ type checker struct {
 	objects    *api.Objects
 	result     *report.Check
 
+	budget
 	rights map[*api.Store]rights
 	read   map[*eso.Secret]bool
 	// said has the findings so far. Several entries of one consumer can meet the same fault in their store.
 	said map[report.Finding]bool
 	// wanted has the keys that templates read, and that the spec would have to declare.
 	wanted wantedKeys
+	// last is the consumer that was judged last.
+	last eso.Consumer
 	// outdated are the consumers whose manifests are v1beta1.
 	outdated []*eso.Consumer
 }
@@ -39,6 +42,7 @@ func newChecker(c *eso.Catalog, s *eso.Stores, objects *api.Objects) *checker {
 	return &checker{
 		Catalog: c, stores: s, objects: objects, namespaces: eso.NewNamespaces(objects.Namespaces),
 		result: &report.Check{Namespace: s.Namespace, Findings: []report.Finding{}, Warnings: []report.Finding{}},
+		budget: budget{found: map[string]bool{}},
 		rights: map[*api.Store]rights{}, read: map[*eso.Secret]bool{}, said: map[report.Finding]bool{}, wanted: wantedKeys{},
 	}
 }
@@ -56,7 +60,9 @@ func Manifests(spec *specs.Spec, manifests *manifest.Set, named []string) *repor
 			parents[parent.Metadata.Name] = true
 			k.noteVersion(c, parent.APIVersion)
 			k.checkConsumer(c)
-			k.checkAccess(c, k.namespaces.SelectedBy(parent)...)
+			if k.choose(parent, len(k.namespaces)) {
+				k.checkAccess(c, k.namespaces.SelectedBy(parent)...)
+			}
 		}
 	}
 	for _, e := range manifests.ExternalSecrets {
@@ -89,8 +95,10 @@ func (k *checker) note(list *[]report.Finding, object report.Object, place api.P
 	}
 	finding := *p
 	finding.Object, finding.File, finding.Line = object, place.File, place.Line
+	k.spend(4 * (len(p.Message) + len(p.Secret) + len(p.Key) + len(object.Name) + len(object.Namespace)))
 	if !k.said[finding] {
 		k.said[finding], *list = true, append(*list, finding)
+		k.spend(stepsPerFinding)
 	}
 }
 
@@ -126,7 +134,11 @@ func (k *checker) checkStores() {
 
 // checkConsumer judges what a consumer asks for.
 func (k *checker) checkConsumer(c *eso.Consumer) {
+	if k.stopped() {
+		return
+	}
 	k.result.Consumers++
+	k.last = *c
 	complete := k.dropUnrendered(c) && !c.Foreign
 	k.result.References += len(c.References)
 	var names []string
@@ -135,14 +147,21 @@ func (k *checker) checkConsumer(c *eso.Consumer) {
 	}
 	for i := range c.References {
 		ref := &c.References[i]
+		if !k.resolve(ref, len(k.Secrets)) {
+			return
+		}
 		got, p := k.Resolve(ref)
+		k.spend(stepsPerName * len(got.Values))
 		if ref.Extract || ref.Find != nil {
-			more, all, badName := keyNames(ref, got)
+			more, all, badName := k.keyNames(ref, got)
 			names, complete, p = append(names, more...), complete && all && p == nil, cmp.Or(p, badName)
 		}
 		k.fail(c.Object, ref.Place, p)
 	}
 	for _, r := range k.Readings(c) {
+		if k.stopped() {
+			return
+		}
 		k.read[r.Secret], complete = true, complete && len(r.Secret.Waiting) == 0
 		if r.Secret.Declared != nil && !r.Secret.Declared.Export {
 			message := r.Secret.Name + " has export: false, so no store may serve it"
@@ -161,7 +180,16 @@ func (k *checker) checkConsumer(c *eso.Consumer) {
 
 // checkTemplates tries the templates of a consumer's copy. If complete, names are all that they can read.
 func (k *checker) checkTemplates(c *eso.Consumer, names []string, complete bool) {
+	for _, template := range c.Spec.Copy.Template.Data {
+		k.parse(template, len(names))
+	}
+	if k.stopped() {
+		return
+	}
 	problems, lacking := templateProblems(k.renderableTemplates(c), names, complete)
+	if !k.spend(len(lacking) * len(c.References) * stepsPerName) {
+		return
+	}
 	suppliers := suppliersOf(c, lacking)
 	for _, key := range lacking {
 		if secret := suppliers[key]; secret != "" {
@@ -169,6 +197,9 @@ func (k *checker) checkTemplates(c *eso.Consumer, names []string, complete bool)
 		}
 	}
 	for _, p := range problems {
+		if k.stopped() {
+			return
+		}
 		if p.Secret = suppliers[p.Key]; p.Secret == "" {
 			p.Key = ""
 		}
@@ -178,11 +209,14 @@ func (k *checker) checkTemplates(c *eso.Consumer, names []string, complete bool)
 
 // checkAccess judges whether a consumer's stores will serve it in each of the namespaces.
 func (k *checker) checkAccess(c *eso.Consumer, namespaces ...string) {
-	for i := range c.References {
+	tried := map[*api.Store]bool{}
+	for i := 0; i < len(c.References) && !k.stopped(); i++ {
 		ref := &c.References[i]
 		store := k.stores.Known[ref.Store]
 		switch {
+		case tried[store]:
 		case store != nil:
+			tried[store] = true
 			k.checkConditions(c, store, namespaces)
 		case k.stores.WrongKind(ref.Store) || k.result.Live:
 			k.fail(c.Object, c.Place, k.stores.Missing(ref.Store))
@@ -198,6 +232,9 @@ func (k *checker) checkAccess(c *eso.Consumer, namespaces ...string) {
 
 func (k *checker) checkConditions(c *eso.Consumer, store *api.Store, namespaces []string) {
 	for _, namespace := range namespaces {
+		if !k.admit(store) {
+			return
+		}
 		switch k.namespaces.Admits(store, namespace) {
 		case eso.No:
 			k.fail(c.Object, c.Place, eso.ShutOut(store, namespace))
@@ -218,7 +255,7 @@ func (k *checker) checkRights(c *eso.Consumer, ref *eso.Reference) {
 	var r rights
 	if store := k.stores.Known[ref.Store]; store != nil {
 		if _, ok := k.rights[store]; !ok {
-			k.rights[store] = rightsOf(store, k.objects)
+			k.rights[store] = rightsOf(store, k.objects, &k.budget)
 		}
 		r = k.rights[store]
 	}
@@ -243,6 +280,8 @@ func (k *checker) exported(name string) bool {
 // finish adds what can be said only of all the consumers together.
 func (k *checker) finish() *report.Check {
 	switch {
+	case k.stopped():
+		k.unjudged(k.last.Object, k.last.Place, true, "the check stopped here: "+k.exceeded)
 	case k.result.References == 0 && k.result.Unjudged > 0:
 		k.fail(report.Object{}, api.Place{}, &problem{Reason: report.ReasonNothingChecked, Message: "nothing was checked: no reference can be judged until it is rendered"})
 	case k.result.References == 0:

@@ -135,6 +135,8 @@ func TestReferencesResolveAsTheOperatorResolvesThem(t *testing.T) {
 		{data("key: app") + ", refreshPolicy: CreatedOnce", "never-refreshes?"},
 		{data("key: app") + ", target: {immutable: yes}", "never-refreshes?"},
 		{data("key: app") + ", refreshPolicy: OnChange, dataFrom: [{sourceRef: {generatorRef: {name: g}}}]", "never-refreshes?"},
+		{data("key: app") + ", secretStoreRef: {}", "nothing-checked unjudged?"},
+		{"secretStoreRef: {}, dataFrom: [{sourceRef: {generatorRef: {name: g}}}]", "nothing-checked"},
 		{data("key: nothing") + ", secretStoreRef: {name: vault}", "nothing-checked"},
 		{"secretStoreRef: {name: vault}, data: [{remoteRef: {key: nothing}, sourceRef: {storeRef: {kind: ClusterSecretStore, name: global-secrets}}}]", "undeclared-secret"},
 		{"data: [{remoteRef: {key: app}}, {remoteRef: {key: nothing}, sourceRef: {storeRef: {name: vault}}}]", ""},

@@ -17,6 +17,9 @@ type wantedKeys map[string][]string
 // maxSuggested bounds the keys suggested for one Secret, since each of its findings carries them all.
 const maxSuggested = 200
 
+// After maxFixBytes of suggestions, only the first finding for each Secret carries one.
+const maxFixBytes = 16 << 20
+
 func (w wantedKeys) add(secret, key string) {
 	if keys := w[secret]; eso.ValidKeyName(key) && len(keys) < maxSuggested && !slices.Contains(keys, key) {
 		w[secret] = append(keys, key)
@@ -57,13 +60,14 @@ func (k *checker) addFixes() {
 			k.wanted.add(f.Secret, f.Key)
 		}
 	}
-	fixes := map[string]string{}
+	fixes, size := map[string]string{}, 0
 	for i, f := range findings {
-		if declarable(f) {
+		if declarable(f) && (size < maxFixBytes || fixes[f.Secret] == "") {
 			if fixes[f.Secret] == "" {
 				fixes[f.Secret] = declaration(f.Secret, k.Spec.Secret(f.Secret) != nil, k.wanted[f.Secret])
 			}
 			findings[i].Fix = fixes[f.Secret]
+			size += len(fixes[f.Secret])
 		}
 	}
 }

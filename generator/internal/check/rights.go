@@ -17,7 +17,7 @@ type rights struct {
 }
 
 // rightsOf works out the rights of a store's account from the roles and bindings among the objects.
-func rightsOf(store *api.Store, objects *api.Objects) rights {
+func rightsOf(store *api.Store, objects *api.Objects, work *budget) rights {
 	r := rights{get: map[string]bool{}}
 	provider := store.Spec.Provider.Kubernetes
 	if provider == nil || provider.Auth.ServiceAccount == nil {
@@ -26,15 +26,20 @@ func rightsOf(store *api.Store, objects *api.Objects) rights {
 	account := *provider.Auth.ServiceAccount
 	account.Kind, account.Namespace = "ServiceAccount", cmp.Or(account.Namespace, store.Metadata.Namespace)
 	for _, binding := range objects.Bindings {
+		if !work.spend(1 + len(binding.Subjects)) {
+			return rights{}
+		}
 		applies := binding.Kind == "ClusterRoleBinding" || binding.Metadata.Namespace == store.RemoteNamespace()
 		if !applies || !slices.Contains(binding.Subjects, account) {
 			continue
 		}
+		work.spend(len(objects.Roles))
 		role := boundRole(binding, objects.Roles)
 		if r.known = role != nil && role.AggregationRule == nil; !r.known {
 			break
 		}
 		for _, rule := range role.Rules {
+			work.spend(len(rule.APIGroups) + len(rule.Resources) + len(rule.Verbs) + stepsPerName*(1+len(rule.ResourceNames)))
 			r.add(rule)
 		}
 	}

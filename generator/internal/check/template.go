@@ -21,7 +21,7 @@ const maxKeyLength = 253
 
 // keyNames returns what a dataFrom entry calls its values, after its rewrites.
 // complete is false if they cannot all be known.
-func keyNames(r *eso.Reference, got eso.Resolved) (names []string, complete bool, p *problem) {
+func (k *checker) keyNames(r *eso.Reference, got eso.Resolved) (names []string, complete bool, p *problem) {
 	names = slices.Sorted(maps.Keys(got.Values))
 	for _, rewrite := range r.Rewrites {
 		if rewrite.Merge != nil {
@@ -30,14 +30,24 @@ func keyNames(r *eso.Reference, got eso.Resolved) (names []string, complete bool
 		if rewrite.Regexp == nil {
 			return nil, false, nil
 		}
+		size, ok := k.compile(rewrite.Regexp.Source)
+		if !ok || !k.require(len(rewrite.Regexp.Target) <= maxPatternBytes, patternLimit) {
+			return nil, false, nil
+		}
 		pattern, err := regexp.Compile(rewrite.Regexp.Source)
 		if err != nil {
 			return nil, false, &problem{Reason: report.ReasonBadReference, Message: "the source of its rewrite is not a regular expression: " + err.Error()}
 		}
 		for i, name := range names {
+			// The search starts again after each match.
+			matches := len(pattern.FindAllStringIndex(name, -1))
+			if !k.spend(size*len(name)*(1+matches/16) + matches*len(rewrite.Regexp.Target)) {
+				return nil, false, nil
+			}
 			// Truncate, so that a chain of rewrites cannot grow a name without bound. It stays too long to be valid.
 			name = pattern.ReplaceAllString(name, rewrite.Regexp.Target)
-			names[i] = name[:min(len(name), 4*maxKeyLength)]
+			names[i] = strings.Clone(name[:min(len(name), 4*maxKeyLength)])
+			k.spend(stepsPerName + 4*len(name))
 		}
 	}
 	for _, name := range names {
@@ -71,7 +81,7 @@ func templateProblems(templates map[string]string, names []string, complete bool
 			problems = append(problems, &problem{Reason: report.ReasonBadTemplate, Message: fmt.Sprintf("the template for %q is not a valid Go template", key)})
 			continue
 		}
-		missing := slices.DeleteFunc(fieldsRead(tree.Root), func(name string) bool {
+		missing := slices.DeleteFunc(fieldsRead(nil, tree.Root), func(name string) bool {
 			_, found := slices.BinarySearch(names, name)
 			return found || strings.Contains(name, manifest.Placeholder)
 		})
@@ -85,26 +95,25 @@ func templateProblems(templates map[string]string, names []string, complete bool
 	return problems, lacking
 }
 
-// fieldsRead names the fields that a template reads whatever their values are.
-func fieldsRead(nodes ...parse.Node) []string {
-	var names []string
+// fieldsRead adds to names the fields that a template reads whatever their values are.
+func fieldsRead(names []string, nodes ...parse.Node) []string {
 	for _, node := range nodes {
 		switch n := node.(type) {
 		case *parse.FieldNode:
 			names = append(names, n.Ident[0])
 		case *parse.ListNode:
-			names = append(names, fieldsRead(n.Nodes...)...)
+			names = fieldsRead(names, n.Nodes...)
 		case *parse.ActionNode:
-			names = append(names, fieldsRead(n.Pipe)...)
+			names = fieldsRead(names, n.Pipe)
 		case *parse.IfNode:
-			names = append(names, fieldsRead(n.Pipe)...)
+			names = fieldsRead(names, n.Pipe)
 		case *parse.WithNode:
-			names = append(names, fieldsRead(n.Pipe)...)
+			names = fieldsRead(names, n.Pipe)
 		case *parse.RangeNode:
-			names = append(names, fieldsRead(n.Pipe)...)
+			names = fieldsRead(names, n.Pipe)
 		case *parse.PipeNode:
 			for _, command := range n.Cmds {
-				names = append(names, fieldsRead(evaluated(command.Args)...)...)
+				names = fieldsRead(names, evaluated(command.Args)...)
 			}
 		}
 	}

@@ -41,6 +41,9 @@ func (k *checker) noteUnreadFiles(manifests *manifest.Set) {
 
 // noteUnknownEntries reports the entries of any consumer that are not there yet, or whose store is not known yet.
 func (k *checker) noteUnknownEntries(c *eso.Consumer) {
+	if k.stopped() {
+		return
+	}
 	own := c.Store(nil)
 	if gap := c.Spec.Gap; gap != (api.Place{}) && (own.Name == "" || k.stores.Ours(own) || manifest.Unrendered(own.Name) != "") {
 		k.unjudged(c.Object, gap, k.stores.Ours(own), "the entries that a template puts here cannot be judged; "+manifest.HelmAdvice)
@@ -52,8 +55,12 @@ func (k *checker) noteUnknownEntries(c *eso.Consumer) {
 	for _, entry := range c.Spec.DataFrom {
 		stores = append(stores, c.Store(entry.SourceRef))
 	}
+	storeless := func(store report.Object) bool { return store.Kind != "" && store.Name == "" }
+	if c.Spec.Gap == (api.Place{}) && (slices.ContainsFunc(stores, storeless) || len(stores) == 0 && storeless(own)) {
+		k.unjudged(c.Object, c.Place, false, "it names no store, and no overlay here gives it one: if it is a patch, check what is built with it")
+	}
 	for _, store := range stores {
-		if why := manifest.Unrendered(store.Name); why != "" {
+		if why := manifest.Unrendered(store.Name); why != "" && !k.stopped() {
 			k.unjudged(c.Object, c.Place, false, "its store may be ours, but the name cannot be judged: "+why)
 		}
 	}
@@ -68,10 +75,10 @@ func (k *checker) dropUnrendered(c *eso.Consumer) bool {
 	literal := c.Spec.Gap == api.Place{}
 	c.References = slices.DeleteFunc(c.References, func(ref eso.Reference) bool {
 		why := manifest.Unrendered(textsOf(&ref)...)
-		if why != "" {
+		if why != "" && !k.stopped() {
 			k.unjudged(c.Object, ref.Place, true, "this reference cannot be judged: "+why)
-			literal = false
 		}
+		literal = literal && why == ""
 		return why != ""
 	})
 	for i := range c.References {

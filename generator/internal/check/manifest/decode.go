@@ -19,19 +19,20 @@ import (
 // The operator gains fields and values with each release, so an unknown one is
 // a fault only if it looks like a misspelling of a known one.
 type decoder struct {
-	file string
-	// offset is added to each line number.
-	offset int
-	errs   []*yamldoc.Error
-	// unrendered is true once a value was not literal. gaps has the lines on which
+	in   source
+	used *usage
+	errs []*yamldoc.Error
+	// unrendered is true once a value was not literal. gaps has the places at which
 	// such a value stands for fields or entries that may be references.
 	unrendered bool
-	gaps       []int
+	gaps       []api.Place
 }
 
 func decode[T any](d *decoder, n *yaml.Node) *T {
 	out := new(T)
-	d.value(n, reflect.ValueOf(out).Elem(), field{name: "the object"})
+	if d.used.take(1, 0) {
+		d.value(n, reflect.ValueOf(out).Elem(), field{name: "the object"})
+	}
 	return out
 }
 
@@ -48,7 +49,7 @@ type field struct {
 
 func (d *decoder) fail(n *yaml.Node, message string) {
 	if len(d.errs) < maxErrors {
-		d.errs = append(d.errs, &yamldoc.Error{File: d.file, Line: n.Line + d.offset, Column: n.Column, Message: message})
+		d.errs = append(d.errs, d.in.errorAt(n, message))
 	}
 }
 
@@ -65,11 +66,11 @@ func (d *decoder) value(n *yaml.Node, out reflect.Value, f field) {
 			d.structure(n, out, f.inert)
 		}
 	case reflect.Map:
-		if d.expect(n, yaml.MappingNode, f, "a mapping") {
+		if d.expect(n, yaml.MappingNode, f, "a mapping") && d.used.take(0, len(n.Content)) {
 			out.Set(reflect.ValueOf(d.textMap(n, f)))
 		}
 	case reflect.Slice:
-		if d.expect(n, yaml.SequenceNode, f, "a list") {
+		if d.expect(n, yaml.SequenceNode, f, "a list") && d.roomFor(len(n.Content), out.Type().Elem()) {
 			out.Set(reflect.MakeSlice(out.Type(), len(n.Content), len(n.Content)))
 			for i, item := range n.Content {
 				d.value(item, out.Index(i), field{name: "each entry of " + f.name, inert: f.inert})
@@ -82,6 +83,13 @@ func (d *decoder) value(n *yaml.Node, out reflect.Value, f field) {
 	}
 }
 
+func (d *decoder) roomFor(count int, entry reflect.Type) bool {
+	if entry.Kind() == reflect.String {
+		return d.used.take(0, count)
+	}
+	return d.used.take(count, 0)
+}
+
 func (d *decoder) expect(n *yaml.Node, kind yaml.Kind, f field, shape string) bool {
 	switch {
 	case n.Kind == kind:
@@ -90,7 +98,7 @@ func (d *decoder) expect(n *yaml.Node, kind yaml.Kind, f field, shape string) bo
 	case f.inert:
 		d.unrendered = true
 	default:
-		d.unrendered, d.gaps = true, append(d.gaps, n.Line+d.offset)
+		d.unrendered, d.gaps = true, append(d.gaps, d.in.place(n))
 	}
 	return n.Kind == kind
 }
@@ -100,7 +108,7 @@ func (d *decoder) structure(n *yaml.Node, out reflect.Value, inert bool) {
 	names := make([]string, t.NumField())
 	for i := range names {
 		if names[i] = t.Field(i).Tag.Get("json"); t.Field(i).Type == reflect.TypeFor[api.Place]() {
-			out.Field(i).Set(reflect.ValueOf(api.Place{File: d.file, Line: n.Line + d.offset}))
+			out.Field(i).Set(reflect.ValueOf(d.in.place(n)))
 		}
 	}
 	seen := make([]bool, len(names))

@@ -16,9 +16,6 @@ import (
 	"github.com/secretseed/secretseed/internal/yamldoc"
 )
 
-// maxBytes limits each file, and all that have the operator's objects together.
-const maxBytes = 128 << 20
-
 // file is a file's name and text.
 type file struct {
 	name string

@@ -58,6 +58,9 @@ func Read(options Options) (*Set, error) {
 		} else {
 			r.file(f)
 		}
+		if limit := r.used.exceeded(); limit != "" {
+			return nil, &yamldoc.Error{File: f.name, Message: limit}
+		}
 		if len(r.faults) >= maxErrors {
 			break
 		}
@@ -72,6 +75,7 @@ func Read(options Options) (*Set, error) {
 type reader struct {
 	Set
 	namespace string
+	used      usage
 	faults    []*yamldoc.Error
 	// strayFaults are those of files that were named, but have none of the operator's objects.
 	strayFaults []*yamldoc.Error
@@ -102,13 +106,13 @@ func (r *reader) file(f file) {
 	if !relevant && !f.named && len(f.text) > 0 && !bytes.Contains(f.text, []byte("Role")) && !bytes.Contains(f.text, []byte("Namespace")) {
 		return
 	}
-	found := &finder{file: f.name, namespace: r.namespace}
+	found := r.finder(f.name)
 	if !f.inChart {
 		found.plain(f.text)
 	}
 	if f.inChart || len(found.faults) > 0 && usesHelm(f.text) {
-		found = &finder{file: f.name, namespace: r.namespace}
-		found.template(f.text)
+		found = r.finder(f.name)
+		found.separately(string(f.text), source{file: f.name}, true)
 	}
 	r.add(found)
 	switch {
@@ -122,6 +126,10 @@ func (r *reader) file(f file) {
 	case f.named && !found.hasObject:
 		r.Barren = append(r.Barren, &yamldoc.Error{File: f.name, Message: "the file holds no Kubernetes object"})
 	}
+}
+
+func (r *reader) finder(file string) *finder {
+	return &finder{file: file, namespace: r.namespace, used: &r.used}
 }
 
 func (r *reader) add(found *finder) {
@@ -146,6 +154,16 @@ func mentionsOperator(text []byte) bool {
 	}
 	for line := range bytes.Lines(text) {
 		if bytes.Contains(line, []byte("ecret")) && operatorLine.Match(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// mentionsConsumer is mentionsOperator for consumers alone.
+func mentionsConsumer(text string) bool {
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, "ecret") && consumerWord.MatchString(line) {
 			return true
 		}
 	}

@@ -16,6 +16,9 @@ const maxDepth = 2
 
 // nested looks for consumers inside something else, such as a chart's values. n is the value of the field with that name.
 func (f *finder) nested(n *yaml.Node, name string, in source) {
+	if f.used.exceeded() != "" {
+		return
+	}
 	in.indirect = true
 	kind := textOf(fieldOf(n, "kind"))
 	switch {
@@ -51,10 +54,10 @@ func (f *finder) bareSpec(n *yaml.Node, name string, in source) {
 		return
 	}
 	if len(spec.Data)+len(spec.DataFrom) == 0 || slices.ContainsFunc(spec.Data, func(entry api.Data) bool { return entry.RemoteRef.Key == "" }) {
-		f.leaveUnread(n.Line+in.offset, "its entries are not in the form that the operator takes", []string{store})
+		f.leaveUnread(in.place(n), "its entries are not in the form that the operator takes", []string{store})
 		return
 	}
-	e := &api.ExternalSecret{Place: api.Place{File: f.file, Line: n.Line + in.offset}, Metadata: kube.Meta{Name: name}, Spec: *spec}
+	e := &api.ExternalSecret{Place: in.place(n), Metadata: kube.Meta{Name: name}, Spec: *spec}
 	f.place(api.KindExternalSecret, &e.Metadata)
 	e.Spec.Gap, f.ExternalSecrets = gap, append(f.ExternalSecrets, e)
 }
@@ -64,23 +67,29 @@ func (f *finder) inString(n *yaml.Node, in source) {
 	if in.depth == maxDepth || !strings.Contains(n.Value, "secretStoreRef") || !strings.Contains(n.Value, "\n") {
 		return
 	}
-	text, holes := n.Value, []hole(nil)
-	if usesHelm([]byte(text)) {
-		text, holes = mask(text)
-	}
 	// The text of a block starts on the line after its "|".
-	f.separately(text, source{offset: in.offset + n.Line, depth: in.depth + 1}, holes)
+	start := in.place(n)
+	f.separately(n.Value, source{file: start.File, offset: start.Line, depth: in.depth + 1}, usesHelm([]byte(n.Value)))
 }
 
-func (f *finder) leaveUnread(line int, why string, names []string) {
-	f.unread = append(f.unread, Unread{Place: api.Place{File: f.file, Line: line}, Why: why, Names: names})
+func (f *finder) leaveUnread(place api.Place, why string, names []string) {
+	if f.used.take(1, len(names)) {
+		f.unread = append(f.unread, Unread{Place: place, Why: why, Names: names})
+	}
+}
+
+// leaveText is leaveUnread for text that was not parsed, and may have no consumer at all.
+func (f *finder) leaveText(text string, place api.Place, why string) {
+	if mentionsConsumer(text) {
+		f.leaveUnread(place, why, namesInText(text))
+	}
 }
 
 var nameField = regexp.MustCompile(`\bname["']?:\s*["']?([\w.-]+)`)
 
 func namesInText(text string) []string {
 	var names []string
-	for _, match := range nameField.FindAllStringSubmatch(text, -1) {
+	for _, match := range nameField.FindAllStringSubmatch(text, maxEntries) {
 		names = append(names, match[1])
 	}
 	return names

@@ -23,6 +23,7 @@ var operatorKinds = []string{api.KindExternalSecret, api.KindClusterExternalSecr
 type finder struct {
 	api.Objects
 	file, namespace string
+	used            *usage
 
 	faults []*yamldoc.Error
 	unread []Unread
@@ -34,6 +35,7 @@ type finder struct {
 
 // source is the text that a node was parsed from.
 type source struct {
+	file string
 	// offset is the number of the file's lines before it.
 	offset int
 	// indirect is true for a template, or for values. What does not fit there may well fit once rendered.
@@ -43,23 +45,34 @@ type source struct {
 	depth int
 }
 
-func documents(text []byte) iter.Seq2[yamldoc.Document, *yamldoc.Error] {
+func (in source) place(n *yaml.Node) api.Place { return in.line(n.Line) }
+
+func (in source) line(number int) api.Place {
+	return api.Place{File: in.file, Line: in.offset + number}
+}
+
+func (in source) errorAt(n *yaml.Node, message string) *yamldoc.Error {
+	place := in.place(n)
+	return &yamldoc.Error{File: place.File, Line: place.Line, Column: n.Column, Message: message}
+}
+
+func (f *finder) documents(text []byte) iter.Seq2[yamldoc.Document, *yamldoc.Error] {
 	// Charts often repeat a label. Only a field that is read here must be given once.
-	return yamldoc.Documents([]string{"-"}, yamldoc.Options{Stdin: bytes.NewReader(text), MaxBytes: maxBytes, KeepDuplicates: true})
+	return yamldoc.Documents([]string{"-"}, yamldoc.Options{Stdin: bytes.NewReader(text), MaxBytes: maxBytes, KeepDuplicates: true, Aliased: &f.used.aliased})
 }
 
 // plain reads text that needs no rendering.
 func (f *finder) plain(text []byte) {
-	for document, err := range documents(text) {
+	for document, err := range f.documents(text) {
 		switch {
 		case err == nil:
-			f.object(document.Root, source{})
+			f.object(document.Root, source{file: f.file})
 		case err.Empty:
 			err.File, f.empty = f.file, err
 		default:
 			err.File, f.faults = f.file, append(f.faults, err)
 		}
-		if len(f.faults) >= maxErrors {
+		if len(f.faults) >= maxErrors || f.used.exceeded() != "" {
 			return
 		}
 	}
@@ -67,34 +80,49 @@ func (f *finder) plain(text []byte) {
 
 var documentStart = regexp.MustCompile(`(?m)^---`)
 
-// template reads a Helm template.
-func (f *finder) template(text []byte) {
-	masked, holes := mask(string(text))
-	f.separately(masked, source{}, holes)
-}
-
-// separately reads each document by itself, so that one that does not parse hides no other.
-func (f *finder) separately(text string, from source, holes []hole) {
+// separately reads each document of a template or a string by itself, so that one that does not parse hides no other.
+func (f *finder) separately(text string, from source, helm bool) {
+	if len(text) > maxTemplateBytes {
+		f.leaveText(text, from.line(1), "its text is over the limit of 5 MiB")
+		return
+	}
+	var holes []hole
+	if helm {
+		text, holes = mask(text)
+	}
 	lines := 0
 	for _, part := range documentStart.Split(text, -1) {
 		first, last := lines+1, lines+1+strings.Count(part, "\n")
-		in := source{offset: from.offset + lines, indirect: true, depth: from.depth}
+		in := source{file: from.file, offset: from.offset + lines, indirect: true, depth: from.depth}
 		for ; len(holes) > 0 && holes[0].line <= last; holes = holes[1:] {
 			in.holes = append(in.holes, hole{holes[0].line - first + 1, holes[0].indent})
 		}
-		for document, err := range documents([]byte(part)) {
+		f.part(part, in)
+		lines = last - 1
+	}
+}
+
+func (f *finder) part(text string, in source) {
+	switch {
+	case f.used.exceeded() != "" || !strings.Contains(text, ":"):
+	case len(in.holes) > maxHoles:
+		f.leaveText(text, in.line(1), "it is over the limit of 1,000 lines that a template fills")
+	default:
+		for document, err := range f.documents([]byte(text)) {
 			if err == nil {
 				f.object(document.Root, in)
-			} else if !err.Empty && consumerWord.MatchString(part) {
-				f.leaveUnread(in.offset+max(err.Line, 1), "it is not YAML until it is rendered", namesInText(part))
+			} else if !err.Empty {
+				f.leaveText(text, in.line(max(err.Line, 1)), "it is not YAML until it is rendered")
 			}
 		}
-		lines = last - 1
 	}
 }
 
 // object takes one object, or each of a list. In any other, it looks for nested ones.
 func (f *finder) object(n *yaml.Node, in source) {
+	if len(f.faults) >= maxErrors || f.used.exceeded() != "" {
+		return
+	}
 	if n.Kind == yaml.SequenceNode {
 		for _, item := range n.Content {
 			f.object(item, in)
@@ -119,7 +147,7 @@ func (f *finder) object(n *yaml.Node, in source) {
 	default:
 		if fault := misnamed(n, group, kind); fault != "" && !in.indirect {
 			f.misnamed = true
-			f.faults = append(f.faults, &yamldoc.Error{File: f.file, Line: n.Line, Column: n.Column, Message: fault})
+			f.faults = append(f.faults, in.errorAt(n, fault))
 		} else {
 			f.nested(n, "", in)
 		}
@@ -142,7 +170,8 @@ func misnamed(n *yaml.Node, group, kind string) string {
 		return fmt.Sprintf("the apiVersion of this %s must be %s/v1 or %s/v1beta1", kind, api.Group, api.Group)
 	case meant && nearKind:
 		return fmt.Sprintf("unknown kind (did you mean %q?)", match)
-	case kind == "" && (meant || fieldOf(spec, "secretStoreRef") != nil && fieldOf(n, "metadata") != nil):
+	// With no apiVersion either, it is a chart's values.
+	case kind == "" && meant:
 		return "the object has no kind"
 	case meant && fieldOf(spec, "secretStoreRef") != nil:
 		return fmt.Sprintf("unknown kind (did you mean %q?)", api.KindExternalSecret)
@@ -173,20 +202,20 @@ func (f *finder) operatorObject(kind string, n *yaml.Node, in source) {
 
 // decodeConsumer returns a consumer, and the first place at which rendering may add entries to it.
 func decodeConsumer[T any](f *finder, n *yaml.Node, in source) (out *T, gap api.Place, ok bool) {
-	d := &decoder{file: f.file, offset: in.offset}
+	d := &decoder{in: in, used: f.used}
 	out = decode[T](d, n)
 	for _, h := range in.holes {
 		if !slices.ContainsFunc(fieldsAround(n, h), addsNoEntry) {
-			d.gaps = append(d.gaps, h.line+in.offset)
+			d.gaps = append(d.gaps, in.line(h.line))
 		}
 	}
 	switch {
 	case len(d.errs) > 0 && in.indirect:
-		f.leaveUnread(d.errs[0].Line, d.errs[0].Message+", unless rendering changes that", namesInNode(n))
+		f.leaveUnread(api.Place{File: d.errs[0].File, Line: d.errs[0].Line}, d.errs[0].Message+", unless rendering changes that", namesInNode(n))
 	case len(d.errs) > 0:
 		f.faults = append(f.faults, d.errs...)
 	case len(d.gaps) > 0:
-		gap = api.Place{File: f.file, Line: slices.Min(d.gaps)}
+		gap = slices.MinFunc(d.gaps, func(a, b api.Place) int { return a.Line - b.Line })
 	}
 	return out, gap, len(d.errs) == 0
 }
@@ -214,7 +243,7 @@ func fieldsAround(n *yaml.Node, h hole) []string {
 // appendLiteral adds an object that only serves to judge consumers. One that is
 // not all there until it is rendered is left out, as if it were not in the input.
 func appendLiteral[T any](f *finder, list []*T, n *yaml.Node, in source, finish func(*T)) []*T {
-	d := &decoder{file: f.file, offset: in.offset}
+	d := &decoder{in: in, used: f.used}
 	out := decode[T](d, n)
 	if !in.indirect {
 		f.faults = append(f.faults, d.errs...)

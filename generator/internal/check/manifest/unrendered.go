@@ -21,10 +21,8 @@ const shownAction = "{{…}}"
 
 var (
 	// Flux leaves $${NAME} alone.
-	fluxVariable = regexp.MustCompile(`(^|[^$])\$\{([A-Za-z_]\w*)[^}]*\}`)
-	helmObject   = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart|Capabilities|Files)\b`)
-	// An action may have "}}" inside a comment or a string.
-	action        = regexp.MustCompile("(?s)\\{\\{-?\\s*(/\\*.*?\\*/|(?:`[^`]*`|\"(?:[^\"\\\\\\n]|\\\\.)*\"|[^`\"])*?)\\s*-?\\}\\}")
+	fluxVariable  = regexp.MustCompile(`(^|[^$])\$\{([A-Za-z_]\w*)[^}]*\}`)
+	helmObject    = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart|Capabilities|Files)\b`)
 	silentAction  = regexp.MustCompile(`^(/\*|(if|else|end|range|with|define|fail)\b|\$\w*\s*:?=)`)
 	indentOfBlock = regexp.MustCompile(`\bn?indent\s+(\d+)`)
 )
@@ -73,13 +71,13 @@ func mask(text string) (string, []hole) {
 	var masked strings.Builder
 	var holes []hole
 	done, line := 0, 1
-	for _, at := range action.FindAllStringSubmatchIndex(text, -1) {
-		start, end, body := at[0], at[1], text[at[2]:at[3]]
+	for _, a := range actionsOf(text) {
+		start, end, body := a.start, a.end, a.body
 		masked.WriteString(text[done:start])
 		line += strings.Count(text[done:start], "\n")
 		replacement := Placeholder
 		literal, err := strconv.Unquote(body)
-		switch column, alone := standsAlone(text, start, end); {
+		switch column, alone := a.column, a.alone; {
 		case err == nil:
 			// This is how a chart hands braces on to the operator.
 			replacement = literal
@@ -96,15 +94,4 @@ func mask(text string) (string, []hole) {
 		done, line = end, line+lines
 	}
 	return masked.String() + text[done:], holes
-}
-
-// maxActionLine bounds the search for the ends of a line, which is made for each action.
-const maxActionLine = 1000
-
-// standsAlone reports whether the line of text[start:end] has nothing but actions, and where that one starts.
-func standsAlone(text string, start, end int) (column int, alone bool) {
-	before, after := text[max(0, start-maxActionLine):start], text[end:min(len(text), end+maxActionLine)]
-	before = before[strings.LastIndexByte(before, '\n')+1:]
-	after, _, _ = strings.Cut(after, "\n")
-	return len(before), strings.TrimSpace(action.ReplaceAllString(before+after, "")) == ""
 }
