@@ -23,6 +23,7 @@ const (
 	codeNoSuchGrantee  errorCode = 1141
 	codeNeedsPrivilege errorCode = 1227
 	codeCannotAlter    errorCode = 1396
+	codeNoPlugin       errorCode = 1524
 	codeNoPassword     errorCode = 1698
 	codeMustReset      errorCode = 1820
 	codeExpired        errorCode = 1862
@@ -51,6 +52,7 @@ var meanings = map[errorCode]string{
 	1290:               "the server is read-only (connect to the primary), or its password checks refuse a hash",
 	codeCannotAlter:    "the server refused the change (with a password-check plugin, MariaDB takes a hash only if strict_password_validation is off)",
 	1470:               "the name is too long",
+	codeNoPlugin:       "the account does not exist, or its authentication plugin is not loaded",
 	codeNoPassword:     target.ErrRefused.Error(),
 	1819:               "the server's password policy refuses the new password (try special: true)",
 	codeMustReset:      "the password has expired",
@@ -79,7 +81,8 @@ func (c errorCode) Error() string {
 func (c errorCode) Unwrap() error {
 	switch c {
 	// An expired password is as dead as a wrong one, and an admin mends both in the same way.
-	case codeAccessDenied, codeNoPassword, codeExpired, codeMustReset:
+	// MySQL 8.4 hides that an account is missing behind a random plugin, which may be one that it has not loaded.
+	case codeAccessDenied, codeNoPlugin, codeNoPassword, codeExpired, codeMustReset:
 		return target.ErrRefused
 	case codeNoSuchRow, codeNoSuchGrantee:
 		return target.ErrNoAccount

@@ -51,7 +51,7 @@ func TestAMariaDBAccountKeepsItsOtherWaysOfLoggingIn(t *testing.T) {
 
 func TestOnlyAWrongOrExpiredPasswordIsARefusalAndNoMessageIsRepeated(t *testing.T) {
 	for code, want := range map[uint16]targettest.Outcome{
-		1045: targettest.Refused, 1698: targettest.Refused, 1862: targettest.Refused, 1044: targettest.Failed, 3118: targettest.Failed, 3955: targettest.Failed, 1064: targettest.Failed,
+		1045: targettest.Refused, 1524: targettest.Refused, 1698: targettest.Refused, 1862: targettest.Refused, 1044: targettest.Failed, 3118: targettest.Failed, 3955: targettest.Failed, 1064: targettest.Failed,
 	} {
 		targettest.Expect(t, mysqlError(t.Context(), &mysql.MySQLError{Number: code, Message: "near hunter2"}), want, "error ")
 	}
