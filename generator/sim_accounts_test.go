@@ -16,6 +16,8 @@ import (
 type accounts struct {
 	passwords     map[string][]string
 	locks, locked bool
+	// lies is how many more times it says that it has ended a password, and has not.
+	lies int
 }
 
 // credential has no user for a service with one account.
@@ -68,7 +70,9 @@ func (c *accountsClient) Set(ctx context.Context, change target.Change, confirm 
 	}
 	deadline, _ := ctx.Deadline()
 	err := c.run.send(ctx, &call{what: fmt.Sprintf("set %d passwords of %q", len(passwords), next.user), drop: unlock, land: func() {
-		if a.locks || time.Now().Before(deadline.Add(claimMargin)) {
+		if a.lies > 0 && change.Keep == nil && len(a.passwords[next.user]) > 0 {
+			a.lies--
+		} else if a.locks || time.Now().Before(deadline.Add(claimMargin)) {
 			a.passwords[next.user] = passwords
 		}
 		unlock()

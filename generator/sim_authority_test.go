@@ -19,7 +19,7 @@ func TestSimulationFailsNoHandshakeWhileARootIsReplaced(t *testing.T) {
 
 const authoritySpec = `
 - name: ca
-  rotation: {generation: %d, overlap: 5s}
+  rotation: {generation: %d}
   data:
     - {key: tls.key, type: privateKey, algorithm: ed25519}
     - {key: tls.crt, type: certificate, from: tls.key, isCA: true, commonName: mesh}

@@ -7,12 +7,14 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
 
-// This simulation holds rotations with an overlap to promise 12: whatever the
-// Secret, a copy or a pod has logs in, at every moment.
+// This simulation holds every kind of change to promise 12: whatever the Secret, a copy
+// or a pod has logs in, at every moment. No spec says `overlap`.
 
 func TestSimulationFailsNoLoginDuringOverlaps(t *testing.T) { forSeeds(t, 16, simulateOverlaps) }
 
@@ -23,7 +25,6 @@ const (
 - name: db
   rotation:
     generation: %d
-    overlap: 5s
     keep: 2
     target: {postgres: {host: db, database: app, userKey: user, passwordKey: password, admin: {user: root, passwordFrom: root/password}}}
   data: [{key: user, type: account, accounts: [a, b]}, {key: password}]
@@ -33,9 +34,16 @@ const (
 - name: db
   rotation:
     generation: %d
-    overlap: 5s
     keep: 2
     target: {valkey: {hosts: [db], passwordKey: password, admin: {user: root, passwordFrom: root/password}}}
+  data: [{key: password}]
+- {name: client, data: [{key: url, template: ':{{ key "db/password" }}'}]}`
+	onePasswordSpec = `
+- {name: root, data: [{key: password}]}
+- name: db
+  rotation:
+    generation: %d
+    target: {postgres: {host: db, database: app, user: app, passwordKey: password, admin: {user: root, passwordFrom: root/password}}}
   data: [{key: password}]
 - {name: client, data: [{key: url, template: ':{{ key "db/password" }}'}]}`
 
@@ -49,11 +57,16 @@ type overlaps struct {
 	generation int
 	// issued has every credential that has been published.
 	issued map[credential]bool
+	// edit is what has been done to the text of the spec, if anything.
+	edit func(string) string
+	// manifests are the Secret as it has been. excused has the credentials that a person has put in it, and that did not work then.
+	manifests []*corev1.Secret
+	excused   map[credential]bool
 }
 
 // newOverlaps returns a seeded world. The pods of web ask for restarts, and those of batch do not.
 func newOverlaps(w *world, text string) *overlaps {
-	o := &overlaps{world: w, text: text, issued: map[credential]bool{}}
+	o := &overlaps{world: w, text: text, issued: map[credential]bool{}, excused: map[credential]bool{}}
 	w.accounts = &accounts{locks: true}
 	w.must("apply", applying(o.spec()))
 	first, keys := o.published(), []string{"password"}
@@ -79,7 +92,13 @@ func simulateOverlaps(w *world, rng *rand.Rand) {
 	o.checkEnd()
 }
 
-func (o *overlaps) spec() *specs.Spec { return loadSpec(fmt.Sprintf(o.text, o.generation)) }
+func (o *overlaps) spec() *specs.Spec {
+	text := fmt.Sprintf(o.text, o.generation)
+	if o.edit != nil {
+		text = o.edit(text)
+	}
+	return loadSpec(text)
+}
 
 func (o *overlaps) published() credential {
 	return credential{o.store.value("db", "user"), o.store.value("db", "password")}
@@ -98,6 +117,9 @@ func (o *overlaps) step(startRun, slip func()) {
 		slip()
 	case n == 24:
 		o.pause(o.world)
+	case n == 25 && o.chance(50):
+		o.logf("the default overlap passes")
+		time.Sleep(specs.DefaultOverlap)
 	case len(calls) == 0 || o.chance(3):
 		o.logf("1s passes")
 		time.Sleep(time.Second)
@@ -156,11 +178,19 @@ func credentialIn(values map[string]string) credential {
 
 func (o *overlaps) checkLogins() {
 	check := func(who string, c credential) {
-		if c.password != "" && !o.accounts.accepts(c) {
-			o.failf("promise 12: what %s has does not log in", who)
+		if c.password != "" && !o.excused[c] && !o.accounts.accepts(c) {
+			o.failf("promise 12: what %s has does not log in (user %q)", who, c.user)
 		}
 	}
 	o.issued[o.published()] = true
+	if c := o.store.companion("db"); c != nil {
+		current := credential{c.Current.Values["user"].Reveal(), c.Current.Values["password"].Reveal()}
+		delete(o.excused, current)
+		check("the companion", current)
+		if c.Pending != nil {
+			o.issued[credential{c.Pending.Values["user"].Reveal(), c.Pending.Values["password"].Reveal()}] = true
+		}
+	}
 	check("the Secret", o.published())
 	check("the URL", credentialIn(map[string]string{"url": o.store.value("client", "url")}))
 	for _, c := range o.downstream.consumers {
@@ -191,7 +221,7 @@ func (o *overlaps) settleDown(name string, check func()) {
 	o.logf("the faults end")
 	var last *simRun
 	for range 12 {
-		time.Sleep(2 * time.Minute)
+		time.Sleep(specs.DefaultOverlap)
 		last = o.do("apply", applying(o.spec()))
 		if c := o.store.companion(name); last.succeeded() && !last.report.Changes() && c.Overlap == nil && c.Pending == nil {
 			break

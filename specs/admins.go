@@ -60,7 +60,7 @@ func (l *loader) warnOfScheduledAdmins(secret *Secret) {
 	for _, key := range secret.Keys {
 		other := slices.IndexFunc(key.AdminOf, func(name string) bool { return name != secret.Name })
 		if other >= 0 && key.Rotate && !secret.targetChanges(key) {
-			l.scopeOf(secret, key).warnAt(key.Position, `the target of %s logs in with this key, and the schedule would change it without telling the service: `+
+			l.scopeOf(secret, key).warnAt(key.Position, `the target of %s logs in with this key, and the schedule cannot change it without telling the service: `+
 				`give this Secret a target, or this key "rotate: false" (if the service applies the Secret itself, write "target: none")`, key.AdminOf[other])
 		}
 	}

@@ -178,18 +178,14 @@ func TestARollbackOnTheAccountInUseTakesForce(t *testing.T) {
 	})
 }
 
-func TestAHandEditReplacesThePublishedPasswordAndKeepsTheOldOne(t *testing.T) {
-	forEachService(t, func(t *testing.T, s *scene) {
+func TestAHandEditDuringAnOverlapIsUndoneAndEndsNoPassword(t *testing.T) {
+	forEachService(t, func(_ *testing.T, s *scene) {
 		old, next := s.rotate()
 		s.Edit("app", func(secret *corev1.Secret) { secret.Data["password"] = []byte("edited-by-hand") })
-		s.ok("apply")
-		edited := credential{next.user, "edited-by-hand"}
-		s.wantOverlap(old, edited)
-		if s.service.accepts(next) {
-			t.Error("the password that was overwritten still logs in")
-		}
+		s.run("apply").Expect(1).Says("the edit is in history", "secretseed revoke")
+		s.wantOverlap(old, next)
 		s.ok("revoke", "app")
-		s.wantRevoked(old, edited)
+		s.wantRevoked(old, next)
 	})
 }
 

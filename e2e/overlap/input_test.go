@@ -19,7 +19,7 @@ func TestASpecErrorSaysWhatToWrite(t *testing.T) {
 		{"one account", "overlap: 1m, target: " + oneRole, "{key: username, value: app}", "type: account"},
 		{"one account twice", "overlap: 1m, target: " + twoRoles, accountKey("app", "app"), "create a second one"},
 		{"a short maxOverlap", "overlap: 10m, maxOverlap: 1m, target: " + twoRoles, accountKey("a", "b"), "maxOverlap: 10m or more"},
-		{"accounts and no overlap", "target: " + twoRoles, accountKey("a", "b"), "overlap: 10m"},
+		{"accounts and no overlap", "overlap: none, target: " + twoRoles, accountKey("a", "b"), `remove "overlap: none"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			spec := fmt.Sprintf("[{name: admin, data: [{key: password}]}, {name: app, rotation: {%s}, data: [%s, {key: password}]}]", c.rotation, c.userKey)

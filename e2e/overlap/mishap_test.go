@@ -122,7 +122,9 @@ func TestARenameWaitsForTheRevocationAndKeepsTheAccountInUse(t *testing.T) {
 		s.wantRevoked(first, second)
 
 		// Whatever reads the former name has the old credential.
-		_, third := s.rotate()
+		s.run("rotate", "renamed").Expect(1).Says("app/password contains the value")
+		s.ok("rotate", "renamed", "--force")
+		third := s.published()
 		s.wantHolders("Secret/app")
 		s.Grant(harness.Rule("", "secrets", "delete"))
 		s.ok("prune", "--yes")

@@ -164,7 +164,7 @@ func TestRevertingARenameAfterARotationPublishesNoDeadPassword(t *testing.T) {
 	s := newScene(t, newRole(t, role{}))
 	renamed := s.Spec(`[{name: new, rotation: {target: ` + s.target + `}, data: [{key: password, movedFrom: app/password}]}]`)
 	s.OK("apply", "-f", renamed)
-	s.OK("rotate", "-f", renamed, "new")
+	s.OK("rotate", "-f", renamed, "new", "--force")
 
 	s.run("apply").Expect(1).Says(" new password | secretseed set -f ", " app password")
 	s.set(s.OK("get", "new", "password").Stdout).Expect(0)

@@ -49,7 +49,7 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 		case in.Command.Unattended && c.Cause != state.ByEdit:
 			return nil, nil
 		default:
-			return nil, in.objection("", "cannot change while its old value is still valid; let `apply` finish the overlap, or end it with: secretseed revoke -f SPEC "+in.Spec.Name)
+			return nil, in.Objection("", "cannot change while its old value is still valid; let `apply` finish the overlap, or end it with: secretseed revoke -f SPEC "+in.Spec.Name)
 		}
 		c.Overlap = newOverlap(in, c.Staged)
 	}
@@ -62,7 +62,7 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 		case in.Command.Force:
 			c.Overlap = nil
 		default:
-			return nil, in.objection("", "would change the password of the account in use, and logins would fail until the pods have restarted; add --force to go ahead")
+			return nil, in.Objection("", "would change the password of the account in use, and logins would fail until the pods have restarted; add --force to go ahead")
 		}
 	}
 	switch stranded := in.Findings.Stranded; {
@@ -72,7 +72,7 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 	case len(*stranded) > 0:
 		var all []report.Entry
 		for _, row := range *stranded {
-			all = append(all, in.objection(row.Key, row.Why)...)
+			all = append(all, in.Objection(row.Key, row.Why)...)
 		}
 		return nil, all
 	}
@@ -97,11 +97,11 @@ func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
 	case outlook == nil:
 		return step.Ask{For: step.Consumers, Keys: c.Keys}, nil
 	case endsAtOnce && whoWouldFail(outlook) != "":
-		return nil, in.objection("", fmt.Sprintf("is not changed, because only one value can be valid at a time, and %s; %s, or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)", whoWouldFail(outlook), howToOverlap(c)))
+		return nil, in.Objection("", fmt.Sprintf("is not changed, because only one value can be valid at a time, and %s; %s, or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)", whoWouldFail(outlook), howToOverlap(c)))
 	case c.Overlap == nil:
 		return c, nil
 	case careful && c.Cause != state.ByEdit && outlook.Denied && c.Overlap.MaxLength == 0:
-		return nil, in.objection("", "is not changed, because this run may not list pods, and so could never tell when the old value is free; grant that right (the chart's `workloads.enabled`)")
+		return nil, in.Objection("", "is not changed, because this run may not list pods, and so could never tell when the old value is free; grant that right (the chart's `workloads.enabled`)")
 	}
 	c.Overlap.Copies = outlook.Copies
 	return c, nil
@@ -130,8 +130,8 @@ func howToOverlap(c step.Change) string {
 	return "have a CA issue its certificate"
 }
 
-// objection fails no deploy: what is published works, and the sync has nothing to do with it.
-func (in *Input) objection(key, why string) []report.Entry {
+// Objection is the row for a change that may not go ahead. It fails no deploy: what is published works, and the sync has nothing to do with it.
+func (in *Input) Objection(key, why string) []report.Entry {
 	if in.Command.Deploying {
 		return []report.Entry{{Key: key, Action: report.Waiting, Why: why}}
 	}

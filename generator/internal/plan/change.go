@@ -33,7 +33,7 @@ func abandon(in *Input) step.Step {
 func (in *Input) begin(c step.Change) step.Step {
 	c.Forced = in.Request.Force && in.Request.Verb != RotateAll
 	want := change.Want{Change: c, Version: in.Request.Version}
-	if account := in.first((*Key).isAccount); account != nil {
+	if account := in.first((*Key).isAccount); account != nil && c.Cause != state.ByEdit {
 		want.NamesAccount, want.OtherAccount = account.Named, account.Requested
 	}
 	return change.Begin(in.Change(), want)

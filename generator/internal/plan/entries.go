@@ -166,7 +166,7 @@ func (in *Input) describeRest(k *Key) (report.Action, string) {
 		return report.Kept, k.Misfit + "; to replace it: secretseed rotate -f SPEC " + keyArguments(in.Spec.Name, k.Name)
 	case !rotatesByDefault(in) || k.heldBack():
 	case in.Request.Verb == RotateAll && k.Spec.Rotate && unmanagedAdmin(in, k):
-		return report.Kept, fmt.Sprintf("is the admin's password for %s, and no target would tell the service; give it one, or rotate it by name (if nothing logs in with it any more, write `target: none`)", k.AdminOf)
+		return report.Kept, k.whyAdminIsKept()
 	case k.Irreplaceable:
 		return report.Kept, "is irreplaceable, so it is rotated only by name"
 	case k.random() && !k.Spec.Rotate && !k.Spec.SaysRotate:

@@ -182,6 +182,7 @@ func TestARotationNeedsAReason(t *testing.T) {
 	}
 	decide(t, load(t, "every: 1d, generation: 2"), []decision{
 		{"missed slots", handled(settled.due), "commit password", "due since 2026-01-08 12:00 UTC"},
+		{"an admin's password that no service would learn", handled(func(s settled) { s.due(); s.password.AdminOf = "app" }), "hold", "`target: none`"},
 		{"--skip-scheduled", handled(func(s settled) { s.due(); s.Request.SkipScheduled = true }), "finish", ""},
 		{"due only since the pass began", handled(func(s settled) { s.Now = noon.Add(48 * time.Hour) }), "finish", ""},
 		{"a new schedule", handled(func(s settled) { s.due(); s.Companion.Schedule = "every 90d" }), "tidy", "schedule"},

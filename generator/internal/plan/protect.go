@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -59,4 +61,8 @@ func blockProtected(in *Input) step.Step {
 // unmanagedAdmin is true for the password of another target's admin, which no service would learn if it changed.
 func unmanagedAdmin(in *Input, k *Key) bool {
 	return k.AdminOf != "" && !in.Spec.Targets(k.Name) && !in.Spec.SaysNoTarget()
+}
+
+func (k *Key) whyAdminIsKept() string {
+	return fmt.Sprintf("is the admin's password for %s, and no target would tell the service; give it one, or rotate it by name (if nothing needs telling, write `target: none`)", k.AdminOf)
 }

@@ -15,7 +15,7 @@ func (in *Input) toRotate(k *Key) bool {
 	if namesKeys(in) {
 		return slices.Contains(in.Request.Keys, k.Name)
 	}
-	return k.Spec != nil && k.Spec.Rotate && !k.heldBack() && (in.Request.Verb != RotateAll || !unmanagedAdmin(in, k))
+	return k.Spec != nil && k.Spec.Rotate && !k.heldBack() && (in.Request.Verb == Rotate || !unmanagedAdmin(in, k))
 }
 
 func namesKeys(in *Input) bool { return in.Request.Verb == Rotate && len(in.Request.Keys) > 0 }
@@ -23,6 +23,9 @@ func namesKeys(in *Input) bool { return in.Request.Verb == Rotate && len(in.Requ
 // rotation goes ahead without the keys that are held back, and reports those.
 func (in *Input) rotation(why string) step.Step {
 	keys, held := in.keys(func(k *Key) bool { return in.toRotate(k) && k.Saved }), heldBack(keysHeldBack(in))
+	if k := in.first(func(k *Key) bool { return k.Spec != nil && k.Spec.Rotate && unmanagedAdmin(in, k) }); k != nil && in.is(Apply) {
+		held = append(held, in.Change().Objection(k.Name, k.whyAdminIsKept())...)
+	}
 	switch {
 	case keys == nil && held == nil:
 		return nil
@@ -34,7 +37,9 @@ func (in *Input) rotation(why string) step.Step {
 	if k := in.first(func(k *Key) bool { return in.toRotate(k) && k.Spec.RandomInTLS }); k != nil {
 		return step.Stop{Reason: step.Hold, Entries: step.Entries([]string{k.Name}, report.Blocked, randomInTLS)}
 	}
-	left := in.first(func(k *Key) bool { return k.Spec != nil && k.Spec.Rotate && !k.heldBack() && !in.toRotate(k) })
+	left := in.first(func(k *Key) bool {
+		return k.Spec != nil && k.Spec.Rotate && !k.heldBack() && !in.toRotate(k) && !in.is(Apply)
+	})
 	// No service learns such an admin's new password, so the one before the first rotation may be all that works.
 	admin := in.first(func(k *Key) bool { return in.toRotate(k) && unmanagedAdmin(in, k) && !k.Rotated })
 	return in.begin(step.Change{Keys: keys, Cause: state.ByRotation, Whole: left == nil, Asked: !in.is(Apply), KeepOld: admin != nil, Report: step.Report{Why: why, Entries: held}})

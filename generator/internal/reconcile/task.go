@@ -122,8 +122,8 @@ func (t *task) run(ctx context.Context, from pairs, place *workers.Place) error 
 		err = nil
 	}
 	t.result, t.listed, t.work.resumed = j.result(a.pair, t.spec.PauseUntil, t.start), store.Listed{}, false
-	if a.pair != nil && a.pair.Companion != nil && !t.scope.Roster.Remembers(a.pair.Name, a.pair.Retired()) {
-		t.result.retired = new(a.pair.Retired())
+	if a.pair != nil && a.pair.Companion != nil && !t.scope.Roster.Remembers(a.pair.Name, a.pair.Companion.RetiredForGood()) {
+		t.result.retired = new(a.pair.Companion.RetiredForGood())
 	}
 	if t.isSource && j.readable {
 		t.result.pair = a.pair

@@ -61,3 +61,16 @@ func (c *Companion) LearnRetired(more Retired) {
 	}
 	c.Retired = all.atMost(maxRetired)
 }
+
+// RetiredForGood leaves out the idle account's name. That is current again after the next
+// rotation, so a list that is one change behind would take the name in use for a retired one.
+func (c *Companion) RetiredForGood() Retired {
+	retired := c.Retired
+	for key, held := range c.Keys {
+		if held.InUse != 0 {
+			idle := fingerprint(c.Secret, key, c.Previous.Values[key])
+			retired = slices.DeleteFunc(slices.Clone(retired), func(f string) bool { return f == idle })
+		}
+	}
+	return retired
+}

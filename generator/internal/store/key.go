@@ -48,6 +48,10 @@ func (p *Pair) revives(name string, k Key) bool {
 	if k.Published.Equal(k.Saved) || k.Record.Origin.Reproducible() || k.Ahead && k.Published.Equal(p.Companion.Newest()[name]) {
 		return false
 	}
+	if p.Companion == nil && k.Record.Origin == state.Restored {
+		// A rollback has made it current again, which the roster may not have been told.
+		return false
+	}
 	return p.IsRetired(name, k.Published) && p.Secret.Writer() == ""
 }
 
