@@ -82,7 +82,7 @@ func TestARenameThatIsRedoneReportsARotationUnderTheOldName(t *testing.T) {
 	for _, spec := range []string{old, renamed, old} {
 		s.run(spec, "apply").Expect(0)
 	}
-	s.run(old, "rotate", "a").Expect(0)
+	s.run(old, "rotate", "a", "--force").Expect(0)
 	s.run(renamed, "apply").Says("has not taken the other value of a/password")
 }
 
