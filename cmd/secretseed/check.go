@@ -21,8 +21,9 @@ func newCheckCommand(a *app) *cobra.Command {
 		Use:   "check -f SPEC [PATH...]",
 		Short: "Prove that every ExternalSecret resolves",
 		Long: `Prove that every ExternalSecret that reads the spec's Secrets resolves. A PATH is
-a manifest, a folder of them, or - for standard input; no cluster is needed. In
-charts and values that have not been rendered, what is literal is judged.
+a manifest, a folder of them, or - for standard input; no cluster is needed.
+Kustomize overlays are built, offline. In charts and values that have not been
+rendered, what is literal is judged.
 With --live the objects come from the cluster, and their state is checked too.
 
 The exit status is 3 if there is a finding, or no reference to check.`,

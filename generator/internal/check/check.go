@@ -32,6 +32,8 @@ type checker struct {
 	said map[report.Finding]bool
 	// wanted has the keys that templates read, and that the spec would have to declare.
 	wanted wantedKeys
+	// parents has the ClusterExternalSecrets that were judged, and with them their children.
+	parents map[string]bool
 	// last is the consumer that was judged last.
 	last eso.Consumer
 	// outdated are the consumers whose manifests are v1beta1.
@@ -42,7 +44,7 @@ func newChecker(c *eso.Catalog, s *eso.Stores, objects *api.Objects) *checker {
 	return &checker{
 		Catalog: c, stores: s, objects: objects, namespaces: eso.NewNamespaces(objects.Namespaces),
 		result: &report.Check{Namespace: s.Namespace, Findings: []report.Finding{}, Warnings: []report.Finding{}},
-		budget: budget{found: map[string]bool{}},
+		budget: budget{found: map[string]bool{}}, parents: map[string]bool{},
 		rights: map[*api.Store]rights{}, read: map[*eso.Secret]bool{}, said: map[report.Finding]bool{}, wanted: wantedKeys{},
 	}
 }
@@ -53,11 +55,21 @@ func Manifests(spec *specs.Spec, manifests *manifest.Set, named []string) *repor
 	s.Trust(named)
 	k := newChecker(eso.NewCatalog(spec, nil), s, &manifests.Objects)
 	k.checkStores()
-	parents := map[string]bool{}
-	for _, parent := range manifests.ClusterExternalSecrets {
+	for i := range manifests.Overlays {
+		k.checkOverlay(&manifests.Overlays[i])
+	}
+	k.checkConsumers(&manifests.Objects)
+	k.noteUnreadFiles(manifests)
+	k.warnOfOldVersion()
+	return k.finish()
+}
+
+// checkConsumers judges those among the objects.
+func (k *checker) checkConsumers(objects *api.Objects) {
+	for _, parent := range objects.ClusterExternalSecrets {
 		k.noteUnknownEntries(&eso.Consumer{Object: eso.ParentName(parent), Place: parent.Place, Spec: &parent.Spec.ExternalSecretSpec})
-		if c := s.ClusterExternalSecret(parent); c != nil {
-			parents[parent.Metadata.Name] = true
+		if c := k.stores.ClusterExternalSecret(parent); c != nil {
+			k.parents[parent.Metadata.Name] = true
 			k.noteVersion(c, parent.APIVersion)
 			k.checkConsumer(c)
 			if k.choose(parent, len(k.namespaces)) {
@@ -65,19 +77,16 @@ func Manifests(spec *specs.Spec, manifests *manifest.Set, named []string) *repor
 			}
 		}
 	}
-	for _, e := range manifests.ExternalSecrets {
+	for _, e := range objects.ExternalSecrets {
 		k.noteUnknownEntries(&eso.Consumer{Object: eso.ExternalSecretName(e), Place: e.Place, Spec: &e.Spec})
-		if c := s.ExternalSecret(e); c != nil {
+		if c := k.stores.ExternalSecret(e); c != nil {
 			k.noteVersion(c, e.APIVersion)
-			if !parents[e.Parent()] {
+			if !k.parents[e.Parent()] {
 				k.checkConsumer(c)
 			}
 			k.checkAccess(c, c.Object.Namespace)
 		}
 	}
-	k.noteUnreadFiles(manifests)
-	k.warnOfOldVersion()
-	return k.finish()
 }
 
 func (k *checker) fail(object report.Object, place api.Place, p *problem) {

@@ -30,6 +30,9 @@ func (k *checker) noteUnreadFiles(manifests *manifest.Set) {
 		ours := slices.ContainsFunc(unread.Names, k.stores.OursByName)
 		k.unjudged(report.Object{}, unread.Place, ours, "an ExternalSecret here cannot be judged: "+unread.Why+"; "+manifest.HelmAdvice)
 	}
+	for _, unbuilt := range manifests.Unbuilt {
+		k.unjudged(report.Object{}, unbuilt.Place, slices.ContainsFunc(unbuilt.Names, k.stores.OursByName), unbuilt.Why)
+	}
 	files := manifests.Skipped
 	if k.result.References == 0 {
 		files = slices.Concat(files, manifests.Barren)

@@ -33,6 +33,8 @@ type walker struct {
 	Options
 	yield   func(file, *yamldoc.Error) bool
 	stopped bool
+	// visit, if set, is called for each folder, and no file is read.
+	visit func(dir, root string)
 	// visited has the real paths of the folders so far, since links are followed.
 	visited   map[string]bool
 	relevant  int
@@ -50,6 +52,16 @@ func files(options Options) iter.Seq2[file, *yamldoc.Error] {
 			}
 		}
 		for _, name := range options.Paths {
+			w.path(name)
+		}
+	}
+}
+
+// visitFolders calls visit for each folder that files would enter, with the path under which it is.
+func visitFolders(options Options, visit func(dir, root string)) {
+	w := &walker{Options: options, yield: func(file, *yamldoc.Error) bool { return true }, visited: map[string]bool{}, visit: visit}
+	for _, name := range options.Paths {
+		if name != "-" {
 			w.path(name)
 		}
 	}
@@ -95,7 +107,7 @@ func (w *walker) entry(f file, root string) {
 	switch info, err := os.Stat(f.name); {
 	case err == nil && info.IsDir():
 		w.folder(f, root)
-	case !wanted:
+	case !wanted || w.visit != nil:
 	case err != nil:
 		w.skip(f, err)
 	case f.named || info.Mode().IsRegular():
@@ -109,6 +121,9 @@ func (w *walker) folder(dir file, root string) {
 		return
 	}
 	w.visited[resolved] = true
+	if w.visit != nil && !inChart(filepath.Join(dir.name, "any")) {
+		w.visit(dir.name, root)
+	}
 	entries, readErr := os.ReadDir(dir.name)
 	if err = cmp.Or(err, readErr); err != nil {
 		w.skip(dir, err)
@@ -173,9 +188,9 @@ func inChart(name string) bool {
 }
 
 // excluded reports whether a pattern matches the path, as it is printed or from the root, or a folder that it is in.
-func (w *walker) excluded(name, root string) bool {
-	relative, _ := filepath.Rel(root, name) // It is under root.
-	for _, pattern := range w.Exclude {
+func (o Options) excluded(name, root string) bool {
+	relative, _ := filepath.Rel(root, name) // If it is not under root, it is matched as it is printed.
+	for _, pattern := range o.Exclude {
 		pattern = path.Clean(filepath.ToSlash(pattern))
 		if !strings.Contains(pattern, "/") {
 			pattern = "**/" + pattern

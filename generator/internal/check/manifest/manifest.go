@@ -1,5 +1,5 @@
 // Package manifest finds External Secrets Operator's objects in a repository as it
-// stands: among unrelated files, in charts that have not been rendered, and in values.
+// stands: among unrelated files, in overlays, in charts that have not been rendered, and in values.
 //
 // Manifests may hold Secrets, so no message from this package quotes a value.
 package manifest
@@ -39,6 +39,10 @@ type Set struct {
 	Barren []*yamldoc.Error
 	// Unread has the consumers that cannot be made out until they are rendered.
 	Unread []Unread
+	// Unbuilt has the Kustomize folders that cannot be built, and the files that none uses. Their Why is a whole message.
+	Unbuilt []Unread
+	// Overlays has the objects of each Kustomize overlay. All but its consumers are in Objects too.
+	Overlays []api.Objects
 }
 
 // Unread is a consumer in a template or in values, of which only the text is known.
@@ -52,10 +56,14 @@ type Unread struct {
 // Read returns an error, with a line for each fault, if one of the operator's objects is broken.
 func Read(options Options) (*Set, error) {
 	r := &reader{namespace: options.DefaultNamespace}
+	repository, err := r.buildOverlays(options)
+	if err != nil {
+		return nil, err
+	}
 	for f, err := range files(options) {
 		if err != nil {
 			r.faults = append(r.faults, err)
-		} else {
+		} else if !r.isOverlays(f, repository) {
 			r.file(f)
 		}
 		if limit := r.used.exceeded(); limit != "" {
@@ -66,7 +74,7 @@ func Read(options Options) (*Set, error) {
 		}
 	}
 	// A broken file that is all there is to check is no stray.
-	if len(r.ExternalSecrets)+len(r.ClusterExternalSecrets)+len(r.Unread) == 0 {
+	if len(r.ExternalSecrets)+len(r.ClusterExternalSecrets)+len(r.Unread)+len(r.Overlays) == 0 {
 		r.faults = append(r.faults, r.strayFaults...)
 	}
 	return &r.Set, r.failure()

@@ -43,9 +43,16 @@ type source struct {
 	holes    []hole
 	// depth counts the strings that it is inside.
 	depth int
+	// trace is set, in place of file and offset, for an object that Kustomize has built.
+	trace func(*yaml.Node) api.Place
 }
 
-func (in source) place(n *yaml.Node) api.Place { return in.line(n.Line) }
+func (in source) place(n *yaml.Node) api.Place {
+	if in.trace != nil {
+		return in.trace(n)
+	}
+	return in.line(n.Line)
+}
 
 func (in source) line(number int) api.Place {
 	return api.Place{File: in.file, Line: in.offset + number}
@@ -53,7 +60,11 @@ func (in source) line(number int) api.Place {
 
 func (in source) errorAt(n *yaml.Node, message string) *yamldoc.Error {
 	place := in.place(n)
-	return &yamldoc.Error{File: place.File, Line: place.Line, Column: n.Column, Message: message}
+	err := &yamldoc.Error{File: place.File, Line: place.Line, Message: message}
+	if in.trace == nil {
+		err.Column = n.Column
+	}
+	return err
 }
 
 func (f *finder) documents(text []byte) iter.Seq2[yamldoc.Document, *yamldoc.Error] {

@@ -1,0 +1,28 @@
+package check
+
+import (
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+)
+
+// checkOverlay judges the consumers of one Kustomize overlay. Overlays are often for different clusters,
+// so its own stores, namespaces and rights come before any of the same name in the rest of the input.
+func (k *checker) checkOverlay(overlay *api.Objects) {
+	for _, store := range overlay.Stores {
+		defer override(k.stores.Known, eso.StoreName(store), store)()
+		if own := rightsOf(store, overlay, &k.budget); own.known {
+			k.rights[store] = own
+		}
+	}
+	for _, namespace := range overlay.Namespaces {
+		defer override(k.namespaces, namespace.Metadata.Name, namespace.Metadata.Labels)()
+	}
+	k.checkConsumers(overlay)
+}
+
+// override replaces an entry that the map has, until restore is called.
+func override[K comparable, V any](m map[K]V, key K, value V) (restore func()) {
+	before := m[key]
+	m[key] = value
+	return func() { m[key] = before }
+}
