@@ -41,7 +41,7 @@ func TestACommandEndsWhileItsInputIsStalled(t *testing.T) {
 				check(t, cmd.Start())
 				if want == "interrupted" {
 					// This is more than a pipe holds, so it returns only once the command is reading.
-					_, err = input.Write(bytes.Repeat([]byte("#\n"), 128<<10))
+					_, err = input.Write(bytes.Repeat([]byte("age-encryption.org/v1\n"), 10_000))
 					check(t, errors.Join(err, cmd.Process.Signal(syscall.SIGTERM)))
 				}
 				if err := cmd.Wait(); cmd.ProcessState.ExitCode() != exitFailed || !strings.Contains(stderr.String(), want+": it was still") {

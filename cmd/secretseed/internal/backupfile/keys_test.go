@@ -131,3 +131,8 @@ func TestKeysAndArmoredBackupsMayBeSavedOnWindows(t *testing.T) {
 		wantError(t, err, "spoilt by being saved as UTF-")
 	}
 }
+
+func TestEndlessInputThatIsNoBackupIsRefused(t *testing.T) {
+	_, err := Reader{Stdin: rand.Reader}.Read(t.Context(), Stream)
+	wantError(t, err, "not a file encrypted with age")
+}

@@ -53,7 +53,7 @@ func (r Reader) Read(ctx context.Context, location string) (Backup, error) {
 	switch {
 	case location == Stream:
 		location = "standard input"
-		ciphertext, err = io.ReadAll(r.Stdin)
+		ciphertext, err = readIfBackup(r.Stdin)
 	case isSeries(location):
 		s, err := openSeries(location)
 		if err != nil {
@@ -63,12 +63,30 @@ func (r Reader) Read(ctx context.Context, location string) (Backup, error) {
 	case isS3(location):
 		ciphertext, err = fetchObject(ctx, location)
 	default:
-		ciphertext, err = os.ReadFile(location)
+		ciphertext, err = readFile(location)
 	}
 	if err != nil {
 		return Backup{}, err
 	}
 	return r.open(location, ciphertext)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return readIfBackup(file)
+}
+
+// readIfBackup reads only the start of anything else. A backup has no limit on its size, since each must always open.
+func readIfBackup(from io.Reader) ([]byte, error) {
+	start, err := io.ReadAll(io.LimitReader(from, 1024))
+	if _, notBackup := unwrap(start); err != nil || notBackup != nil {
+		return start, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), from))
 }
 
 func (r Reader) open(source string, ciphertext []byte) (Backup, error) {
