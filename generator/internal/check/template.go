@@ -41,7 +41,7 @@ func (k *checker) keyNames(r *eso.Reference, got eso.Resolved) (names []string, 
 		for i, name := range names {
 			// The search starts again after each match.
 			matches := len(pattern.FindAllStringIndex(name, -1))
-			if !k.spend(size*len(name)*(1+matches/16) + matches*len(rewrite.Regexp.Target)) {
+			if !k.spend(2*size*len(name)*(1+matches) + matches*len(rewrite.Regexp.Target)) {
 				return nil, false, nil
 			}
 			// Truncate, so that a chain of rewrites cannot grow a name without bound. It stays too long to be valid.

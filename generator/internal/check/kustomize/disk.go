@@ -99,14 +99,14 @@ func (d *disk) kustomization(br *branch) types.Kustomization {
 			k.SecretGenerator = append(k.SecretGenerator, tagged(it))
 		}
 	}
-	k.Patches, k.PatchesStrategicMerge, k.PatchesJson6902 = nil, nil, nil
+	k.Patches, k.PatchesStrategicMerge, k.PatchesJson6902 = nil, nil, nil //nolint:staticcheck // Repositories still use the field.
 	for _, p := range br.patches {
 		switch {
 		case !d.batch.applies(br, p):
 		case p.list == inStrategicMerge:
-			k.PatchesStrategicMerge = append(k.PatchesStrategicMerge, types.PatchStrategicMerge(p.Patch.Patch))
+			k.PatchesStrategicMerge = append(k.PatchesStrategicMerge, types.PatchStrategicMerge(p.Patch.Patch)) //nolint:staticcheck // Repositories still use the field.
 		case p.list == inJSON6902:
-			k.PatchesJson6902 = append(k.PatchesJson6902, p.Patch)
+			k.PatchesJson6902 = append(k.PatchesJson6902, p.Patch) //nolint:staticcheck // Repositories still use the field.
 		default:
 			k.Patches = append(k.Patches, p.Patch)
 		}

@@ -15,10 +15,15 @@ import (
 	"github.com/secretseed/secretseed/internal/yamldoc"
 )
 
-// maxBytes limits all the files together, and again what their aliases expand to.
-const maxBytes = 128 << 20
+const (
+	// maxBytes limits all the files together, with what their aliases add.
+	maxBytes = 128 << 20
+	// maxNodes limits their fields and values. Each document counts as nodesPerDocument more.
+	maxNodes         = 5_000_000
+	nodesPerDocument = 32
+)
 
-var errTooLarge = errors.New("the kustomizations' files are over the limit of 128 MiB")
+var errTooLarge = errors.New("the kustomizations' files are over the limit of 128 MiB, or of 5 million fields and values")
 
 // reader reads the files of the kustomizations under one root.
 type reader struct {
@@ -111,9 +116,12 @@ func (r *reader) parse(text []byte, start Place, objects bool) ([]*document, *Pr
 			return nil, &Problem{Place{start.File, start.Line + max(err.Line, 1)}, err.Message}
 		}
 		d := &document{kind: textAt(root, "kind"), name: textAt(root, "metadata", "name"), role: textAt(root, "roleRef", "name"), marks: marksOf(root, start)}
+		if r.nodesRead += nodesPerDocument + len(d.marks.list); r.nodesRead > maxNodes {
+			return nil, &Problem{d.marks.start, errTooLarge.Error()}
+		}
 		d.accounts = accountsOf(root)
 		if objects {
-			root = with(root, &yaml.Node{Kind: yaml.ScalarNode, Value: numberSlot}, "metadata", "annotations", numberAnnotation)
+			root = withNumberSlot(root)
 		}
 		written, failure := yaml.Marshal(root)
 		if size += len(written); failure != nil || size-len(text) > maxBytes-r.bytesRead {
@@ -140,15 +148,24 @@ func accountsOf(root *yaml.Node) []string {
 
 // field follows a path through mappings. It returns nil if there is no such field.
 func field(n *yaml.Node, path ...string) *yaml.Node {
-	if len(path) == 0 || n == nil {
-		return n
+	for _, name := range path {
+		i := valueIndex(n, name)
+		if i < 0 {
+			return nil
+		}
+		n = n.Content[i]
 	}
-	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
-		if n.Content[i].Value == path[0] {
-			return field(n.Content[i+1], path[1:]...)
+	return n
+}
+
+// valueIndex says where in a mapping's content the value of a field is. It is -1 if there is none.
+func valueIndex(n *yaml.Node, name string) int {
+	for i := 1; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		if n.Content[i-1].Value == name {
+			return i
 		}
 	}
-	return nil
+	return -1
 }
 
 func textAt(n *yaml.Node, path ...string) string {
@@ -158,24 +175,26 @@ func textAt(n *yaml.Node, path ...string) string {
 	return n.Value
 }
 
-// with returns a copy of n that has value at path. It changes no node, since aliases share them.
-func with(n, value *yaml.Node, path ...string) *yaml.Node {
-	switch {
-	case len(path) == 0:
-		return value
-	case yamldoc.IsNull(n):
+// withField returns a copy of a mapping in which a field has been edited. The field is nil if there was none.
+// It changes no node, since aliases share them.
+func withField(n *yaml.Node, name string, edit func(*yaml.Node) *yaml.Node) *yaml.Node {
+	if yamldoc.IsNull(n) {
 		n = &yaml.Node{Kind: yaml.MappingNode}
-	case n.Kind != yaml.MappingNode:
-		return n
 	}
 	edited := *n
 	edited.Content = slices.Clone(n.Content)
-	for i := 0; i < len(n.Content); i += 2 {
-		if n.Content[i].Value == path[0] {
-			edited.Content[i+1] = with(n.Content[i+1], value, path[1:]...)
-			return &edited
-		}
+	if i := valueIndex(n, name); i >= 0 {
+		edited.Content[i] = edit(n.Content[i])
+	} else if n.Kind == yaml.MappingNode {
+		edited.Content = append(edited.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name}, edit(nil))
 	}
-	edited.Content = append(edited.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: path[0]}, with(nil, value, path[1:]...))
 	return &edited
+}
+
+func withNumberSlot(object *yaml.Node) *yaml.Node {
+	return withField(object, "metadata", func(metadata *yaml.Node) *yaml.Node {
+		return withField(metadata, "annotations", func(annotations *yaml.Node) *yaml.Node {
+			return withField(annotations, numberAnnotation, func(*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: numberSlot} })
+		})
+	})
 }

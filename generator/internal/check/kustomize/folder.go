@@ -179,17 +179,15 @@ func (r *reader) listedFile(f *folder, name string) (path string, text []byte) {
 
 func (r *reader) objects(f *folder, name string) []*document {
 	path, text := r.listedFile(f, name)
-	if r.documents[path] == nil && path != "" {
-		var problem *Problem
-		r.documents[path], problem = r.parse(text, Place{File: r.shown(path)}, true)
-		r.broken[path] = problem != nil
-		f.fail(problem)
+	if _, parsed := r.documents[path]; !parsed && path != "" {
+		r.documents[path], r.broken[path] = r.parse(text, Place{File: r.shown(path)}, true)
 	}
+	f.fail(r.broken[path])
 	return r.documents[path]
 }
 
 func (r *reader) readPatches(f *folder) {
-	for _, entry := range f.spec.PatchesStrategicMerge {
+	for _, entry := range f.spec.PatchesStrategicMerge { //nolint:staticcheck // Repositories still use the field.
 		// An entry is the patch itself, or the name of a file.
 		if text := string(entry); strings.Contains(text, "metadata") && strings.ContainsAny(text, "\n{") {
 			r.readPatch(f, types.Patch{Patch: text}, inStrategicMerge)
@@ -200,7 +198,7 @@ func (r *reader) readPatches(f *folder) {
 	for _, entry := range f.spec.Patches {
 		r.readPatch(f, entry, inPatches)
 	}
-	for _, entry := range f.spec.PatchesJson6902 {
+	for _, entry := range f.spec.PatchesJson6902 { //nolint:staticcheck // Repositories still use the field.
 		r.readPatch(f, entry, inJSON6902)
 	}
 }
@@ -212,9 +210,8 @@ func (r *reader) readPatch(f *folder, entry types.Patch, list patchList) {
 		start = Place{File: r.shown(path)}
 	}
 	documents, problem := r.parse(text, start, false)
-	if problem != nil {
-		r.broken[path] = true
-		f.fail(problem)
+	if f.fail(problem); problem != nil && path != "" {
+		r.broken[path] = problem
 	}
 	for _, d := range documents {
 		entry.Path, entry.Patch = "", d.text

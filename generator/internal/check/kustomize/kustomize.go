@@ -40,13 +40,13 @@ type Repository struct {
 	texts     map[string][]byte
 	documents map[string][]*document
 	// broken has the files that are listed, but are not YAML.
-	broken    map[string]bool
-	bytesRead int
+	broken               map[string]*Problem
+	bytesRead, nodesRead int
 }
 
 // NewRepository returns an empty one.
 func NewRepository() *Repository {
-	return &Repository{folders: map[string]*folder{}, texts: map[string][]byte{}, documents: map[string][]*document{}, broken: map[string]bool{}}
+	return &Repository{folders: map[string]*folder{}, texts: map[string][]byte{}, documents: map[string][]*document{}, broken: map[string]*Problem{}}
 }
 
 // Overlay is a folder that can be handed to `kustomize build`.
@@ -102,7 +102,7 @@ func (r *Repository) UseOf(name string) Use {
 	path := realPath(name)
 	_, read := r.texts[path]
 	switch beside := r.folders[realPath(filepath.Dir(name))]; {
-	case r.broken[path]:
+	case r.broken[path] != nil:
 		return Unrelated
 	case read:
 		return Input

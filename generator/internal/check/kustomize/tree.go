@@ -167,7 +167,7 @@ func (t *tree) transform(b *branch, items []*item) {
 	b.noteRenames(known)
 	b.notePatches(known)
 	b.noteSources(known)
-	for _, variable := range b.spec.Vars {
+	for _, variable := range b.spec.Vars { //nolint:staticcheck // Repositories still use the field.
 		t.everywhere = append(t.everywhere, known.find(variable.ObjRef.Kind, variable.ObjRef.Name)...)
 	}
 	b.edits = append(b.edits, b.marks)
