@@ -221,3 +221,28 @@ func TestAKeyThatContainsAPasswordIsWarnedOf(t *testing.T) {
 		expect(fmt.Sprintf(spec, "rotation: {every: 90d},", `, {key: url, template: "pg://{{ .password }}@db"}`), "")
 	})
 }
+
+func TestPuttingAValueRightRestartsOnlyPodsThatMayHaveStartedOnIt(t *testing.T) {
+	const spec = `[{name: db, data: [{key: password}]}]`
+	inWorld(t, func(w *world) {
+		w.apply(spec)
+		retired := w.store.value("db", "password")
+		w.rotate(spec, "db")
+		time.Sleep(30 * 24 * time.Hour)
+		consumer := w.addConsumer("web", "db", "password")
+		before := w.downstream.addApp("before", "restart", consumer)
+		time.Sleep(time.Minute)
+		w.write("db", "password", retired)
+		time.Sleep(time.Minute)
+		w.downstream.sync(consumer)
+		meanwhile := w.downstream.addApp("meanwhile", "restart", consumer)
+		time.Sleep(time.Minute)
+		w.apply(spec).says(report.Restored, "was retired")
+		time.Sleep(2 * time.Second)
+		w.downstream.sync(consumer)
+		w.apply(spec)
+		if before.stamp != "" || meanwhile.stamp == "" {
+			w.failf("the stamps are %q and %q", before.stamp, meanwhile.stamp)
+		}
+	})
+}

@@ -13,9 +13,11 @@ const restartHorizon = 7 * 24 * time.Hour
 
 // Commit is a change to some of a Secret's keys that pods may not have yet.
 type Commit struct {
-	Seq  int64
-	keys []string
-	kind commitKind
+	Seq int64
+	// WrongFrom is as in [state.Renewal].
+	WrongFrom time.Time
+	keys      []string
+	kind      commitKind
 }
 
 type commitKind int
@@ -48,7 +50,11 @@ func RecentCommits(c *state.Companion, published, now time.Time) []Commit {
 	bySeq := map[int64]Commit{}
 	note := func(seq int64, at time.Time, kind commitKind, keys ...string) {
 		if seq > 0 && now.Sub(at) < restartHorizon {
-			bySeq[seq] = Commit{seq, append(bySeq[seq].keys, keys...), kind}
+			commit := Commit{Seq: seq, keys: append(bySeq[seq].keys, keys...), kind: kind}
+			if r := c.Renewal; r != nil && r.Seq == seq {
+				commit.WrongFrom = r.WrongFrom
+			}
+			bySeq[seq] = commit
 		}
 	}
 	for _, key := range c.Current.Values.Keys() {

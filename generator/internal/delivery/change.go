@@ -19,6 +19,9 @@ type Change struct {
 	Keys map[string][]string
 	// At is when the last of those Secrets was published.
 	At time.Time
+	// WrongFrom is set if the change only puts right a value that was wrong from then on. Older pods
+	// are left running: whatever wrote that value may write it again, and they would start with it.
+	WrongFrom time.Time
 	// Overlap says that the holders of the old value are wanted, and not only restarts.
 	Overlap bool
 	// Lagging names one of those Secrets that does not have the new value yet, if any.

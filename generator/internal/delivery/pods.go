@@ -105,7 +105,7 @@ func oldPods(owner string, change *Change, copies []*trackedCopy, readers map[se
 	for _, c := range copies {
 		for _, p := range readers[nameOf(c.Copy)] {
 			tooYoung := change.made() && !change.Overlap && p.created.After(change.At.Add(usualSyncTime))
-			if tooYoung || !p.reads(c) || !p.mayHold(owner, change, c) {
+			if tooYoung || p.created.Before(change.WrongFrom) || !p.reads(c) || !p.mayHold(owner, change, c) {
 				continue
 			}
 			if found[p] == nil {

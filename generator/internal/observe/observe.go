@@ -90,7 +90,7 @@ func Stored(pair *store.Pair) plan.Facts {
 	if s := pair.Secret; s != nil {
 		f.Secret = plan.Secret{
 			Exists: true, Owner: s.Labels[state.OwnerLabel], Controller: s.Controller(), DeletedWith: s.DeletedWith(), Type: s.Type, Writer: s.Writer(),
-			Seq: pair.Seq(), Request: state.RequestID(pair.Annotation(state.RotateAnnotation)),
+			Seq: pair.Seq(), WrittenAt: s.ChangedAt, Request: state.RequestID(pair.Annotation(state.RotateAnnotation)),
 		}
 	}
 	if c := pair.Companion; c != nil {

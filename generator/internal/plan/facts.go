@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
@@ -56,6 +58,8 @@ type Secret struct {
 	Controller string
 	Type       string
 	Seq        int64
+	// WrittenAt is when anyone last wrote to its data.
+	WrittenAt time.Time
 	// Request is the state.RequestID of its rotate annotation.
 	Request string
 	// NothingToRotate is true if a rotation has been asked for, and no key rotates.

@@ -40,6 +40,7 @@ func TestAProtectionOutlivesItsLine(t *testing.T) {
 		{"no mark, nothing due", func(s settled) { s.password.MarkDropped = true }, "finish", ""},
 		{"no mark, due", func(s settled) { s.password.MarkDropped = true; s.due() }, "hold", "`irreplaceable: false`"},
 		{"no target, due", dropped(settled.due), "hold", "`target: none`"},
+		{"no target, due, and a key beside it", func(s settled) { s.token.TargetDropped = true; s.due() }, "finish", ""},
 		{"no target, set", dropped(func(s settled) { s.Request.Verb, s.password.Requested = Set, true }), "block", "`target: none`"},
 		{"no target, a hand edit", dropped(func(s settled) { s.password.Differs = true }), "hold", "`target: none`"},
 		{"no target, another key", dropped(func(s settled) { s.Request.Verb, s.token.Requested = Set, true }), "commit token", ""},

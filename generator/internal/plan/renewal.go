@@ -38,7 +38,8 @@ func noteRevival(in *Input) step.Step {
 	}
 	again := in.first(func(k *Key) bool { return wrong(k) && inOverlap(k) }) != nil
 	return step.Edit{Name: "note revival", Weight: step.Harmless, Apply: func(c *state.Companion) {
-		if c.Renew(keys, in.Now); again {
+		c.Renew(keys, in.Now)
+		if c.Renewal.WrongFrom = in.Secret.WrittenAt; again {
 			c.BeginOverlap(*c.Overlap, in.Now)
 		}
 	}}

@@ -15,7 +15,11 @@ func (in *Input) toRotate(k *Key) bool {
 	if namesKeys(in) {
 		return slices.Contains(in.Request.Keys, k.Name)
 	}
-	return k.Spec != nil && k.Spec.Rotate && !k.heldBack() && (in.Request.Verb == Rotate || !unmanagedAdmin(in, k))
+	if k.Spec == nil || !k.Spec.Rotate || k.heldBack() || in.Request.Verb != Rotate && unmanagedAdmin(in, k) {
+		return false
+	}
+	// A key that did not rotate beside a target does not start to because the spec has lost that.
+	return k.Spec.SaysRotate || in.first(func(other *Key) bool { return other.TargetDropped }) == nil
 }
 
 func namesKeys(in *Input) bool { return in.Request.Verb == Rotate && len(in.Request.Keys) > 0 }

@@ -17,7 +17,7 @@ import (
 func (a *actor) save(ctx context.Context, s step.Save, seen *observe.Observation) (bool, error) {
 	c := seen.Companion()
 	if s.Reject {
-		c.Reject(seen.Pair.Published().Only(s.Keys), s.Why, seen.Now)
+		c.Reject(seen.Pair.Published().Only(s.Keys), s.Why, seen.Pair.Secret.ChangedAt, seen.Now)
 		a.findings = plan.Findings{}
 	} else if s.Aside {
 		c.SetAside(seen.Pair.Published().Only(s.Keys), s.Why, seen.Now)

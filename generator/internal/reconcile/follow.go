@@ -66,7 +66,7 @@ func (f *rolloutTracker) addChanges(t *task) {
 		}
 		reached := c.Reach(f.derived(), name)
 		if at, lagging := f.published(reached); len(reached) > 0 && lagging == nil {
-			f.add(t, delivery.Change{Seq: c.Seq, Keys: reached, At: at}, nil)
+			f.add(t, delivery.Change{Seq: c.Seq, Keys: reached, At: at, WrongFrom: c.WrongFrom}, nil)
 		}
 	}
 	if overlap == nil || t.request.Verb == plan.Follow {

@@ -155,10 +155,11 @@ func (c *Companion) SetAside(values Values, why string, now time.Time) {
 }
 
 // Reject saves a hand edit that cannot become current, and has the current values published again.
-func (c *Companion) Reject(values Values, why string, now time.Time) {
+func (c *Companion) Reject(values Values, why string, editedAt, now time.Time) {
 	c.SetAside(values, why, now)
 	c.History[len(c.History)-1].Cause = Abandoned
 	c.Republish(values.Keys())
+	c.Renewal = &Renewal{Seq: c.Seq, Keys: values.Keys(), At: now, WrongFrom: editedAt}
 }
 
 // stamp completes a version whose Values are still only those that change.

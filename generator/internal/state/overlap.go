@@ -49,6 +49,8 @@ type Renewal struct {
 	Seq  int64     `json:"seq"`
 	Keys []string  `json:"keys"`
 	At   time.Time `json:"at"`
+	// WrongFrom is set if a wrong value was put right. Only pods that started after that time can have it.
+	WrongFrom time.Time `json:"wrongFrom,omitzero"`
 }
 
 // Renew gives a renewal a Seq of its own, by which the pods that read it are restarted.
