@@ -20,6 +20,7 @@ func (l *loader) findAdmins() {
 	for _, secret := range l.spec.Secrets {
 		l.warnOfScheduledAdmins(secret)
 	}
+	l.withholdPowerfulKeys()
 }
 
 // checkAdminIsOneAccount refuses a password that belongs to the admin only after every other rotation.

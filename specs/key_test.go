@@ -127,6 +127,7 @@ func TestASecretKeepsItsMetadataAsTyped(t *testing.T) {
   data: [{key: k}]`).Secret("repo")
 	want := &Secret{
 		Name: "repo", Description: "Read by Argo CD", Type: "example.com/custom", Keys: slices.Clone(got.Keys),
+		SaysExport: true, Withheld: withheldAsWritten,
 		Labels:      map[string]string{"argocd.argoproj.io/secret-type": "repository", "version": "1.10", "flag": ""},
 		Annotations: map[string]string{"Example.com/Note": "a: b", "reloader.stakater.com/match": "true"},
 		Rotation:    &Rotation{VerifyEvery: defaultVerifyEvery, Keep: DefaultKeep},

@@ -19,7 +19,7 @@ func (s scope) readSecret(n *yaml.Node) {
 		m.declare()
 	}
 	secret.Description = m.optionalText("description")
-	secret.Export = m.boolean("export", true)
+	m.readExport()
 	secret.Labels = m.labels()
 	secret.Annotations = m.annotations()
 	before := m.errors

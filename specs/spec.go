@@ -40,8 +40,10 @@ type Secret struct {
 	Type        string
 	Labels      map[string]string
 	Annotations map[string]string
-	// Export is false for a Secret that the store must not serve.
-	Export bool
+	// Export is false for a Secret that the shared store must not serve. Withheld then
+	// says why, as the rest of a sentence that starts with the Secret's name.
+	Export, SaysExport bool
+	Withheld           string
 	// Rotation is nil for a Secret that is rotated only on request.
 	Rotation *Rotation
 	// Keys are as declared, except that each comes after its Inputs.

@@ -173,7 +173,7 @@ func (k *checker) checkConsumer(c *eso.Consumer) {
 		}
 		k.read[r.Secret], complete = true, complete && len(r.Secret.Waiting) == 0
 		if r.Secret.Declared != nil && !r.Secret.Declared.Export {
-			message := r.Secret.Name + " has export: false, so no store may serve it"
+			message := r.Secret.Name + " " + r.Secret.Declared.Withheld + ", so no store may serve it"
 			k.fail(c.Object, r.Place, &problem{Reason: report.ReasonNotExported, Secret: r.Secret.Name, Message: message})
 		}
 		if r.Secret.Has(r.Key) && !r.Secret.Declares(r.Key) {

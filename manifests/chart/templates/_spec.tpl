@@ -1,5 +1,5 @@
 {{/*
-The chart reads three things from the spec: its namespace, the Secrets' names and their `export`.
+The chart reads three things from the spec: its namespace, the Secrets' names and which are exported.
 They decide who may read what, and take effect before the binary has seen the spec, so whatever
 is in doubt fails the render.
 */}}
@@ -21,7 +21,7 @@ would stop after the first document without a word.
     {{- $text = regexReplaceAll `(?m)^  (---|\.\.\.)([ \t]+|$)` (indent 2 $text) "- " -}}
     {{- $text = regexReplaceAll `\A  ` $text "- " -}}
     {{- /* The binary keeps the names 007 and no as typed. Inside other text the tag does no harm. */ -}}
-    {{- $text = regexReplaceAll `\b(name|namespace):[ \t]+([0-9]|(y|n|yes|no|on|off|true|false)\b)` $text "${1}: !!str ${2}" -}}
+    {{- $text = regexReplaceAll `\b(name|namespace|key|from|issuer|issuerKey|passwordFrom):[ \t]+([0-9]|(y|n|yes|no|on|off|true|false)\b)` $text "${1}: !!str ${2}" -}}
     {{- /* Helm's parser lets `<<` override the fields above it, against YAML's rule. Numbered,
     merge keys are ordinary keys, and secretseed.spec.fields resolves them. */ -}}
     {{- range $i, $part := regexSplit `<<[ \t]*:` $text -1 -}}
@@ -121,7 +121,10 @@ would stop after the first document without a word.
   {{- include "secretseed.spec.read" (dict "text" .text "into" $spec) -}}
   {{- $booleans := dict "true" true "yes" true "on" true "y" true "false" false "no" false "off" false "n" false -}}
   {{- $known := list "name" "description" "type" "labels" "annotations" "export" "rotation" "data" -}}
+  {{- $secrets := dict -}}
+  {{- $servers := list -}}
   {{- range $spec.documents -}}
+    {{- $servers = append $servers .servers -}}
     {{- if not (has (kindOf .secrets) (list "slice" "invalid")) -}}
       {{- fail "Set `secrets` in the spec to a list." -}}
     {{- end -}}
@@ -138,6 +141,8 @@ would stop after the first document without a word.
         {{- fail (printf "Set `export` of %s in the spec to true or false." $secret.name) -}}
       {{- end -}}
       {{- $_ := set $.into $secret.name (get $booleans $export) -}}
+      {{- $_ = set $secrets $secret.name $secret -}}
     {{- end -}}
   {{- end -}}
+  {{- include "secretseed.exports.withhold" (dict "secrets" $secrets "servers" $servers "into" .into) -}}
 {{- end -}}

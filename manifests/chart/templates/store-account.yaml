@@ -27,7 +27,7 @@ rules:
       {{- if $exported }}
       - {{ quote $secret }}
       {{- else if $.Values.store.allowFind }}
-        {{- fail (printf "store.allowFind would serve %s, which has `export: false`: RBAC cannot limit a list. Set store.allowFind=false, or move that Secret to another namespace." $secret) }}
+        {{- fail (printf "store.allowFind would serve %s, which has `export: false`, or holds a CA's key or an admin's password with no `export: true`: RBAC cannot limit a list. Set store.allowFind=false, or move that Secret to another namespace." $secret) }}
       {{- end }}
       {{- end }}
       {{- if not (has true (values $exports)) }}

@@ -1,0 +1,90 @@
+package specs
+
+import "slices"
+
+// Why the shared store does not serve a Secret. Each continues a sentence that starts with its name.
+const (
+	withheldAsWritten = "has export: false"
+	withheldCAKey     = `holds a CA's private key and does not say "export: true"`
+	withheldAdmin     = `holds an admin's password and does not say "export: true"`
+)
+
+func (m mapping) readExport() {
+	m.secret.SaysExport = m.has("export")
+	if m.secret.Export = m.boolean("export", true); !m.secret.Export {
+		m.secret.Withheld = withheldAsWritten
+	}
+}
+
+// withholdPowerfulKeys keeps a CA's private key and an admin's password out of the shared store, in
+// whichever Secret they appear. The chart's _exports.tpl applies the same rule to the store's Role.
+func (l *loader) withholdPowerfulKeys() {
+	powerful := l.powerfulKeys()
+	if len(powerful) == 0 {
+		return
+	}
+	for _, secret := range l.spec.Secrets {
+		for _, key := range secret.Keys {
+			if why := l.reveals(key, powerful); why != "" && secret.Export && !secret.SaysExport {
+				secret.Export, secret.Withheld = false, why
+			}
+		}
+	}
+}
+
+// powerfulKeys finds the keys that sign certificates or change other keys' passwords, each with its reason.
+func (l *loader) powerfulKeys() map[*Key]string {
+	powerful, seen := map[*Key]string{}, map[*Key]bool{}
+	var mark func(Ref, string)
+	mark = func(ref Ref, why string) {
+		key := l.declaredKey(ref)
+		if key == nil || seen[key] {
+			return
+		}
+		seen[key] = true
+		if key.Type.Random() || key.Type == TypeExternal {
+			powerful[key] = why
+		}
+		for _, input := range key.contents() {
+			mark(input, why)
+		}
+	}
+	for _, secret := range l.spec.Secrets {
+		for _, key := range secret.Keys {
+			if c := key.Certificate; c != nil && c.IsCA && len(key.Inputs) > 0 {
+				mark(key.Inputs[0], withheldCAKey)
+			}
+			if c := key.Certificate; c != nil && c.IssuerKey != nil {
+				mark(*c.IssuerKey, withheldCAKey)
+			}
+		}
+	}
+	for _, u := range l.uses {
+		if u.purpose == asAdminPassword || u.key == nil && u.purpose == asValue && u.ref.Secret != u.secret.Name {
+			mark(u.ref, withheldAdmin)
+		}
+	}
+	return powerful
+}
+
+// reveals returns the reason of a powerful key that can be read out of this one. It notes its answers in known.
+func (l *loader) reveals(key *Key, known map[*Key]string) string {
+	if why, ok := known[key]; ok || key == nil {
+		return why
+	}
+	known[key] = ""
+	for _, input := range key.contents() {
+		if why := l.reveals(l.declaredKey(input), known); why != "" {
+			known[key] = why
+		}
+	}
+	return known[key]
+}
+
+// contents are the Inputs that can be read out of the key's value, as they cannot out of a hash or a signature.
+func (k *Key) contents() []Ref {
+	if slices.Contains([]KeyType{TypeTemplate, TypePrevious, TypeConvertedKey, TypeKeystore}, k.Type) {
+		return k.Inputs
+	}
+	return nil
+}
