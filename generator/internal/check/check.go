@@ -34,6 +34,8 @@ type checker struct {
 	wanted wantedKeys
 	// parents has the ClusterExternalSecrets that were judged, and with them their children.
 	parents map[string]bool
+	// properties is as in [manifest.Set].
+	properties map[*api.RemoteRef]api.Place
 	// last is the consumer that was judged last.
 	last eso.Consumer
 	// outdated are the consumers whose manifests are v1beta1.
@@ -54,6 +56,7 @@ func Manifests(spec *specs.Spec, manifests *manifest.Set, named []string) *repor
 	s := eso.NewStores(spec.Namespace, manifests.Stores)
 	s.Trust(named)
 	k := newChecker(eso.NewCatalog(spec, nil), s, &manifests.Objects)
+	k.properties = manifests.Properties
 	k.checkStores()
 	for i := range manifests.Overlays {
 		k.checkOverlay(&manifests.Overlays[i])
@@ -165,7 +168,7 @@ func (k *checker) checkConsumer(c *eso.Consumer) {
 			more, all, badName := k.keyNames(ref, got)
 			names, complete, p = append(names, more...), complete && all && p == nil, cmp.Or(p, badName)
 		}
-		k.fail(c.Object, ref.Place, p)
+		k.fail(c.Object, k.placeOfFault(ref, p), p)
 	}
 	for _, r := range k.Readings(c) {
 		if k.stopped() {

@@ -1,8 +1,11 @@
 package check
 
 import (
+	"cmp"
+
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/report"
 )
 
 // checkOverlay judges the consumers of one Kustomize overlay. Overlays are often for different clusters,
@@ -18,6 +21,14 @@ func (k *checker) checkOverlay(overlay *api.Objects) {
 		defer override(k.namespaces, namespace.Metadata.Name, namespace.Metadata.Labels)()
 	}
 	k.checkConsumers(overlay)
+}
+
+// placeOfFault is the place of a reference, or in an overlay that of its property, if that is what is wrong.
+func (k *checker) placeOfFault(ref *eso.Reference, p *problem) api.Place {
+	if p != nil && p.Reason == report.ReasonUndeclaredKey {
+		return cmp.Or(k.properties[ref.Remote], ref.Place)
+	}
+	return ref.Place
 }
 
 // override replaces an entry that the map has, until restore is called.

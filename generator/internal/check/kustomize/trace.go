@@ -31,6 +31,11 @@ var seed = maphash.MakeSeed()
 
 func hashText(text string) uint64 { return maphash.String(seed, text) }
 
+// hashField tells a value from the same one in another field.
+func hashField(name, value *yaml.Node) uint64 {
+	return maphash.Comparable(seed, [2]string{name.Value, value.Value})
+}
+
 // hashTree calls visit for n and each node under it. The order of a mapping's fields does not count.
 func hashTree(n *yaml.Node, visit func(*yaml.Node, uint64)) uint64 {
 	hash := hashText(n.Value)
@@ -52,7 +57,14 @@ func hashTree(n *yaml.Node, visit func(*yaml.Node, uint64)) uint64 {
 // marksOf is for a document in a text that follows the line after.
 func marksOf(root *yaml.Node, after Place) *marks {
 	m := &marks{start: Place{after.File, after.Line + root.Line}}
-	hashTree(root, func(n *yaml.Node, hash uint64) { m.list = append(m.list, mark{hash, after.Line + n.Line}) })
+	hashTree(root, func(n *yaml.Node, hash uint64) {
+		m.list = append(m.list, mark{hash, after.Line + n.Line})
+		for i := 1; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+			if value := n.Content[i]; value.Kind == yaml.ScalarNode {
+				m.list = append(m.list, mark{hashField(n.Content[i-1], value), after.Line + value.Line})
+			}
+		}
+	})
 	return m.sorted()
 }
 
@@ -125,14 +137,20 @@ func newTracer(it *item) *tracer {
 
 func (t *tracer) record(n *yaml.Node, place Place) {
 	t.places[n] = place
-	for _, child := range n.Content {
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 1 && child.Kind == yaml.ScalarNode {
+			if inField, found := t.find(t.texts, hashField(n.Content[i-1], child), place); found {
+				t.places[child] = inField
+				continue
+			}
+		}
 		t.record(child, t.locate(child, place))
 	}
 }
 
 // locate looks for n as a whole, then for a value in it that was changed, and then for any value in it.
 func (t *tracer) locate(n *yaml.Node, around Place) Place {
-	if place, found := t.find(t.texts, n, around); found {
+	if place, found := t.find(t.texts, t.hashes[n], around); found {
 		return place
 	}
 	var unchanged Place
@@ -141,22 +159,22 @@ func (t *tracer) locate(n *yaml.Node, around Place) Place {
 		if value.Kind != yaml.ScalarNode {
 			continue
 		}
-		if place, found := t.find(t.origin, value, around); found {
+		if place, found := t.find(t.origin, hashField(n.Content[i-1], value), around); found {
 			unchanged = cmp.Or(unchanged, place)
-		} else if place, found := t.find(t.texts, value, around); found {
+		} else if place, found := t.find(t.texts, t.hashes[value], around); found {
 			return place
 		}
 	}
 	return cmp.Or(unchanged, around)
 }
 
-func (t *tracer) find(texts []*marks, n *yaml.Node, around Place) (Place, bool) {
+func (t *tracer) find(texts []*marks, hash uint64, around Place) (Place, bool) {
 	for _, m := range texts {
 		from := 0
 		if m.start.File == around.File {
 			from = around.Line
 		}
-		if place, found := m.find(t.hashes[n], from); found {
+		if place, found := m.find(hash, from); found {
 			return place, true
 		}
 	}

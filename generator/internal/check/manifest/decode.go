@@ -21,7 +21,9 @@ import (
 type decoder struct {
 	in   source
 	used *usage
-	errs []*yamldoc.Error
+	// properties is as in [Set].
+	properties map[*api.RemoteRef]api.Place
+	errs       []*yamldoc.Error
 	// unrendered is true once a value was not literal. gaps has the places at which
 	// such a value stands for fields or entries that may be references.
 	unrendered bool
@@ -110,6 +112,9 @@ func (d *decoder) structure(n *yaml.Node, out reflect.Value, inert bool) {
 		if names[i] = t.Field(i).Tag.Get("json"); t.Field(i).Type == reflect.TypeFor[api.Place]() {
 			out.Field(i).Set(reflect.ValueOf(d.in.place(n)))
 		}
+	}
+	if ref, ok := out.Addr().Interface().(*api.RemoteRef); ok && d.in.trace != nil && fieldOf(n, "property") != nil {
+		d.properties[ref] = d.in.place(fieldOf(n, "property"))
 	}
 	seen := make([]bool, len(names))
 	for at := 0; at < len(n.Content); at += 2 {

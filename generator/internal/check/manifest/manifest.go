@@ -43,6 +43,8 @@ type Set struct {
 	Unbuilt []Unread
 	// Overlays has the objects of each Kustomize overlay. All but its consumers are in Objects too.
 	Overlays []api.Objects
+	// Properties says where the property of an overlay's reference is written, which may be far from its key.
+	Properties map[*api.RemoteRef]api.Place
 }
 
 // Unread is a consumer in a template or in values, of which only the text is known.
@@ -55,7 +57,7 @@ type Unread struct {
 
 // Read returns an error, with a line for each fault, if one of the operator's objects is broken.
 func Read(options Options) (*Set, error) {
-	r := &reader{namespace: options.DefaultNamespace}
+	r := &reader{Set: Set{Properties: map[*api.RemoteRef]api.Place{}}, namespace: options.DefaultNamespace}
 	repository, err := r.buildOverlays(options)
 	if err != nil {
 		return nil, err
@@ -137,7 +139,7 @@ func (r *reader) file(f file) {
 }
 
 func (r *reader) finder(file string) *finder {
-	return &finder{file: file, namespace: r.namespace, used: &r.used}
+	return &finder{file: file, namespace: r.namespace, used: &r.used, properties: r.Properties}
 }
 
 func (r *reader) add(found *finder) {

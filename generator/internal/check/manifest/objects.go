@@ -24,6 +24,7 @@ type finder struct {
 	api.Objects
 	file, namespace string
 	used            *usage
+	properties      map[*api.RemoteRef]api.Place
 
 	faults []*yamldoc.Error
 	unread []Unread
@@ -213,7 +214,7 @@ func (f *finder) operatorObject(kind string, n *yaml.Node, in source) {
 
 // decodeConsumer returns a consumer, and the first place at which rendering may add entries to it.
 func decodeConsumer[T any](f *finder, n *yaml.Node, in source) (out *T, gap api.Place, ok bool) {
-	d := &decoder{in: in, used: f.used}
+	d := &decoder{in: in, used: f.used, properties: f.properties}
 	out = decode[T](d, n)
 	for _, h := range in.holes {
 		if !slices.ContainsFunc(fieldsAround(n, h), addsNoEntry) {
@@ -254,7 +255,7 @@ func fieldsAround(n *yaml.Node, h hole) []string {
 // appendLiteral adds an object that only serves to judge consumers. One that is
 // not all there until it is rendered is left out, as if it were not in the input.
 func appendLiteral[T any](f *finder, list []*T, n *yaml.Node, in source, finish func(*T)) []*T {
-	d := &decoder{in: in, used: f.used}
+	d := &decoder{in: in, used: f.used, properties: f.properties}
 	out := decode[T](d, n)
 	if !in.indirect {
 		f.faults = append(f.faults, d.errs...)
