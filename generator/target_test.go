@@ -2,6 +2,7 @@ package generator
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/secretseed/secretseed/generator/report"
@@ -36,5 +37,21 @@ func TestSetSaysWhetherItsValueIsTheOneLeftPending(t *testing.T) {
 		w.apply(dbSpec)
 		w.do("set", setting(dbSpec, "db", "password", "first")).says(report.Failed, "the new value stays pending")
 		w.do("set", setting(dbSpec, "db", "password", "second")).says(report.Failed, "version 2, which stays pending, and this change was not saved")
+	})
+}
+
+func TestSayingNoOverlapFinishesAChangeThatWasPendingWithOne(t *testing.T) {
+	const spec = `[{name: db, rotation: {%s target: {valkey: {hosts: [db], passwordKey: password}}}, data: [{key: password}]}]`
+	inWorld(t, func(w *world) {
+		w.accounts = &accounts{locked: true}
+		w.apply(fmt.Sprintf(spec, ""))
+		old := credential{password: w.store.value("db", "password")}
+		w.accounts.passwords = map[string][]string{"": {old.password}}
+		w.do("rotate", calling((*Generator).Rotate, loadSpec(fmt.Sprintf(spec, "")), RotateOptions{Name: "db"})).says(report.Failed, "`overlap: none`")
+		w.accounts.locked = false
+		w.apply(fmt.Sprintf(spec, "overlap: none,")).says(report.Rotated, "")
+		if w.accounts.accepts(old) || w.store.companion("db").Overlap != nil {
+			w.failf("it has begun an overlap")
+		}
 	})
 }

@@ -61,7 +61,7 @@ func TestRotatingBySelectorListsWhatIsStillExposed(t *testing.T) {
 func TestASelectorFindsAnImportedSecretByItsOwnLabels(t *testing.T) {
 	f := setUp(t)
 	for _, name := range []string{"db", "stripe"} {
-		secret := harness.NewSecret(name, values{"key": "Xk3mPq9ZrT2vLw8Y"})
+		secret := harness.NewSecret(name, values{"key": "Xk3mPq9Z" + name + "rT2vLw8Y"})
 		secret.Labels = values{"team": "shop"}
 		f.Create(secret)
 	}

@@ -69,7 +69,7 @@ func newScene(t *testing.T, d driver, svc service, o options) *scene {
 }
 
 func (s *scene) spec() string {
-	overlap, username := "", fmt.Sprintf("{key: username, value: %q}", s.users[0])
+	overlap, username := "overlap: none, ", fmt.Sprintf("{key: username, value: %q}", s.users[0])
 	if s.mode != onePassword {
 		overlap = "overlap: 1h, "
 	}

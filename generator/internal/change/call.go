@@ -39,6 +39,8 @@ type Answer struct {
 	CostLogin bool
 	// LockedOut is true if the service took new values in place of the published ones, and they did not log in.
 	LockedOut bool
+	// EndedOld is true if it was given them in place of the published ones, and not beside those.
+	EndedOld bool
 	// Sessions is the answer to a count of them.
 	Sessions int
 	// Stored is true once the companion has been told.

@@ -28,15 +28,18 @@ func deliver(in *Input) step.Step {
 	return in.pursue(pursuit{
 		call: step.Deliver, impatient: "rotate", retry: func(c *state.Companion) *state.Retry { return &c.Pending.Retry },
 		resumes: &step.Change{Keys: p.Values.Keys(), Cause: p.Cause, Asked: in.Command.Rotates, Report: step.Report{Why: "was pending"}},
-		done:    func(*Answer) step.Step { return accept(in) },
+		done:    func(a *Answer) step.Step { return accept(in, a) },
 		failure: func(a *Answer) report.Entry { return describeUndelivered(in, a) },
 	}, answer)
 }
 
 // accept commits the pending values. The target has proved them, so their keys now own its account.
-func accept(in *Input) step.Step {
+func accept(in *Input, answer *Answer) step.Step {
 	p, accountKey := in.Companion.Pending, in.Spec.Target().AccountKey
 	e := step.Edit{Name: "accept", Apply: func(c *state.Companion) {
+		if answer.EndedOld && c.Overlap == nil {
+			c.Pending.Overlap = nil
+		}
 		c.CommitPending(in.Spec.Roots(p.Values.Keys()), in.Now)
 		for key := range p.Values {
 			held := c.Keys[key]
@@ -104,7 +107,7 @@ func describeUndelivered(in *Input, a *Answer) report.Entry {
 	case refused:
 		entry.Why += "the new value stays pending (if the password was changed elsewhere: `rotate --abandon`, then `set`)"
 	case p.Overlap != nil && p.Overlap.AccountKey == "" && in.Spec.Rotation.OverlapByDefault:
-		entry.Why += "the new value stays pending (if the service cannot keep two passwords: `rotate --abandon`, and write `overlap: none`)"
+		entry.Why += "the new value stays pending (if the service cannot keep two passwords, write `overlap: none`)"
 	default:
 		entry.Why += "the new value stays pending"
 	}

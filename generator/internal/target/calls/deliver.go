@@ -42,11 +42,13 @@ func (d *handover) run(ctx context.Context) error {
 	if err := d.checkIdleAccount(ctx, after.Value); err != nil {
 		return err
 	}
-	if err := d.set(ctx, d.Seen.Value, d.serviceChange(after.Value)); err != nil {
+	wanted := d.serviceChange(after.Value)
+	if err := d.set(ctx, d.Seen.Value, wanted); err != nil {
 		return err
 	}
+	d.found.EndedOld = wanted.Keep == nil && !d.switchesAccount()
 	if err := d.prove(ctx, after.Value); err != nil {
-		d.found.LockedOut = d.Seen.Pair.Pending().Overlap == nil && !d.switchesAccount()
+		d.found.LockedOut = d.found.EndedOld
 		return fmt.Errorf("the target took the new value, but logging in with it failed: %w", err)
 	}
 	return nil
@@ -54,7 +56,7 @@ func (d *handover) run(ctx context.Context) error {
 
 // serviceChange keeps the published password beside the new one, if the two are to overlap on one account.
 func (d *handover) serviceChange(next target.Values) target.Change {
-	if o := d.Seen.Pair.Pending().Overlap; o != nil && o.AccountKey == "" {
+	if o := d.Seen.Pair.Pending().Overlap; o != nil && o.AccountKey == "" && !d.Secret.SaysNoOverlap() {
 		return target.Change{Next: next, Keep: d.Seen.Value}
 	}
 	return target.Change{Next: next}
