@@ -121,6 +121,7 @@ func (t *task) run(ctx context.Context, from pairs, place *workers.Place) error 
 		j.fail(err)
 		err = nil
 	}
+	j.warnings = a.warnings
 	t.result, t.listed, t.work.resumed = j.result(a.pair, t.spec.PauseUntil, t.start), store.Listed{}, false
 	if a.pair != nil && a.pair.Companion != nil && !t.scope.Roster.Remembers(a.pair.Name, a.pair.Companion.RetiredForGood()) {
 		t.result.retired = new(a.pair.Companion.RetiredForGood())
