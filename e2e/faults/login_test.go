@@ -96,7 +96,7 @@ const loginSpec = `
 
 // spec has an overlap of that length, if the driver has one.
 func (l *login) spec(length string) string {
-	overlap, username := "", "value: "+l.first
+	overlap, username := "overlap: none, ", "value: "+l.first
 	if l.mode != onePassword {
 		overlap = "overlap: " + length + ", "
 	}
