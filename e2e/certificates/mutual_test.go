@@ -185,7 +185,7 @@ func TestNoHandshakeFailsThroughTwoRenewalsAndTwoNewCAsThoughRunsAreKilled(t *te
 	// With no overlap, and a client that is not restarted, the peers do report a failure.
 	m.node.Kubectl(t, "patch", "deployment/client", "--namespace="+m.apps.Namespace, `--patch={"spec": {"template": {"metadata": {"annotations": {"secretseed.dev/on-change": "ignore"}}}}}`)
 	m.node.AwaitRollout(t, m.apps.Namespace, "deployment/client")
-	m.applyUntil(meshSpec("generation: 3", 8), func() error {
+	m.applyUntil(meshSpec("overlap: none, generation: 3", 8), func() error {
 		if count, _ := m.outcomes.with("failed"); count == 0 {
 			return fmt.Errorf("no handshake has failed, of over %d", handshakes)
 		}

@@ -108,7 +108,14 @@ func TestAnUpgradeFromTheReleasedChartChangesNoValue(t *testing.T) {
 	d.upgrade(spec, "--reuse-values", "--set=image.tag=dev").Expect(0)
 	d.upgrade(spec, withStore).Expect(0)
 	d.runCronJob().Expect(0)
-	if diff := cmp.Diff(before, d.allValues()); diff != "" || len(before) < 8 {
+	after := d.allValues()
+	// The upgrade adds the roster, and a companion for each Secret that had none.
+	for _, s := range d.List() {
+		if _, existed := before[s.Name]; !existed && harness.IsInternal(&s) {
+			delete(after, s.Name)
+		}
+	}
+	if diff := cmp.Diff(before, after); diff != "" || len(before) < 8 {
 		t.Errorf("of %d Secrets, these changed:\n%s", len(before), diff)
 	}
 }

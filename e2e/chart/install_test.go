@@ -81,8 +81,8 @@ func TestUninstallingLeavesEverySecretInPlace(t *testing.T) {
 	harness.Must(t, err)
 
 	d.helm("uninstall", "secretseed").Run().Expect(0)
-	if diff := cmp.Diff(before.Items, d.List()); diff != "" || len(before.Items) != 2 {
-		t.Errorf("want app and its companion, unchanged:\n%s", diff)
+	if diff := cmp.Diff(before.Items, d.List()); diff != "" || len(before.Items) != 3 {
+		t.Errorf("want app, its companion and the roster, unchanged:\n%s", diff)
 	}
 	for _, s := range before.Items {
 		if len(s.OwnerReferences) > 0 {

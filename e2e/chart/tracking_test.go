@@ -46,12 +46,12 @@ func TestSecretsShowInTheApplicationAndAreSafeFromIt(t *testing.T) {
 			t.Errorf("%s has the label that makes it prunable before Argo CD 3.0", name)
 		}
 		wantSafeFromArgoCD(t, s)
+		if companion := d.Secret(harness.CompanionName(name)); companion.Annotations[argo+"tracking-id"] != "" {
+			wantSafeFromArgoCD(t, companion)
+		}
 	}
-	if companion := d.Secret(harness.CompanionName("later")); companion.Annotations[argo+"tracking-id"] != "" {
-		wantSafeFromArgoCD(t, companion)
-	}
-	if d.Value("app", "password") != before || d.Exists(harness.CompanionName("app")) {
-		t.Error("tracking changed a value, or made a companion")
+	if d.Value("app", "password") != before {
+		t.Error("tracking changed a value")
 	}
 }
 

@@ -52,7 +52,7 @@ func TestWithoutOverlapLoginsFail(t *testing.T) {
 	t.Parallel()
 	r := newExposedRoles(t)
 	s := newSite(t, r)
-	r.alone, s.rotation = true, "generation: 0"
+	r.alone, s.rotation = true, "overlap: none"
 	m := newMarathon(s, "apply")
 	m.rotate()
 	m.repeat("the new pods have logged in", func() bool { return m.podsSoFar() >= 2*replicas }, m.operator)
