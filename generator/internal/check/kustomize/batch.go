@@ -31,6 +31,8 @@ type batch struct {
 type share struct {
 	items []*item
 	bases []*branch
+	// patches has indexes, in any order and perhaps twice.
+	patches []int
 }
 
 func (o *Overlay) build(size int) iter.Seq2[*Object, error] {
@@ -96,6 +98,10 @@ func (b *batch) add(it *item) {
 	for _, member := range *it.group {
 		s := b.enter(member.branch)
 		s.items = append(s.items, member)
+		for _, p := range member.patches {
+			patched := b.enter(p.branch)
+			patched.patches = append(patched.patches, p.index)
+		}
 	}
 }
 
@@ -103,7 +109,7 @@ func (b *batch) enter(br *branch) *share {
 	if s := b.branches[br]; s != nil {
 		return s
 	}
-	s := &share{}
+	s := &share{patches: slices.Clone(br.general)}
 	b.branches[br] = s
 	if br.parent != nil {
 		if above := b.enter(br.parent); !br.isComponent {
@@ -117,12 +123,6 @@ func (b *batch) enter(br *branch) *share {
 		b.add(source)
 	}
 	return s
-}
-
-// applies reports whether a patch of that branch is part of the batch.
-func (b *batch) applies(br *branch, p *patch) bool {
-	targets, narrowed := br.targets[p]
-	return !narrowed || slices.ContainsFunc(targets, func(it *item) bool { _, has := b.items[it]; return has })
 }
 
 // object returns nil for one that is another batch's own.

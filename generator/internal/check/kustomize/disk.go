@@ -100,12 +100,11 @@ func (d *disk) kustomization(br *branch) types.Kustomization {
 		}
 	}
 	k.Patches, k.PatchesStrategicMerge, k.PatchesJson6902 = nil, nil, nil //nolint:staticcheck // Repositories still use the field.
-	for _, p := range br.patches {
-		switch {
-		case !d.batch.applies(br, p):
-		case p.list == inStrategicMerge:
+	for _, i := range slices.Compact(slices.Sorted(slices.Values(s.patches))) {
+		switch p := br.patches[i]; p.list {
+		case inStrategicMerge:
 			k.PatchesStrategicMerge = append(k.PatchesStrategicMerge, types.PatchStrategicMerge(p.Patch.Patch)) //nolint:staticcheck // Repositories still use the field.
-		case p.list == inJSON6902:
+		case inJSON6902:
 			k.PatchesJson6902 = append(k.PatchesJson6902, p.Patch) //nolint:staticcheck // Repositories still use the field.
 		default:
 			k.Patches = append(k.Patches, p.Patch)

@@ -125,7 +125,7 @@ type tracer struct {
 func newTracer(it *item) *tracer {
 	t := &tracer{origin: it.marks(), hashes: map[*yaml.Node]uint64{}, places: map[*yaml.Node]Place{}}
 	for _, p := range slices.Backward(it.patches) {
-		t.texts = append(t.texts, p.marks)
+		t.texts = append(t.texts, p.branch.patches[p.index].marks)
 	}
 	var edits []*marks
 	for b := it.branch; b != nil; b = b.parent {

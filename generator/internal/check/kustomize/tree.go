@@ -38,8 +38,8 @@ type branch struct {
 	isComponent bool
 	// sources are the items that its replacements read.
 	sources []*item
-	// targets has the items that a patch may apply to. A patch that is not in it is part of every batch.
-	targets map[*patch][]*item
+	// general has the indexes of the patches that are part of every batch. The others come with their items.
+	general []int
 	// edits may have changed any object under it.
 	edits []*marks
 }
@@ -55,9 +55,15 @@ type item struct {
 	// names has each name that it may have had so far, the latest last. If renamed, it may have any.
 	names   []string
 	renamed bool
-	patches []*patch
+	patches []patchOf
 	// group lists the items that are built with it, itself included.
 	group *[]*item
+}
+
+// patchOf is one of a branch's patches.
+type patchOf struct {
+	branch *branch
+	index  int
 }
 
 func newTree(f *folder) (*tree, *Problem) {
@@ -79,7 +85,7 @@ func newTree(f *folder) (*tree, *Problem) {
 
 func (t *tree) newBranch(f *folder, parent *branch) *branch {
 	t.branches, t.size = t.branches+1, t.size+1+len(f.patches)
-	return &branch{folder: f, number: t.branches, parent: parent, targets: map[*patch][]*item{}}
+	return &branch{folder: f, number: t.branches, parent: parent}
 }
 
 func (t *tree) add(it *item) *item {
@@ -204,7 +210,7 @@ func (b *branch) noteRenames(known *index) {
 }
 
 func (b *branch) notePatches(known *index) {
-	for _, p := range b.patches {
+	for i, p := range b.patches {
 		var targets []*item
 		switch {
 		case p.Target == nil:
@@ -217,7 +223,10 @@ func (b *branch) notePatches(known *index) {
 			b.edits = slices.Insert(b.edits, 0, p.marks)
 		}
 		for _, it := range targets {
-			it.patches, b.targets[p] = append(it.patches, p), targets
+			it.patches = append(it.patches, patchOf{b, i})
+		}
+		if len(targets) == 0 {
+			b.general = append(b.general, i)
 		}
 	}
 }
