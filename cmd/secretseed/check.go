@@ -55,6 +55,7 @@ The exit status is 3 if there is a finding, or no reference to check.`,
 				return err
 			})
 		} else {
+			allowForGarbage()
 			options.Paths, options.Stdin = paths, a.stdin
 			result, err = await(cmd.Context(), a, "reading and checking the manifests", func() (*report.Check, error) { return generator.Check(spec, options) })
 		}

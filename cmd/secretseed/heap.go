@@ -23,6 +23,12 @@ const (
 
 var mostGrowth atomic.Uint64
 
+// extraRooms is how many times heapRoom the heap may grow by besides.
+var extraRooms atomic.Uint64
+
+// allowForGarbage is for Kustomize's library, which makes so much that collecting it would dominate a large check.
+func allowForGarbage() { extraRooms.Store(3) }
+
 // paceHeap leaves the matter to the user's GOGC, if there is one.
 func paceHeap(most uint64) {
 	if os.Getenv("GOGC") == "" && mostGrowth.Swap(most) == 0 {
@@ -34,7 +40,7 @@ func paceHeap(most uint64) {
 func setGrowth(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(growth(live[0].Value.Uint64(), mostGrowth.Load()))
+	debug.SetGCPercent(growth(live[0].Value.Uint64()/(1+extraRooms.Load()), mostGrowth.Load()))
 	runtime.AddCleanup(new(*int), setGrowth, struct{}{})
 }
 
