@@ -239,6 +239,7 @@ linters:
             - github.com/secretseed/secretseed/internal/nearest
             - github.com/secretseed/secretseed/generator/internal/change
             - github.com/secretseed/secretseed/generator/internal/step
+            - github.com/secretseed/secretseed/generator/report
           deny:
             - {pkg: github.com/secretseed/secretseed, desc: "observe reaches no service and no consumer"}
         reconcile:

@@ -22,11 +22,16 @@ var specEdits = []struct {
 }{
 	{"is reverted", nil},
 	{"is reverted", nil},
-	{"is split, and loses the client", func(text string) string { return text[:strings.Index(text, "- {name: client")] }},
+	{"is split, and loses the client", withoutClient},
 	{"renames the URL", func(text string) string { return strings.Replace(text, "key: url", "key: dsn", 1) }},
 	{"leaves the URL to a person", func(text string) string {
-		return text[:strings.Index(text, "- {name: client")] + "- {name: client, data: [{key: url, type: external}]}"
+		return withoutClient(text) + "- {name: client, data: [{key: url, type: external}]}"
 	}},
+}
+
+func withoutClient(text string) string {
+	before, _, _ := strings.Cut(text, "- {name: client")
+	return before
 }
 
 func simulateRoads(w *world, rng *rand.Rand) {

@@ -116,7 +116,7 @@ func (o *Observation) Stranded(keys []string) []report.Entry {
 		}
 		for _, holder := range scope.Holders.of(ref, wanted[ref]) {
 			if holder.Secret != name {
-				rows = append(rows, report.Entry{Key: key, Why: "is not changed, because " + holder.Ref.String() + " " + holder.describe(holder.Ref.String(), ref.String())})
+				rows = append(rows, report.Entry{Key: key, Why: "is not changed, because " + holder.String() + " " + holder.describe(holder.String(), ref.String())})
 			}
 		}
 	}

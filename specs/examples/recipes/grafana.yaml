@@ -11,6 +11,7 @@ secrets:
   - name: grafana.admin
     rotation:
       every: 90d
+      overlap: none  # The account has one password, so pods that log in with it fail until they restart.
       target:
         http:
           set:

@@ -11,6 +11,7 @@ secrets:
     export: false
     rotation:
       schedule: "0 3 1 1,7 *"
+      overlap: none  # The server's own pod reads it only to create the database.
       target:
         postgres: {host: db.app.svc, database: postgres, user: postgres, passwordKey: password}
     data:
@@ -20,6 +21,7 @@ secrets:
   - name: postgres.app
     rotation:
       schedule: "0 4 1 * *"
+      overlap: none  # Logins fail until the pods have restarted. postgres-overlap.yaml avoids that.
       target:
         postgres:
           host: db.app.svc

@@ -13,8 +13,8 @@ import (
 type pair struct{ *service }
 
 var (
-	_ target.TwinChecker     = pair{}
-	_ target.Sessions = pair{}
+	_ target.TwinChecker = pair{}
+	_ target.Sessions    = pair{}
 )
 
 func (p pair) CountSessions(ctx context.Context, account target.Values) (count int, err error) {
