@@ -78,7 +78,7 @@ func (g *Generator) apply(ctx context.Context, spec *specs.Spec, options ApplyOp
 		return pass{}, nil, err
 	}
 	m.undeclared, m.wait, m.argoCD = true, options.Wait, options.argoCD()
-	p, err := g.startPass(ctx, spec, m)
+	p, access, err := g.startWithReaders(ctx, spec, m)
 	if err != nil {
 		return pass{}, nil, err
 	}
@@ -88,5 +88,6 @@ func (g *Generator) apply(ctx context.Context, spec *specs.Spec, options ApplyOp
 		p.Add(secret, request, nil)
 	}
 	r, err := p.Run(ctx)
+	access.AddTo(r)
 	return p, r, err
 }

@@ -26,7 +26,8 @@ type PruneOptions struct {
 }
 
 // Prune removes the keys that the spec once declared and no longer does, and a
-// Secret that is left with none. Their values stay in the companion.
+// Secret that is left with none. Their values stay in the companion. It also takes
+// away the access of former readers whose pods still use their copy.
 func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOptions) (*report.Pass, error) {
 	p, err := g.startPass(ctx, spec, mode{dryRun: !options.Yes})
 	if err != nil {
@@ -35,9 +36,12 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 	if err := checkPrunable(p, spec, options.Names); err != nil {
 		return nil, err
 	}
+	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Prune: true, Names: options.Names})
 	secrets, losses := prunable(p, spec, options.Names)
 	if len(losses) == 0 {
-		return p.Report(), nil
+		r := p.Report()
+		access.AddTo(r)
+		return r, nil
 	}
 	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses)
 	var warnings []string
@@ -55,6 +59,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 		p.Add(secret, request, nil)
 	}
 	r, err := p.Run(ctx)
+	access.AddTo(r)
 	r.Warnings = append(warnings, r.Warnings...)
 	return r, err
 }

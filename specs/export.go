@@ -4,9 +4,10 @@ import "slices"
 
 // Why the shared store does not serve a Secret. Each continues a sentence that starts with its name.
 const (
-	withheldAsWritten = "has export: false"
-	withheldCAKey     = `holds a CA's private key and does not say "export: true"`
-	withheldAdmin     = `holds an admin's password and does not say "export: true"`
+	withheldAsWritten  = "has export: false"
+	withheldForReaders = `is only for its "readers", each through the store STORE-NAMESPACE`
+	withheldCAKey      = `holds a CA's private key and does not say "export: true"`
+	withheldAdmin      = `holds an admin's password and does not say "export: true"`
 )
 
 func (m mapping) readExport() {
@@ -25,7 +26,7 @@ func (l *loader) withholdPowerfulKeys() {
 	}
 	for _, secret := range l.spec.Secrets {
 		for _, key := range secret.Keys {
-			if why := l.reveals(key, powerful); why != "" && secret.Export && !secret.SaysExport {
+			if why := l.reveals(key, powerful); why != "" && secret.ExportedByDefault() {
 				secret.Export, secret.Withheld = false, why
 			}
 		}

@@ -107,6 +107,7 @@ func (l *loader) link() {
 		}
 	}
 	l.findAdmins()
+	l.checkCopies()
 	l.shareSalts()
 	l.order()
 	l.checkSizes()

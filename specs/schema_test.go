@@ -133,7 +133,7 @@ func TestTheSchemaHasTheParsersFieldsAndChoices(t *testing.T) {
 // vocabulary is every field and choice of a spec, by its place in the schema.
 func vocabulary() map[string][]string {
 	return map[string][]string{
-		"spec": documentFields, "secret": secretFields, "key": keyFields, "rotation": rotationFields, "window": windowFields, "day": dayNames,
+		"spec": documentFields, "secret": secretFields, "reader": readerFields, "key": keyFields, "rotation": rotationFields, "window": windowFields, "day": dayNames,
 		"rotation.target": targetFields, "postgres": postgresFields, "admin": adminFields, "postgres.sslmode": sslModes,
 		"mysql": mysqlFields, "mysql.sslmode": sslModes, "valkey": valkeyFields, "valkey.sslmode": valkeySSLModes, "valkey.restartsFrom": restartSources,
 		"exec": execFields, "program": programFields,

@@ -4,7 +4,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var secretFields = []string{"name", "data", "description", "type", "labels", "annotations", "export", "rotation"}
+var secretFields = []string{"name", "data", "description", "type", "labels", "annotations", "export", "readers", "rotation"}
 
 func (s scope) readSecret(n *yaml.Node) {
 	secret := &Secret{Name: mapping{s, n}.peek("name"), Position: s.at(n)}
@@ -30,6 +30,7 @@ func (s scope) readSecret(n *yaml.Node) {
 		m.settleOverlap()
 		m.checkOverlap()
 	}
+	m.readReaders()
 }
 
 func (m mapping) declare() {

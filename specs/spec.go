@@ -44,6 +44,8 @@ type Secret struct {
 	// says why, as the rest of a sentence that starts with the Secret's name.
 	Export, SaysExport bool
 	Withheld           string
+	// Readers are the namespaces that may read it through a store of their own.
+	Readers []Reader
 	// Rotation is nil for a Secret that is rotated only on request.
 	Rotation *Rotation
 	// Keys are as declared, except that each comes after its Inputs.

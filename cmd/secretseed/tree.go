@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/secretseed/secretseed/cmd/secretseed/internal/terminal"
@@ -50,6 +51,9 @@ func secretBranch(secret *report.Secret) *branch {
 		root.add("restart of %s  %s", restart, explained(string(restart.State), restart.Why))
 	}
 	addWorkloads(root, secret.Workloads)
+	for _, reader := range slices.CompactFunc(slices.Clone(secret.Readers), func(a, b report.Reader) bool { return a.Namespace == b.Namespace }) {
+		root.add("reader %s  through %s", reader.Namespace, reader.Store)
+	}
 	families := map[string][]report.Consumer{}
 	for _, consumer := range secret.Consumers {
 		families[consumer.ClusterExternalSecret] = append(families[consumer.ClusterExternalSecret], consumer)

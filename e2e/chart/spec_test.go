@@ -111,9 +111,11 @@ func TestTheChartKnowsEveryFieldOfTheSpecsSchema(t *testing.T) {
 			spec.WriteString(field + ": x\n")
 		}
 	}
-	spec.WriteString("secrets:\n-\n")
+	spec.WriteString("secrets:\n- {name: closed, readers: []}\n-\n")
 	for field := range schema.Definitions["secret"].Properties {
-		spec.WriteString("  " + field + ": yes\n")
+		if field != "readers" {
+			spec.WriteString("  " + field + ": yes\n")
+		}
 	}
 	if got := served(t, render(t, spec.String(), withStore)); !slices.Equal(got, []string{"yes"}) {
 		t.Errorf("the store serves %q from:\n%s", got, &spec)

@@ -95,9 +95,9 @@ func TestAnyReleaseNameGivesValidAndDistinctNames(t *testing.T) {
 	f := withESOKinds(t)
 	long := strings.Repeat("a", 52)
 	owners := map[string]string{}
-	for _, release := range []string{long + "1", long + "2", "secretseed" + long[:42], "1", "a.b", "a-b", long[:31] + "." + long[:20]} {
+	for i, release := range []string{long + "1", long + "2", "secretseed" + long[:42], "1", "a.b", "a-b", long[:31] + "." + long[:20]} {
 		for _, loop := range []string{"false", "true"} {
-			out := template(t, "namespace: "+f.Namespace, "--name-template="+release, "--namespace="+f.Namespace,
+			out := template(t, "namespace: "+f.Namespace+"\nowner: "+strings.Repeat("o", i+1), "--name-template="+release, "--namespace="+f.Namespace,
 				"--kube-version="+harness.KubernetesVersion(), withStore, withBackup, "--set=loop.enabled="+loop).Expect(0)
 			asAdmin(t, f, "kubectl", "create", "--dry-run=server", "-f", "-").Input(out.Stdout).Run().Expect(0)
 			for id := range parse(t, out.Stdout) {

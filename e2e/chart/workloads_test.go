@@ -128,7 +128,7 @@ func TestWithoutRightsOverWorkloadsTheAccountSeesOnlyThePodsOfItsNamespace(t *te
 
 func TestWithNoPolicyTheChartGrantsNoClusterWideWrite(t *testing.T) {
 	t.Parallel()
-	for version, want := range map[string][]string{"1.29.4": {"get", "list", "watch"}, "1.30.0": {"get", "list", "patch", "watch"}} {
+	for version, want := range map[string][]string{"1.29.4": {"get", "list", "watch"}, "1.30.0": {"create", "delete", "get", "list", "patch", "update", "watch"}} {
 		m := render(t, oneSecret, withStore, withLoop, withBackup, "--kube-version="+version)
 		var verbs []string
 		for id, object := range m {

@@ -49,8 +49,18 @@ type Secret struct {
 	// Restarts are the workloads that ask to be restarted, and have pods from before a change.
 	Restarts  []Restart  `json:"restarts,omitempty"`
 	Consumers []Consumer `json:"consumers,omitempty"`
+	// Readers are the namespaces that the spec lets read it.
+	Readers []Reader `json:"readers,omitempty"`
 	// Workloads read the Secret itself, in its own namespace. Only status sets them.
 	Workloads []Workload `json:"workloads,omitempty"`
+}
+
+// Reader is a namespace that may read a Secret, through a store of its own.
+type Reader struct {
+	Namespace string `json:"namespace"`
+	Store     string `json:"store"`
+	// Copy names the Secret that it gets, if any.
+	Copy string `json:"copy,omitempty"`
 }
 
 // Entry is one thing done to, or noticed about, a key or a whole Secret.

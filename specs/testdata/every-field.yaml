@@ -16,6 +16,7 @@ secrets:
 
   - name: shop.tls
     type: kubernetes.io/tls
+    readers: [reports, {namespace: shop, as: tls, keys: [tls.crt], labels: {team: shop}, annotations: {note: a copy}}]
     data:
       - {key: tls.key, type: privateKey, algorithm: rsa, size: 2048}
       - {key: pkcs1.key, type: privateKey, from: tls.key, format: pkcs1}

@@ -55,6 +55,7 @@ func newChecker(c *eso.Catalog, s *eso.Stores, objects *api.Objects) *checker {
 func Manifests(spec *specs.Spec, manifests *manifest.Set, named []string) *report.Check {
 	s := eso.NewStores(spec.Namespace, manifests.Stores)
 	s.Trust(named)
+	s.ExpectReaders(spec)
 	k := newChecker(eso.NewCatalog(spec, nil), s, &manifests.Objects)
 	k.properties = manifests.Properties
 	k.checkStores()
@@ -175,10 +176,7 @@ func (k *checker) checkConsumer(c *eso.Consumer) {
 			return
 		}
 		k.read[r.Secret], complete = true, complete && len(r.Secret.Waiting) == 0
-		if r.Secret.Declared != nil && !r.Secret.Declared.Export {
-			message := r.Secret.Name + " " + r.Secret.Declared.Withheld + ", so no store may serve it"
-			k.fail(c.Object, r.Place, &problem{Reason: report.ReasonNotExported, Secret: r.Secret.Name, Message: message})
-		}
+		k.checkAllowed(c, r)
 		if r.Secret.Has(r.Key) && !r.Secret.Declares(r.Key) {
 			message := eso.KeyName(r.Secret.Name, r.Key) + " is not in the spec: it exists here, but a new cluster would lack it"
 			k.warn(c.Object, r.Place, &problem{Reason: report.ReasonUndeclaredKey, Secret: r.Secret.Name, Key: r.Key, Message: message})

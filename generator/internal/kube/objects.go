@@ -27,8 +27,8 @@ type Collection struct {
 	// Namespace is empty for all namespaces, and for a kind that has none.
 	Namespace string
 	Resource  string
-	// Fields is a field selector, and may be empty.
-	Fields string
+	// Fields and Labels are selectors, and may be empty.
+	Fields, Labels string
 	// OnlyMetadata asks the server to leave out the rest of each object.
 	OnlyMetadata bool
 }
@@ -62,6 +62,9 @@ func ListObjects[T any](ctx context.Context, c *Client, of Collection, keep func
 		r := of.address(c.rest.Get()).Param("limit", strconv.Itoa(of.pageSize()))
 		if of.Fields != "" {
 			r.Param("fieldSelector", of.Fields)
+		}
+		if of.Labels != "" {
+			r.Param("labelSelector", of.Labels)
 		}
 		if of.OnlyMetadata {
 			r.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")

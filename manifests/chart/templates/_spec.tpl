@@ -21,7 +21,7 @@ would stop after the first document without a word.
     {{- $text = regexReplaceAll `(?m)^  (---|\.\.\.)([ \t]+|$)` (indent 2 $text) "- " -}}
     {{- $text = regexReplaceAll `\A  ` $text "- " -}}
     {{- /* The binary keeps the names 007 and no as typed. Inside other text the tag does no harm. */ -}}
-    {{- $text = regexReplaceAll `\b(name|namespace|key|from|issuer|issuerKey|passwordFrom):[ \t]+([0-9]|(y|n|yes|no|on|off|true|false)\b)` $text "${1}: !!str ${2}" -}}
+    {{- $text = regexReplaceAll `\b(name|namespace|owner|key|from|issuer|issuerKey|passwordFrom):[ \t]+([0-9]|(y|n|yes|no|on|off|true|false)\b)` $text "${1}: !!str ${2}" -}}
     {{- /* Helm's parser lets `<<` override the fields above it, against YAML's rule. Numbered,
     merge keys are ordinary keys, and secretseed.spec.fields resolves them. */ -}}
     {{- range $i, $part := regexSplit `<<[ \t]*:` $text -1 -}}
@@ -115,12 +115,12 @@ would stop after the first document without a word.
   {{- end -}}
 {{- end -}}
 
-{{/* Sets .into.NAME, for each declared Secret, to whether it is exported. */}}
+{{/* Sets .into.NAME, for each declared Secret, to whether it is exported, and .onRequest.NAME where it says so itself. */}}
 {{- define "secretseed.spec.exports" -}}
   {{- $spec := dict -}}
   {{- include "secretseed.spec.read" (dict "text" .text "into" $spec) -}}
   {{- $booleans := dict "true" true "yes" true "on" true "y" true "false" false "no" false "off" false "n" false -}}
-  {{- $known := list "name" "description" "type" "labels" "annotations" "export" "rotation" "data" -}}
+  {{- $known := list "name" "description" "type" "labels" "annotations" "export" "readers" "rotation" "data" -}}
   {{- $secrets := dict -}}
   {{- $servers := list -}}
   {{- range $spec.documents -}}
@@ -140,9 +140,23 @@ would stop after the first document without a word.
       {{- if not (hasKey $booleans $export) -}}
         {{- fail (printf "Set `export` of %s in the spec to true or false." $secret.name) -}}
       {{- end -}}
-      {{- $_ := set $.into $secret.name (get $booleans $export) -}}
+      {{- $_ := set $.into $secret.name (and (get $booleans $export) (not (hasKey $secret "readers"))) -}}
+      {{- if and (hasKey $secret "export") (get $.into $secret.name) -}}
+        {{- $_ = set $.onRequest $secret.name true -}}
+      {{- end -}}
       {{- $_ = set $secrets $secret.name $secret -}}
     {{- end -}}
   {{- end -}}
   {{- include "secretseed.exports.withhold" (dict "secrets" $secrets "servers" $servers "into" .into) -}}
+{{- end -}}
+
+{{/* The spec's owner. */}}
+{{- define "secretseed.spec.owner" -}}
+  {{- $spec := dict -}}
+  {{- include "secretseed.spec.read" (dict "text" .Values.spec "into" $spec) -}}
+  {{- $owner := "default" -}}
+  {{- range $spec.documents -}}
+    {{- $owner = .owner | default $owner -}}
+  {{- end -}}
+  {{- $owner -}}
 {{- end -}}

@@ -20,6 +20,13 @@ spec:
   matchConditions:
     - name: secretseed
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "secretseed.name" . }}'
+    {{- if include "secretseed.keepsReaders" . }}
+    {{- /* readers-policy.yaml confines these. */}}
+    - name: not-a-readers-copy
+      expression: >-
+        request.resource.resource != 'clusterexternalsecrets'
+        || oldObject.metadata.?labels[?'secretseed.dev/store'].orValue('') != {{ toJson .Values.store.name }}
+    {{- end }}
   {{- /* A ClusterExternalSecret wipes annotations put on its children, and hands down its own. */}}
   variables:
     - name: oldHandedDown

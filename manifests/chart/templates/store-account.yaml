@@ -2,7 +2,8 @@
 {{- $name := print (include "secretseed.name" .) "-store" -}}
 {{- $namespace := include "secretseed.spec.namespace" . -}}
 {{- $exports := dict -}}
-{{- include "secretseed.spec.exports" (dict "text" .Values.spec "into" $exports) -}}
+{{- $onRequest := dict -}}
+{{- include "secretseed.spec.exports" (dict "text" .Values.spec "into" $exports "onRequest" $onRequest) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -18,6 +19,7 @@ metadata:
   namespace: {{ quote $namespace }}
   {{- include "secretseed.setupMetadata" . | nindent 2 }}
     argocd.argoproj.io/sync-options: ServerSideApply=true
+    secretseed.dev/exported: {{ keys $onRequest | sortAlpha | join " " | quote }}
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -27,7 +29,7 @@ rules:
       {{- if $exported }}
       - {{ quote $secret }}
       {{- else if $.Values.store.allowFind }}
-        {{- fail (printf "store.allowFind would serve %s, which has `export: false`, or holds a CA's key or an admin's password with no `export: true`: RBAC cannot limit a list. Set store.allowFind=false, or move that Secret to another namespace." $secret) }}
+        {{- fail (printf "store.allowFind would serve %s, which has `readers` or `export: false`, or holds a CA's key or an admin's password with no `export: true`: RBAC cannot limit a list. Set store.allowFind=false, or move that Secret to another namespace." $secret) }}
       {{- end }}
       {{- end }}
       {{- if not (has true (values $exports)) }}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // UsualStore is the name of the chart's store.
@@ -17,6 +18,8 @@ type Stores struct {
 	Named []string
 	All   []*api.Store
 	Known map[report.Object]*api.Store
+	// expected are the stores that a run would make for the spec's readers, each with its namespace. Only a check sets it.
+	expected map[string]string
 	// deletedAreOurs counts a store that no longer exists as ours, if an ExternalSecret
 	// has written a copy through it. It is for a caller that must not miss a copy.
 	deletedAreOurs bool
@@ -47,6 +50,32 @@ func (s *Stores) Trust(names []string) {
 	}
 }
 
+// ExpectReaders counts the stores of the spec's readers as ours, though no manifest has them. It follows Trust.
+func (s *Stores) ExpectReaders(spec *specs.Spec) {
+	shared := slices.Clone(s.Named)
+	for _, store := range s.All {
+		if s.ReadsUs(store) {
+			shared = append(shared, store.Metadata.Name)
+		}
+	}
+	s.expected = map[string]string{}
+	for _, secret := range spec.Secrets {
+		for _, reader := range secret.Readers {
+			for _, name := range shared {
+				s.expected[name+"-"+reader.Namespace] = reader.Namespace
+			}
+		}
+	}
+}
+
+// ReaderOf names the one namespace that a reader's store serves. It is empty for any other store.
+func (s *Stores) ReaderOf(name report.Object) string {
+	if store := s.Known[name]; store != nil {
+		return store.Metadata.Labels[api.ReaderLabel]
+	}
+	return s.expected[name.Name]
+}
+
 // ReadsUs reports whether the store reads our namespace.
 func (s *Stores) ReadsUs(store *api.Store) bool { return store.RemoteNamespace() == s.Namespace }
 
@@ -68,7 +97,7 @@ func (s *Stores) Ours(name report.Object) bool {
 	if store := s.Known[name]; store != nil {
 		return s.ReadsUs(store)
 	}
-	return s.Named == nil && name.Name == s.Namespace
+	return s.expected[name.Name] != "" || s.Named == nil && name.Name == s.Namespace
 }
 
 // unusable says why a store of a cluster cannot serve anything.

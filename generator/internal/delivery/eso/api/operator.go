@@ -21,6 +21,9 @@ func (o *Operator) collection(resource, namespace string) kube.Collection {
 	return kube.Collection{Path: o.path, Namespace: namespace, Resource: resource}
 }
 
+// Collection is one of the operator's resources, in every namespace.
+func (o *Operator) Collection(resource string) kube.Collection { return o.collection(resource, "") }
+
 // Stores lists the stores of both kinds.
 func (o *Operator) Stores(ctx context.Context) ([]*Store, error) {
 	var all []*Store

@@ -6,6 +6,9 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/kube"
 )
 
+// ReaderLabel is on the objects that secretseed keeps for a reader, and names its namespace.
+const ReaderLabel = "secretseed.dev/reader"
+
 // Store is a SecretStore or a ClusterSecretStore.
 type Store struct {
 	Place      Place     `json:"-"`

@@ -1,0 +1,19 @@
+package delivery
+
+import (
+	"context"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/access"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// AccessOptions say how to keep the readers.
+type AccessOptions = access.Options
+
+// Access is what KeepAccess did, or would do.
+type Access = access.Result
+
+// KeepAccess gives the spec's readers their access and copies, and takes them from former readers.
+func (c *Client) KeepAccess(ctx context.Context, spec *specs.Spec, options AccessOptions) *Access {
+	return access.Keep(ctx, c.operators, spec, options)
+}

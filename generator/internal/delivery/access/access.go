@@ -1,0 +1,85 @@
+// Package access keeps what lets a Secret's readers, and nobody else, have it: for each reading
+// namespace an account, a Role, its binding and a store, and for each copy a ClusterExternalSecret.
+//
+// Those objects are its only state. Trouble here is reported on the Secrets that
+// it concerns, and never stops the seeding.
+package access
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// parallel is how many namespaces are seen to at once.
+const parallel = 16
+
+// Options say how to keep the readers.
+type Options struct {
+	// DryRun only reports.
+	DryRun bool
+	// Prune only takes access away, and does so even while a pod uses the copy. Names, if any, limits that to those Secrets.
+	Prune bool
+	Names []string
+	// StoredType gives a Secret's type in the cluster, and "" if the owner has none of that name. Prune does not need it.
+	StoredType func(name string) string
+}
+
+// keeper is one pass over the readers of a spec.
+type keeper struct {
+	Options
+	operator *api.Operator
+	spec     *specs.Spec
+	settings *settings
+	result   *Result
+
+	writingSecret sync.Mutex
+}
+
+// Keep makes the cluster's grants, stores and copies match the spec's readers.
+func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options Options) *Result {
+	k := &keeper{Options: options, spec: spec, result: &Result{}}
+	namespaces, err := k.survey(ctx, operators)
+	if err != nil {
+		k.reportUnkept(err)
+		return k.result
+	}
+	var running sync.WaitGroup
+	places := make(chan struct{}, parallel)
+	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+		places <- struct{}{}
+		running.Go(func() {
+			namespaces[name].keep(ctx)
+			<-places
+		})
+	}
+	running.Wait()
+	return k.result
+}
+
+// reportUnkept says why no reader could be seen to. A spec with no readers needs neither the operator nor the chart.
+func (k *keeper) reportUnkept(err error) {
+	absent := errors.Is(err, api.ErrNotInstalled) || errors.Is(err, errNoSettings)
+	if !k.hasReaders() && k.settings != nil {
+		k.result.warn("former readers may still have access: " + err.Error())
+	}
+	for _, secret := range k.spec.Secrets {
+		switch {
+		case len(secret.Readers) == 0:
+		case !absent:
+			k.result.add(secret.Name, report.Failed, "its readers cannot be seen to: %v", err)
+		case !k.Prune:
+			k.result.add(secret.Name, report.Waiting, "its readers have no access yet: %v", err)
+		}
+	}
+}
+
+func (k *keeper) hasReaders() bool {
+	return slices.ContainsFunc(k.spec.Secrets, func(s *specs.Secret) bool { return len(s.Readers) > 0 })
+}

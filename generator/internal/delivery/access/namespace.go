@@ -1,0 +1,134 @@
+package access
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// grant is one entry of a Secret's readers.
+type grant struct {
+	specs.Reader
+	secret *specs.Secret
+}
+
+// namespace is one that reads Secrets, or has.
+type namespace struct {
+	*keeper
+	name   string
+	grants []grant
+	// stored is nil if the namespace does not exist.
+	stored *kube.Namespace
+	// found are our objects for it, and children all of its ExternalSecrets.
+	found    map[objectID]*object
+	children map[string]*externalSecret
+}
+
+func (n *namespace) keep(ctx context.Context) {
+	if !n.settings.admits(n.name, n.stored) {
+		for _, g := range n.grants {
+			n.result.add(g.secret.Name, report.Blocked, "%s: the reader %s is outside the chart's store.namespaces and store.namespaceSelector", g.Position, n.name)
+		}
+		n.grants = nil
+	}
+	concerned := slices.Concat(n.declared(), n.granted(), n.withdrawn())
+	err := n.withdraw(ctx)
+	if err == nil && !n.Prune {
+		err = n.grant(ctx)
+	}
+	if err != nil {
+		for _, secret := range concerned {
+			n.result.add(secret, report.Failed, "the access of %s is not as the spec says: %v", n.name, err)
+		}
+	}
+}
+
+// declared are the Secrets that the spec lets the namespace read.
+func (n *namespace) declared() []string {
+	var secrets []string
+	for _, g := range n.grants {
+		secrets = append(secrets, g.secret.Name)
+	}
+	return set(secrets)
+}
+
+// granted are the Secrets that its Role names.
+func (n *namespace) granted() []string {
+	var secrets []string
+	if role := n.found[objectID{kindRole, n.accountName()}]; role != nil {
+		for _, rule := range role.Rules {
+			secrets = append(secrets, rule.ResourceNames...)
+		}
+	}
+	return set(secrets)
+}
+
+func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// grant makes what is missing and mends what was edited, each object before those that rely on it.
+func (n *namespace) grant(ctx context.Context) error {
+	before := n.granted()
+	secrets := set(slices.Concat(before, n.declared()))
+	if len(secrets) == 0 {
+		return nil
+	}
+	var mended []string
+	for _, o := range []*object{n.role(secrets), n.account(), n.binding(), n.store()} {
+		wrote, err := n.put(ctx, o)
+		if err != nil {
+			return err
+		}
+		if wrote && (o.Kind != kindRole || slices.Equal(before, secrets)) {
+			mended = append(mended, o.Kind)
+		}
+	}
+	for _, secret := range secrets {
+		if !slices.Contains(before, secret) {
+			n.result.add(secret, report.Updated, "%s gains access, through the store %s", n.name, n.storeName())
+		} else if len(mended) > 0 {
+			n.result.add(secret, report.Repaired, "the %s of the reader %s had been edited or deleted", strings.Join(mended, " and "), n.name)
+		}
+	}
+	for _, g := range n.grants {
+		if err := n.deliver(ctx, g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliver keeps a reader's copy, if it has one, and says what stands in its way.
+func (n *namespace) deliver(ctx context.Context, g grant) error {
+	n.result.addReader(g.secret.Name, report.Reader{Namespace: n.name, Store: n.storeName(), Copy: g.As})
+	if n.stored == nil {
+		n.result.add(g.secret.Name, report.Waiting, "the reader %s does not exist yet", n.name)
+	}
+	if g.As == "" {
+		return nil
+	}
+	copier := n.copier(g)
+	wrote, err := n.put(ctx, copier)
+	if wrote {
+		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
+	}
+	switch child := n.children[g.As]; {
+	case child == nil:
+	case child.Metadata.Controller() != kube.TypedName{Kind: api.KindClusterExternalSecret, Name: copier.Metadata.Name}:
+		n.result.add(g.secret.Name, report.Waiting, `the copy %s/%s is not made while another ExternalSecret has that name: delete it, or choose another "as"`, n.name, g.As)
+	case child.Status.RefreshTime.IsZero() && child.refusedByItsTarget():
+		n.result.add(g.secret.Name, report.Blocked, "%[1]s/%[2]s exists with other values or another owner, and is left alone: "+
+			"to keep its values, `set` them here; to give them up, run `kubectl delete secret %[2]s --namespace %[1]s`", n.name, g.As)
+	}
+	return err
+}
+
+// refusedByItsTarget reports whether the operator has read the values, and could not write them.
+func (e *externalSecret) refusedByItsTarget() bool {
+	ready := e.Status.Conditions.Ready()
+	return !ready.True() && (strings.HasPrefix(ready.Message, "could not update secret") || strings.HasPrefix(ready.Message, "target is owned by another"))
+}

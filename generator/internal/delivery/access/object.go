@@ -1,0 +1,137 @@
+package access
+
+import (
+	"bytes"
+	"encoding/json"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+)
+
+// The kinds that are kept, besides the operator's two.
+const (
+	kindAccount = "ServiceAccount"
+	kindRole    = "Role"
+	kindBinding = "RoleBinding"
+)
+
+// The chart's admission policies go by these labels.
+const (
+	// storeLabel names the shared store of the release that an object belongs to, and readerLabel the namespace that it serves.
+	storeLabel  = "secretseed.dev/store"
+	readerLabel = api.ReaderLabel
+	// copyLabel is on each copy. A policy refuses to add it to a Secret whose values would change.
+	copyLabel = "secretseed.dev/copy"
+)
+
+// withdrawnAnnotation lists the Secrets that a Role no longer grants, until their rotation has been asked for.
+const withdrawnAnnotation = "secretseed.dev/withdrawn"
+
+// object is one of any kind that is kept. It has the fields that decide who gets what, so that the server's defaults do not count as edits.
+type object struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	content
+}
+
+type content struct {
+	Automount *bool               `json:"automountServiceAccountToken,omitempty"`
+	Rules     []rbacv1.PolicyRule `json:"rules,omitempty"`
+	RoleRef   rbacv1.RoleRef      `json:"roleRef,omitzero"`
+	Subjects  []rbacv1.Subject    `json:"subjects,omitempty"`
+	Spec      operatorSpec        `json:"spec,omitzero"`
+}
+
+func (c *content) same(other *content) bool {
+	a, errA := json.Marshal(c)
+	b, errB := json.Marshal(other)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// operatorSpec is that of a ClusterSecretStore, or of a ClusterExternalSecret.
+type operatorSpec struct {
+	Controller string      `json:"controller,omitempty"`
+	Conditions []condition `json:"conditions,omitempty"`
+	Provider   struct {
+		Kubernetes struct {
+			RemoteNamespace string `json:"remoteNamespace"`
+			Server          server `json:"server"`
+			Auth            struct {
+				ServiceAccount reference `json:"serviceAccount"`
+			} `json:"auth"`
+		} `json:"kubernetes"`
+	} `json:"provider,omitzero"`
+
+	Namespaces         []string               `json:"namespaces,omitempty"`
+	NamespaceSelector  *metav1.LabelSelector  `json:"namespaceSelector,omitempty"`
+	NamespaceSelectors []metav1.LabelSelector `json:"namespaceSelectors,omitempty"`
+	ChildName          string                 `json:"externalSecretName,omitempty"`
+	ChildMetadata      metadata               `json:"externalSecretMetadata,omitzero"`
+	Child              externalSecretSpec     `json:"externalSecretSpec,omitzero"`
+}
+
+type condition struct {
+	Namespaces        []string              `json:"namespaces,omitempty"`
+	NamespaceRegexes  []string              `json:"namespaceRegexes,omitempty"`
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+}
+
+type server struct {
+	URL        string    `json:"url"`
+	CABundle   string    `json:"caBundle,omitempty"`
+	CAProvider reference `json:"caProvider,omitzero"`
+}
+
+// reference has the fields of each of the operator's ways to name something.
+type reference struct {
+	Kind      string `json:"kind,omitempty"`
+	Type      string `json:"type,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Key       string `json:"key,omitempty"`
+	Property  string `json:"property,omitempty"`
+}
+
+type metadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+type externalSecretSpec struct {
+	Store         reference `json:"secretStoreRef"`
+	RefreshPolicy string    `json:"refreshPolicy,omitempty"`
+	Data          []source  `json:"data,omitempty"`
+	DataFrom      []source  `json:"dataFrom,omitempty"`
+	Target        struct {
+		Name           string `json:"name"`
+		CreationPolicy string `json:"creationPolicy"`
+		DeletionPolicy string `json:"deletionPolicy"`
+		Immutable      bool   `json:"immutable,omitempty"`
+		Template       struct {
+			Type     string            `json:"type"`
+			Metadata metadata          `json:"metadata"`
+			Data     map[string]string `json:"data,omitempty"`
+		} `json:"template"`
+	} `json:"target"`
+}
+
+// source is an entry of data, or of dataFrom.
+type source struct {
+	SecretKey string    `json:"secretKey,omitempty"`
+	Remote    reference `json:"remoteRef,omitzero"`
+	Extract   reference `json:"extract,omitzero"`
+}
+
+// secrets names what an ExternalSecret reads by name.
+func (e *externalSecretSpec) secrets() []string {
+	var names []string
+	for _, s := range e.Data {
+		names = append(names, s.Remote.Key)
+	}
+	for _, s := range e.DataFrom {
+		names = append(names, s.Extract.Key)
+	}
+	return names
+}

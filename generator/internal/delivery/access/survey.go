@@ -1,0 +1,106 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
+)
+
+// externalSecret is one that we made, or one that may read the shared store.
+type externalSecret struct {
+	Metadata kube.Meta          `json:"metadata"`
+	Spec     externalSecretSpec `json:"spec"`
+	Status   api.Status         `json:"status"`
+}
+
+// survey reads the cluster, and returns each namespace that is a reader or has been one.
+func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]*namespace, error) {
+	var err error
+	if k.operator, err = operators.Discover(ctx); err != nil {
+		return nil, err
+	}
+	if k.settings, err = readSettings(ctx, k.operator.Client, k.spec); err != nil {
+		return nil, err
+	}
+	all := map[string]*namespace{}
+	named := func(name string) *namespace {
+		if all[name] == nil {
+			all[name] = &namespace{keeper: k, name: name, found: map[objectID]*object{}, children: map[string]*externalSecret{}}
+		}
+		return all[name]
+	}
+	for _, secret := range k.spec.Secrets {
+		for _, reader := range secret.Readers {
+			n := named(reader.Namespace)
+			n.grants = append(n.grants, grant{reader, secret})
+		}
+	}
+	for _, kind := range []string{kindRole, kindAccount, kindBinding, api.KindClusterSecretStore, api.KindClusterExternalSecret} {
+		found, err := kube.ListAll[object](ctx, k.operator.Client, k.collection(kind))
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range found {
+			o.Kind = kind
+			named(o.Metadata.Labels[readerLabel]).found[o.id()] = o
+		}
+		// A Role is the first object to be made, and the last to go.
+		if len(all) == 0 {
+			return all, nil
+		}
+	}
+	if err := k.surveyNamespaces(ctx, all); err != nil {
+		return nil, err
+	}
+	return all, k.surveyExternalSecrets(ctx, all)
+}
+
+func (k *keeper) surveyNamespaces(ctx context.Context, all map[string]*namespace) error {
+	existing, err := k.operator.Namespaces(ctx)
+	for _, one := range existing {
+		if n := all[one.Metadata.Name]; n != nil {
+			n.stored = one
+		}
+	}
+	return err
+}
+
+func (k *keeper) surveyExternalSecrets(ctx context.Context, all map[string]*namespace) error {
+	found, err := kube.ListAll[externalSecret](ctx, k.operator.Client, k.operator.Collection("externalsecrets"))
+	for _, e := range found {
+		if n := all[e.Metadata.Namespace]; n != nil {
+			n.children[e.Metadata.Name] = e
+		}
+		if e.Spec.Store == (reference{Kind: api.KindClusterSecretStore, Name: k.settings.Store}) {
+			k.warnIfCutOff(e)
+		}
+	}
+	return err
+}
+
+// warnIfCutOff names a consumer of the shared store that asks for a Secret with readers.
+func (k *keeper) warnIfCutOff(e *externalSecret) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(e.Spec.secrets()))) {
+		if secret := k.spec.Secret(name); secret != nil && len(secret.Readers) > 0 {
+			k.result.warn(fmt.Sprintf("ExternalSecret %[1]s/%[2]s is cut off from %[3]s, which has readers: have %[1]s among them, and set its secretStoreRef.name to %[4]s-%[1]s",
+				e.Metadata.Namespace, e.Metadata.Name, name, k.settings.Store))
+		}
+	}
+}
+
+// collection is the release's objects of one kind.
+func (k *keeper) collection(kind string) kube.Collection {
+	of := k.operator.Collection(strings.ToLower(kind) + "s")
+	switch kind {
+	case kindAccount:
+		of.Path, of.Namespace = kube.CorePath, k.spec.Namespace
+	case kindRole, kindBinding:
+		of.Path, of.Namespace = "/apis/"+kube.RBACGroup+"/v1", k.spec.Namespace
+	}
+	of.Labels = readerLabel + "," + storeLabel + "=" + k.settings.Store
+	return of
+}

@@ -1,0 +1,59 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
+)
+
+type objectID struct{ kind, name string }
+
+func (o *object) id() objectID { return objectID{o.Kind, o.Metadata.Name} }
+
+// put writes an object unless the cluster has it so already, and reports whether it had to.
+func (n *namespace) put(ctx context.Context, want *object) (bool, error) {
+	if have := n.found[want.id()]; have != nil {
+		if asked, ok := have.Spec.ChildMetadata.Annotations[api.RefreshAnnotation]; ok {
+			want.Spec.ChildMetadata.Annotations = map[string]string{api.RefreshAnnotation: asked}
+		}
+		withdrawn := want.Metadata.Annotations[withdrawnAnnotation]
+		if want.same(&have.content) && withdrawn == have.Metadata.Annotations[withdrawnAnnotation] {
+			return false, nil
+		}
+		annotations := map[string]string{}
+		maps.Copy(annotations, have.Metadata.Annotations)
+		delete(annotations, withdrawnAnnotation)
+		maps.Copy(annotations, want.Metadata.Annotations)
+		want.Metadata = have.Metadata
+		want.Metadata.Annotations = annotations
+	}
+	if !n.DryRun {
+		of := n.collection(want.Kind)
+		want.APIVersion = strings.TrimPrefix(strings.TrimPrefix(of.Path, "/apis/"), "/api/")
+		switch err := kube.PutObject(ctx, n.operator.Client, of, &want.Metadata, want); {
+		case apierrors.IsAlreadyExists(err):
+			return false, fmt.Errorf("%s %s was made by another run, or lacks this release's labels: if the next run says so too, delete it", want.Kind, want.Metadata.Name)
+		case err != nil:
+			return false, fmt.Errorf("writing %s %s: %w", want.Kind, want.Metadata.Name, err)
+		}
+	}
+	n.found[want.id()] = want
+	return true, nil
+}
+
+// remove deletes an object, if the cluster has it.
+func (n *namespace) remove(ctx context.Context, id objectID) error {
+	if o := n.found[id]; o != nil && !n.DryRun {
+		if err := n.operator.DeleteObject(ctx, n.collection(id.kind), &o.Metadata); err != nil {
+			return fmt.Errorf("deleting %s %s: %w", id.kind, id.name, err)
+		}
+	}
+	delete(n.found, id)
+	return nil
+}
