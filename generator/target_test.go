@@ -55,3 +55,15 @@ func TestSayingNoOverlapFinishesAChangeThatWasPendingWithOne(t *testing.T) {
 		}
 	})
 }
+
+func TestAHandEditedPasswordGoesToTheIdleAccount(t *testing.T) {
+	inWorld(t, func(w *world) {
+		o := newOverlaps(w, twoAccountsSpec)
+		old := o.published()
+		w.write("db", "password", "made-by-hand")
+		w.must("apply", applying(o.spec())).says(report.Updated, "the account that was given the edited password")
+		if now := o.published(); now != (credential{"b", "made-by-hand"}) || !w.accounts.accepts(now) || !w.accounts.accepts(old) {
+			w.failf("the Secret names %q, and the service has %d accounts", now.user, len(w.accounts.passwords))
+		}
+	})
+}

@@ -52,7 +52,8 @@ func accept(in *Input, answer *Answer) step.Step {
 	}}
 	// Publishing reports any other change.
 	if p.Cause == state.ByEdit {
-		e.Entries = step.Entries(p.Values.Keys(), report.Saved, "edited by hand; the edit is kept once the target has it")
+		edited := slices.DeleteFunc(p.Values.Keys(), func(key string) bool { return key == accountKey })
+		e.Entries = step.Entries(edited, report.Saved, "edited by hand; the edit is kept once the target has it")
 	}
 	return e
 }

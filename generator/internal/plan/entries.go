@@ -54,6 +54,8 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 		return report.Restored, "had a value that was retired, as from an old manifest; the current one is back, and `rollback` is the way to an earlier one"
 	case k.Ahead && k.InNewest && in.Companion.History[len(in.Companion.History)-1].Cause == state.Abandoned:
 		return report.Restored, backToCurrent(in)
+	case k.Ahead && k.isAccount() && in.Companion.Current.Cause == state.ByEdit:
+		return report.Updated, "names the account that was given the edited password"
 	case k.Ahead:
 		return ActionOf(in.Companion.Current.Cause), aheadWhy(in)
 	case k.deletedFromSecret() && k.random():

@@ -10,7 +10,6 @@
 #  3. Have the application take the user name from the Secret too, or use `url`.
 #     Give its pod template the annotation secretseed.dev/on-change: restart, and
 #     give secretseed.dev/on-change: ignore to the database's own pods.
-#  4. Set the chart's workloads.enabled, so that secretseed can see the pods.
 #
 # The server's certificate is checked against the system's roots. For a private
 # authority, add `ca` or `caFrom`.
