@@ -45,8 +45,8 @@ func wantSeeds(t *testing.T, binary, version string) {
 	}
 	run("version").Says(version)
 	run("apply", "-f", f.Spec(harness.ReadFile(t, "testdata/homelab.yaml")))
-	if got := len(f.List()); got != 6 {
-		t.Errorf("there are %d Secrets, want 6", got)
+	if got := len(f.List()); got != 2*6+1 {
+		t.Errorf("there are %d Secrets, want 6 with their companions and the roster", got)
 	}
 }
 
