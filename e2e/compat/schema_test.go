@@ -70,7 +70,11 @@ func (f fields) add(path string, s *schema) {
 }
 
 func (f fields) definition(s *schema) *schema {
-	return f.definitions[strings.TrimPrefix(s.Ref, "#/definitions/")]
+	name, property, isProperty := strings.Cut(strings.TrimPrefix(s.Ref, "#/definitions/"), "/properties/")
+	if isProperty {
+		return f.definitions[name].Properties[property]
+	}
+	return f.definitions[name]
 }
 
 func (f fields) addAllowed(path string, s *schema) {
