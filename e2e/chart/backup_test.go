@@ -44,7 +44,7 @@ func TestTheNewestS3BackupBringsBackADeletedNamespace(t *testing.T) {
 	d.Delete("s3")
 	credentials(server.SecretKey)
 	d.runBackup().Expect(0, "Wrote "+url)
-	d.OK("rotate", "-f", d.Spec(spec), "app")
+	d.Do("rotate", "app")
 	d.runBackup().Expect(0)
 	if objects := server.Objects(); len(objects) != 2 {
 		t.Errorf("two backups left %v", objects)

@@ -8,9 +8,9 @@ import (
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
-// release is the Helm release secretseed, whose Secrets go to the fixture's namespace.
+// release is the Helm release secretseed, whose Secrets go to the site's namespace. The site's spec is the one that Helm was given last.
 type release struct {
-	*harness.Fixture
+	*harness.Site
 
 	t     *testing.T
 	chart string
@@ -20,7 +20,7 @@ type release struct {
 
 func newRelease(t *testing.T, f *harness.Fixture) *release {
 	t.Helper()
-	return &release{Fixture: f, t: t, chart: inCheckout(t, "manifests/chart"), home: f.Namespace}
+	return &release{Site: f.Site(), t: t, chart: inCheckout(t, "manifests/chart"), home: f.Namespace}
 }
 
 func (r *release) helm(args ...string) *harness.Command {
@@ -28,8 +28,8 @@ func (r *release) helm(args ...string) *harness.Command {
 }
 
 func (r *release) upgradeCommand(secrets string, flags []string) *harness.Command {
-	spec := "namespace: " + r.Namespace + "\n---\n" + secrets
-	args := append([]string{"upgrade", "--install", "secretseed", r.chart, "--set=store.name=" + r.Namespace}, required(r.t, spec)...)
+	r.Declare("namespace: " + r.Namespace + "\n---\n" + secrets)
+	args := []string{"upgrade", "--install", "secretseed", r.chart, "--set=store.name=" + r.Namespace, "--set-file=spec=" + r.SpecFile, "--set=image.repository=" + repository}
 	return r.helm(append(args, flags...)...)
 }
 

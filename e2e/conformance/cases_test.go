@@ -73,7 +73,7 @@ func onlyTheRightAuthority(s *scene) {
 func awkwardPasswords(s *scene) {
 	for _, start := range []string{`it's "quoted" `, `back\slash\' \\`, "größe 鍵 ", "'; -- %s $HOME #>!"} {
 		old, password := s.published(), start+"and-a-tail-to-look-for"
-		s.passwords[password] = true
+		s.Private(password)
 		s.begin(s.command("set", "app", "password").Input(password)).Wait().Expect(0)
 		if s.wantReplaced(old).password != password {
 			s.t.Fatalf("another password is published%s", s.transcript())

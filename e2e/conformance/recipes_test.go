@@ -23,36 +23,36 @@ import (
 
 // recipe is a file of specs/examples, pointed at a server of the test.
 type recipe struct {
-	*harness.Fixture
-	t          *testing.T
-	text, spec string
+	*harness.Site
+	t    *testing.T
+	text string
 }
 
 // newRecipe makes each replacement, given as old and new text, and fails if one finds nothing to replace.
 func newRecipe(t *testing.T, name string, replacements ...string) *recipe {
 	t.Helper()
-	r := &recipe{Fixture: harness.New(t), t: t, text: harness.ReadFile(t, "../../specs/examples/"+name)}
+	r := &recipe{Site: harness.NewSite(t), t: t, text: harness.ReadFile(t, "../../specs/examples/"+name)}
 	for i := 0; i < len(replacements); i += 2 {
 		if !strings.Contains(r.text, replacements[i]) {
 			t.Fatalf("%s has no %q", name, replacements[i])
 		}
 		r.text = strings.ReplaceAll(r.text, replacements[i], replacements[i+1])
 	}
-	r.spec = r.Spec(r.text)
+	r.Declare(r.text)
 	r.GrantEverywhere(listPods)
 	return r
 }
 
 func (r *recipe) ok(args ...string) {
 	r.t.Helper()
-	r.OK(append(args, "--allow-exec", "-f", r.spec)...)
+	r.Do(args[0], append(args[1:], "--allow-exec")...)
 }
 
 // supplyCA creates the Secrets, one of which then gets the server's certificate.
 func (r *recipe) supplyCA(secret, certificate string) {
 	r.t.Helper()
 	r.ok("apply")
-	r.Command("set", secret, "ca.crt", "-f", r.spec).Input(certificate).Run().Expect(0)
+	r.Set(secret, "ca.crt", certificate).Expect(0)
 }
 
 var statementInComment = regexp.MustCompile(`(?m)^#   ([A-Z].*;)$`)

@@ -3,20 +3,15 @@ package conformance
 import (
 	"crypto/rand"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/relay"
 )
 
 // listPods is the right without which no overlap starts.
-var listPods = rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}}
+var listPods = harness.Rule("", "pods", "list")
 
 // options are what a case asks of its scene.
 type options struct {
@@ -29,7 +24,7 @@ type options struct {
 // scene is a Secret "app" whose password a service checks. When the test ends,
 // it checks that no password was printed, or logged by the service.
 type scene struct {
-	*harness.Fixture
+	*harness.Site
 	driver
 	options
 	t       *testing.T
@@ -40,9 +35,6 @@ type scene struct {
 	adminUser string
 	// edit, if set, changes the text of the spec.
 	edit *strings.Replacer
-
-	passwords map[string]bool
-	runs      []*harness.Running
 }
 
 // newScene creates the Secrets, and then the accounts from them.
@@ -50,21 +42,20 @@ func newScene(t *testing.T, d driver, svc service, o options) *scene {
 	t.Helper()
 	id := strings.ToLower(rand.Text()[:8])
 	s := &scene{
-		Fixture: harness.New(t), driver: d, options: o, t: t, service: svc, relay: relay.New(t),
-		users: []string{"a_" + id + o.suffix}, adminUser: "admin_" + id + o.suffix, passwords: map[string]bool{},
+		Site: harness.NewSite(t), driver: d, options: o, t: t, service: svc, relay: relay.New(t),
+		users: []string{"a_" + id + o.suffix}, adminUser: "admin_" + id + o.suffix,
 	}
 	if d.mode == twoAccounts {
 		s.users = append(s.users, "b_"+id+o.suffix)
 	}
 	s.GrantEverywhere(listPods)
-	t.Cleanup(s.checkNothingLeaked)
+	s.SpecText, s.Flags = s.spec, []string{"-v"}
+	t.Cleanup(func() { s.ExpectNoLeak("the service's log", svc.log()) })
 	// As in a new cluster, the first values exist before the service can be reached.
 	stop := s.relay.Watch((*relay.Message).Cut)
 	s.ok("apply")
 	stop()
-	adminPassword := s.Value("admin", "password")
-	s.passwords[adminPassword] = true
-	svc.create(s, s.published().password, adminPassword)
+	svc.create(s, s.published().password, s.Private(s.Value("admin", "password")))
 	return s
 }
 
@@ -83,26 +74,24 @@ func (s *scene) spec() string {
 	if s.edit != nil {
 		text = s.edit.Replace(text)
 	}
-	return s.Spec(text)
+	return text
 }
 
 func (s *scene) command(args ...string) *harness.Command {
 	if s.runsPrograms {
 		args = append(args, "--allow-exec")
 	}
-	return s.Command(append(args, "-v", "-f", s.spec())...)
+	return s.WithSpec(args[0], args[1:]...)
 }
 
 func (s *scene) begin(c *harness.Command) *harness.Running {
 	s.t.Helper()
-	running := c.Start()
-	s.runs = append(s.runs, running)
-	return running
+	return c.Start()
 }
 
 func (s *scene) run(args ...string) harness.Result {
 	s.t.Helper()
-	return s.begin(s.command(args...)).Wait()
+	return s.command(args...).Run()
 }
 
 func (s *scene) ok(args ...string) harness.Result {
@@ -113,19 +102,12 @@ func (s *scene) ok(args ...string) harness.Result {
 func (s *scene) published() credential {
 	s.t.Helper()
 	values := s.Values("app")
-	s.passwords[values["password"]] = true
-	return credential{values["username"], values["password"]}
+	return credential{values["username"], s.Private(values["password"])}
 }
 
-var waitsUntil = regexp.MustCompile(`"(until|retryAt)":"[^"]*"`)
-
-// skipWaiting moves the end of a claim or a back-off into the past.
 func (s *scene) skipWaiting() {
 	s.t.Helper()
-	past := fmt.Appendf(nil, `"$1":%q`, time.Now().Add(-time.Second).UTC().Format(time.RFC3339))
-	s.Edit(harness.CompanionName("app"), func(secret *corev1.Secret) {
-		secret.Data["index.json"] = waitsUntil.ReplaceAll(secret.Data["index.json"], past)
-	})
+	s.SkipWaiting("app")
 }
 
 // endOverlap revokes the old credential, if one is still live.
@@ -196,26 +178,4 @@ func (s *scene) wantNoChange(says string) {
 	}
 }
 
-// transcript shows the last few runs.
-func (s *scene) transcript() string {
-	var text strings.Builder
-	for i := max(0, len(s.runs)-6); i < len(s.runs); i++ {
-		fmt.Fprintf(&text, "\n--- run %d\n%s%s", i+1, s.runs[i].Stdout(), s.runs[i].Stderr())
-	}
-	return text.String()
-}
-
-func (s *scene) checkNothingLeaked() {
-	var output strings.Builder
-	for _, run := range s.runs {
-		output.WriteString(run.Stdout() + run.Stderr())
-	}
-	for place, text := range map[string]string{"our output": output.String(), "the service's log": s.service.log()} {
-		for password := range s.passwords {
-			// A password with quotes may have been escaped, so its end is what is looked for.
-			if strings.Contains(text, password[max(0, len(password)-16):]) {
-				s.t.Errorf("%s holds %q", place, password)
-			}
-		}
-	}
-}
+func (s *scene) transcript() string { return s.Transcript() }

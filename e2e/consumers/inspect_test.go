@@ -33,7 +33,7 @@ func TestALiveCheckWarnsOfAKeyThatHasLeftTheSpec(t *testing.T) {
 	w := newWorld(t, oneSecret)
 	w.consume("one", readsPassword)
 	w.run("apply", "--wait").Expect(0)
-	w.spec = w.Spec("namespace: " + w.Namespace + "\nsecrets: [{name: app, data: [{key: other}]}]")
+	w.Declare("namespace: " + w.Namespace + "\nsecrets: [{name: app, data: [{key: other}]}]")
 	w.run("check", "--live").Expect(0).Says("app/password is not in the spec: it exists here, but a new cluster would lack it")
 }
 
@@ -143,7 +143,7 @@ func TestAPlanNamesOnlyTheConsumersThatItsChangesWouldReach(t *testing.T) {
 
 	w.ExpectNoWrites(func() {
 		rotation := w.run("rotate", "app", "--dry-run").Expect(0).Says("/of-password", "/of-both")
-		w.spec = w.Spec(strings.Replace(secrets, "admin", "root", 1))
+		w.Declare(strings.Replace(secrets, "admin", "root", 1))
 		plan := w.run("plan").Expect(0).Says("/of-user", "/of-both")
 		if strings.Contains(rotation.Output(), "of-user") || strings.Contains(plan.Output(), "of-password") {
 			t.Errorf("too many consumers are named:\n%s\n%s", rotation, plan)
@@ -158,7 +158,7 @@ func TestPruneRefusesWhatIsReadAndForetellsWhatHappens(t *testing.T) {
 	w.consume("deleted", from("extract: {key: old}")+", target: {deletionPolicy: Delete}")
 	w.consume("thinned", from("extract: {key: pair}"))
 	w.run("apply", "--wait").Expect(0)
-	w.spec = w.Spec(oneSecret + "- {name: pair, data: [{key: a}]}\n")
+	w.Declare(oneSecret + "- {name: pair, data: [{key: a}]}\n")
 
 	blind := w.NewUser(append(harness.DefaultRules(), harness.Rule("", "secrets", "delete"))...)
 	w.command("prune", "--yes").As(blind).Run().Expect(1).Says("forbidden")

@@ -136,7 +136,7 @@ spec: {provider: {kubernetes: {remoteNamespace: NAMESPACE-a, auth: {serviceAccou
 	w.run("status", "--tree").Expect(0).Says("PushSecret " + w.Namespace + "/out  synced")
 	w.expectNoWrites()
 
-	w.spec = w.Spec("- {name: other, data: [{key: password}]}\n")
+	w.Declare("- {name: other, data: [{key: password}]}\n")
 	w.run("prune", "--yes").Expect(1).Says("/out reads app/password and would have nothing to push")
 }
 

@@ -235,7 +235,7 @@ func TestNoKeyIsTakenOutOfTheLastCopyOfALostSecret(t *testing.T) {
 	w.recoverAs(w.person()).Expect(1).Says("extra", "declare it as `external`")
 	w.wantAbsent("mixed")
 
-	w.spec = w.Spec("- {name: mixed, data: [{key: password}, {key: token, type: external}, {key: extra, type: external}]}\n")
+	w.Declare("- {name: mixed, data: [{key: password}, {key: token, type: external}, {key: extra, type: external}]}\n")
 	w.recoverAs(w.person()).Expect(0)
 	w.wantValues("mixed", lost)
 }
@@ -243,7 +243,7 @@ func TestNoKeyIsTakenOutOfTheLastCopyOfALostSecret(t *testing.T) {
 func TestARestoreLeavesACopyThatIsNewerThanTheBackup(t *testing.T) {
 	t.Parallel()
 	w := copiedWorld(t, "")
-	restore, first := (&harness.Site{Fixture: w.Fixture, SpecFile: w.spec}).BackUp(), w.Value("app", "password")
+	restore, first := w.BackUp(), w.Value("app", "password")
 	w.run("rotate", "app", "--wait").Expect(0)
 	lost, person := w.loseEverything(), w.person()
 
@@ -269,7 +269,7 @@ func TestNeitherAFirstInstallNorANewKeyIsBlocked(t *testing.T) {
 	// One consumer reads the whole Secret, and another has just been edited to name the new key.
 	w.consume("app", "refreshInterval: 1h, data: [{secretKey: three, remoteRef: {key: vault, property: three}}]")
 	w.await(failing, "app")
-	w.spec = w.Spec(strings.Replace(harness.ReadFile(t, w.spec), "{key: one,", "{key: three, irreplaceable: true}, {key: one,", 1))
+	w.Declare(strings.Replace(harness.ReadFile(t, w.SpecFile), "{key: one,", "{key: three, irreplaceable: true}, {key: one,", 1))
 	w.run("apply", "--wait").Expect(0)
 	harness.Must(t, w.holds(w.apps[0], "app", "three", w.Value("vault", "three")))
 }
@@ -354,7 +354,7 @@ func TestACopyOfADerivedKeyIsATraceOfItsSource(t *testing.T) {
 			w.settle("config")
 
 			// A new key is no loss, although the key that is copied now derives from it too.
-			w.spec = w.Spec(strings.NewReplacer("data: [{key: password,", "data: [{key: salt, irreplaceable: true}, {key: password,", "db:", `{{ key "hidden/salt" }}:`).Replace(harness.ReadFile(t, w.spec)))
+			w.Declare(strings.NewReplacer("data: [{key: password,", "data: [{key: salt, irreplaceable: true}, {key: password,", "db:", `{{ key "hidden/salt" }}:`).Replace(harness.ReadFile(t, w.SpecFile)))
 			w.settle("config")
 
 			lost := w.loseEverything()

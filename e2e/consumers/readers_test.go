@@ -30,12 +30,12 @@ func readersWorld(t *testing.T) *world {
 
 // declare replaces the spec's Secrets, and leaves the chart as it is.
 func (w *world) declare(secrets string) {
-	w.spec = w.Spec(w.expand("namespace: NAMESPACE\nsecrets:\n" + secrets))
+	w.Declare(w.expand("namespace: NAMESPACE\nsecrets:\n" + secrets))
 }
 
 // upgrade renders the chart anew, with a bound that also has the namespace NAMESPACE-later.
 func (w *world) upgrade(values ...string) error {
-	release := eso.Release{Namespace: w.Namespace, SpecFile: w.spec, Serves: append([]string{w.Namespace + "-later"}, w.apps...), Set: values}
+	release := eso.Release{Namespace: w.Namespace, SpecFile: w.SpecFile, Serves: append([]string{w.Namespace + "-later"}, w.apps...), Set: values}
 	_, _, err := w.operator.Install(w.t.Context(), release)
 	return err
 }

@@ -8,11 +8,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,21 +24,14 @@ var shared struct {
 	err      error
 }
 
-func TestMain(m *testing.M) {
-	status := harness.RunTests(m)
-	if shared.operator != nil {
-		shared.operator.Stop()
-	}
-	os.Exit(status)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // world is one release of the chart, and the namespaces that its store serves.
 // Commands run as the chart's account.
 type world struct {
-	*harness.Fixture
+	*harness.Site
 	t        *testing.T
 	operator *eso.Operator
-	spec     string
 	// chart is the path of the chart's rendered manifests.
 	chart string
 	// apps are the served namespaces.
@@ -51,16 +42,20 @@ type world struct {
 func newWorld(t *testing.T, secrets string, values ...string) *world {
 	t.Helper()
 	cluster := harness.Shared(t)
-	shared.once.Do(func() { shared.operator, shared.err = eso.Start(context.Background(), cluster, "--concurrent=2") })
+	shared.once.Do(func() {
+		if shared.operator, shared.err = eso.Start(context.Background(), cluster, "--concurrent=2"); shared.err == nil {
+			shared.err = harness.AtExit(shared.operator.Stop)
+		}
+	})
 	harness.Must(t, shared.err)
 
-	w := &world{Fixture: harness.New(t), t: t, operator: shared.operator}
-	w.spec = w.Spec("namespace: " + w.Namespace + "\nsecrets:\n" + secrets)
+	w := &world{Site: harness.NewSite(t), t: t, operator: shared.operator}
+	w.Declare("namespace: " + w.Namespace + "\nsecrets:\n" + secrets)
 	for _, suffix := range []string{"-a", "-b", "-c"} {
 		w.apps = append(w.apps, w.Namespace+suffix)
 		harness.Must(t, cluster.CreateNamespace(t.Context(), w.Namespace+suffix))
 	}
-	account, manifest, err := w.operator.Install(t.Context(), eso.Release{Namespace: w.Namespace, SpecFile: w.spec, Serves: w.apps, Set: values})
+	account, manifest, err := w.operator.Install(t.Context(), eso.Release{Namespace: w.Namespace, SpecFile: w.SpecFile, Serves: w.apps, Set: values})
 	harness.Must(t, err)
 	w.User, w.chart = account, w.WriteFile("chart.yaml", manifest)
 	return w
@@ -69,11 +64,11 @@ func newWorld(t *testing.T, secrets string, values ...string) *world {
 // run runs a command that takes the spec.
 func (w *world) run(command string, args ...string) harness.Result {
 	w.t.Helper()
-	return w.command(command, args...).Run()
+	return w.Try(command, args...)
 }
 
 func (w *world) command(command string, args ...string) *harness.Command {
-	return w.Command(append([]string{command, "-f", w.spec}, args...)...)
+	return w.WithSpec(command, args...)
 }
 
 // person returns a user who may do anything.
@@ -191,8 +186,7 @@ func (w *world) holds(namespace, name, key, want string) error {
 	return err
 }
 
-// nextSecond waits for a new second: times in a cluster are whole seconds.
-func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
+var nextSecond = harness.NextSecond
 
 // expectNoWrites runs apply, which must write nothing.
 func (w *world) expectNoWrites() {

@@ -27,6 +27,8 @@ type Command struct {
 	Stdin string
 
 	t testing.TB
+	// journal is nil for a command of no fixture.
+	journal *journal
 }
 
 // Offline returns a command with no cluster, credentials or namespace. It starts
@@ -40,7 +42,7 @@ func newCommand(t testing.TB, dir string, args []string) *Command {
 // Command returns a command that runs as the fixture's user in its namespace.
 func (f *Fixture) Command(args ...string) *Command {
 	c := newCommand(f.t, f.Dir, args)
-	c.Namespace, c.Kubeconfig = f.Namespace, f.User.Kubeconfig
+	c.Namespace, c.Kubeconfig, c.journal = f.Namespace, f.User.Kubeconfig, &f.journal
 	return c
 }
 
@@ -102,7 +104,11 @@ func (c *Command) Start() *Running {
 	p, err := StartProcess(cmd)
 	Must(c.t, err)
 	c.t.Cleanup(p.Kill)
-	return &Running{Process: p, args: slices.Clone(args), t: c.t}
+	running := &Running{Process: p, args: slices.Clone(args), t: c.t}
+	if c.journal != nil {
+		c.journal.add(running)
+	}
+	return running
 }
 
 // Running is a command that has started.

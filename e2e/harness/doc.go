@@ -13,6 +13,7 @@
 //	}
 //
 // A [Site] is a [Fixture] with a spec. [Fixture.Deploy] adds a workload with pods.
+// [Fixture.Private] has all output searched for a value.
 // [Fixture.Command] sets standard input, the environment or the user, and starts
 // runs in the background. [Fixture.Proxy] injects faults. [NewCluster] gives a
 // test a control plane of its own, to restart or to restore into. [Tool] finds or

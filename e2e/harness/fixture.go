@@ -21,7 +21,8 @@ type Fixture struct {
 	// Dir is a temporary folder: the commands' working and home directory.
 	Dir string
 
-	t testing.TB
+	t       testing.TB
+	journal journal
 }
 
 // New returns a fixture in a new namespace of the shared control plane.
@@ -42,6 +43,7 @@ func (c *Cluster) FixtureIn(t testing.TB, namespace string) *Fixture {
 	Must(t, c.CreateNamespace(t.Context(), namespace))
 	f := &Fixture{Cluster: c, Admin: c.Admin, Namespace: namespace, Dir: t.TempDir(), t: t}
 	f.User = f.NewUser(DefaultRules()...)
+	t.Cleanup(f.conclude)
 	return f
 }
 

@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -146,5 +147,30 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	_, err := harness.Start(t.Context(), harness.Options{Flags: []string{"--no-such-flag"}})
 	if err == nil || !strings.Contains(err.Error(), "unknown flag: --no-such-flag") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// complaints stands in for a test that is meant to fail.
+type complaints struct {
+	testing.TB
+	errors []string
+}
+
+func (c *complaints) Errorf(format string, args ...any) {
+	c.errors = append(c.errors, fmt.Sprintf(format, args...))
+}
+
+func TestAPrivateValueFailsTheTestIfAnyCommandButGetPrintsIt(t *testing.T) {
+	t.Parallel()
+	var heard complaints
+	t.Run("two commands", func(t *testing.T) {
+		heard.TB = t
+		s := harness.NewSite(&heard)
+		s.Apply(`[{name: printed-by-apply, data: [{key: password}]}]`)
+		s.Private("printed-by-apply")
+		s.OK("get", "printed-by-apply", "password").Says(s.Private(s.Value("printed-by-apply", "password")))
+	})
+	if len(heard.errors) != 1 || !strings.Contains(heard.errors[0], `holds "printed-by-apply"`) {
+		t.Errorf("want one complaint, about the output of apply, got %q", heard.errors)
 	}
 }

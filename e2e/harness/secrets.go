@@ -112,6 +112,12 @@ func (f *Fixture) Edit(name string, change func(*corev1.Secret)) {
 	}))
 }
 
+// EditValue gives a key another value, as a person with kubectl would.
+func (f *Fixture) EditValue(name, key, value string) {
+	f.t.Helper()
+	f.Edit(name, func(s *corev1.Secret) { s.Data[key] = []byte(value) })
+}
+
 // Delete deletes a Secret as the admin.
 func (f *Fixture) Delete(name string) {
 	f.t.Helper()

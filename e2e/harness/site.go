@@ -14,13 +14,20 @@ type Site struct {
 	*Fixture
 	// SpecFile is the path of the spec that was declared last.
 	SpecFile string
+	// SpecText, if set, is declared anew for each command. It is for a spec whose parts a test varies.
+	SpecText func() string
+	// Flags go to every command that is given the spec.
+	Flags []string
 }
 
 // NewSite returns a site with no spec yet, in a new namespace of the shared control plane.
 func NewSite(t testing.TB) *Site {
 	t.Helper()
-	return &Site{Fixture: New(t)}
+	return New(t).Site()
 }
+
+// Site returns a site with no spec yet, in the fixture's namespace.
+func (f *Fixture) Site() *Site { return &Site{Fixture: f} }
 
 // Declare makes text the site's spec.
 func (s *Site) Declare(text string) {
@@ -37,7 +44,10 @@ func (s *Site) Apply(text string, flags ...string) Result {
 
 // WithSpec returns a command that is given the site's spec.
 func (s *Site) WithSpec(command string, args ...string) *Command {
-	return s.Command(slices.Concat([]string{command, "-f", s.SpecFile}, args)...)
+	if s.SpecText != nil {
+		s.Declare(s.SpecText())
+	}
+	return s.Command(slices.Concat([]string{command, "-f", s.SpecFile}, s.Flags, args)...)
 }
 
 // Try runs a command with the site's spec, whatever its exit status.
@@ -50,6 +60,12 @@ func (s *Site) Try(command string, args ...string) Result {
 func (s *Site) Do(command string, args ...string) Result {
 	s.t.Helper()
 	return s.Try(command, args...).Expect(0)
+}
+
+// Set runs `set` with the value on standard input, whatever its exit status.
+func (s *Site) Set(name, key, value string, flags ...string) Result {
+	s.t.Helper()
+	return s.WithSpec("set", append([]string{name, key}, flags...)...).Input(value).Run()
 }
 
 // ExpectSettled fails the test if plan or apply finds anything to do.

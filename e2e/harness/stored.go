@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"encoding/json"
 	"regexp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,18 +35,56 @@ func (f *Fixture) History(name string) History {
 	return JSON[History](f.OK("history", name, "-o", "json"))
 }
 
-var storedClock = regexp.MustCompile(`"clock":"[^"]*"`)
+const indexKey = "index.json"
 
-// SetClock changes the time from which a Secret's schedule counts. It stands in for waiting.
+// Index decodes what a test reads of the stored format, from a Secret's companion.
+func Index[T any](f *Fixture, name string) T {
+	f.t.Helper()
+	var index T
+	Must(f.t, json.Unmarshal([]byte(f.Value(CompanionName(name), indexKey)), &index))
+	return index
+}
+
+// SetStored changes a time that a Secret's companion must have. It stands in for waiting, or for a run with a wrong clock.
+// A field that only one object has may be named alone, and the others as "object.field".
+func (f *Fixture) SetStored(name, field string, moment time.Time) {
+	f.t.Helper()
+	pattern := `"` + field + `":"`
+	if object, inner, nested := strings.Cut(field, "."); nested {
+		pattern = `"` + object + `":\{[^}]*"` + inner + `":"`
+	}
+	if !f.replaceTimes(name, pattern, moment) {
+		f.t.Fatalf("there is no %s in %s", field, f.Value(CompanionName(name), indexKey))
+	}
+}
+
+// SetClock changes the time from which a Secret's schedule counts.
 func (f *Fixture) SetClock(name string, since time.Time) {
 	f.t.Helper()
+	f.SetStored(name, "clock", since)
+}
+
+// Expire moves those times of a Secret's companion into the past, where it has them.
+func (f *Fixture) Expire(name string, fields ...string) {
+	f.t.Helper()
+	f.replaceTimes(name, `"(?:`+strings.Join(fields, "|")+`)":"`, time.Now().Add(-time.Second))
+}
+
+// SkipWaiting ends the claim and the back-off that a run which has died or failed leaves on a Secret.
+func (f *Fixture) SkipWaiting(name string) {
+	f.t.Helper()
+	f.Expire(name, "until", "retryAt")
+}
+
+// replaceTimes replaces each time that follows the pattern.
+func (f *Fixture) replaceTimes(name, pattern string, moment time.Time) (found bool) {
+	f.t.Helper()
+	stored := regexp.MustCompile(`(` + pattern + `)[^"]*`)
 	f.Edit(CompanionName(name), func(companion *corev1.Secret) {
-		index := companion.Data["index.json"]
-		if !storedClock.Match(index) {
-			f.t.Fatalf("%s has no schedule: %s", name, index)
-		}
-		companion.Data["index.json"] = storedClock.ReplaceAll(index, []byte(`"clock":"`+since.UTC().Format(time.RFC3339)+`"`))
+		found = stored.Match(companion.Data[indexKey])
+		companion.Data[indexKey] = stored.ReplaceAll(companion.Data[indexKey], []byte("${1}"+moment.UTC().Format(time.RFC3339)))
 	})
+	return found
 }
 
 // RequestRotation sets a Secret's rotate annotation.

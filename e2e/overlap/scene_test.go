@@ -1,30 +1,24 @@
 package overlap
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
-// scene is a Secret whose credential a service checks. When the test ends, it
-// makes sure that no password was printed.
+// scene is a Secret whose credential a service checks. No password that it has seen may be printed.
 type scene struct {
-	*harness.Fixture
+	*harness.Site
 	t       *testing.T
 	service service
 	// These are the parts of the spec that tests vary. more holds further Secrets.
 	name, rotation, userKey, passwordKey, more string
 	// place moves a command to where it can reach the service.
 	place func(*harness.Command) *harness.Command
-
-	passwords map[string]bool
-	runs      []*harness.Running
 }
 
 // newScene creates the Secrets, and starts the service from them. Its overlap is
@@ -45,10 +39,10 @@ var secretsOnly = harness.Rule("", "secrets", "get", "list", "watch", "create", 
 func emptyScene(t *testing.T, f *harness.Fixture, svc service) *scene {
 	t.Helper()
 	s := &scene{
-		Fixture: f, t: t, service: svc, name: "app", rotation: "overlap: 1h", passwordKey: "{key: password}",
-		place: func(c *harness.Command) *harness.Command { return c }, passwords: map[string]bool{},
+		Site: f.Site(), t: t, service: svc, name: "app", rotation: "overlap: 1h", passwordKey: "{key: password}",
+		place: func(c *harness.Command) *harness.Command { return c },
 	}
-	t.Cleanup(s.checkNothingLeaked)
+	s.SpecText, s.Flags = s.spec, []string{"-v"}
 	return s
 }
 
@@ -60,9 +54,7 @@ func (s *scene) seed() {
 
 func (s *scene) setUpService() {
 	s.t.Helper()
-	admin := s.Value("admin", "password")
-	s.passwords[admin] = true
-	s.service.setUp(s.published(), admin)
+	s.service.setUp(s.published(), s.Private(s.Value("admin", "password")))
 }
 
 func (s *scene) spec() string {
@@ -78,14 +70,12 @@ func (s *scene) spec() string {
 
 // command adds the spec to a command line.
 func (s *scene) command(args ...string) *harness.Command {
-	return s.Command(append(args, "-v", "-f", s.Spec(s.spec()))...)
+	return s.WithSpec(args[0], args[1:]...)
 }
 
 func (s *scene) start(c *harness.Command) *harness.Running {
 	s.t.Helper()
-	running := s.place(c).Start()
-	s.runs = append(s.runs, running)
-	return running
+	return s.place(c).Start()
 }
 
 func (s *scene) run(args ...string) harness.Result {
@@ -106,8 +96,7 @@ func (s *scene) set(key, value string) harness.Result {
 func (s *scene) published() credential {
 	s.t.Helper()
 	values := s.Values(s.name)
-	s.passwords[values["password"]] = true
-	return credential{values["username"], values["password"]}
+	return credential{values["username"], s.Private(values["password"])}
 }
 
 // rotate begins an overlap, and returns the two credentials that then log in.
@@ -200,9 +189,7 @@ type companion struct {
 
 func (s *scene) companion() companion {
 	s.t.Helper()
-	var c companion
-	harness.Must(s.t, json.Unmarshal([]byte(s.Value(harness.CompanionName(s.name), "index.json")), &c))
-	return c
+	return harness.Index[companion](s.Fixture, s.name)
 }
 
 // applyUntilRevoked runs `apply` again and again, as the CronJob does, until the overlap is over.
@@ -226,33 +213,12 @@ func (s *scene) applyPastTheOverlap() {
 
 func (s *scene) eventually(check func() error) {
 	s.t.Helper()
-	if err := harness.Poll(s.t.Context(), check); err != nil {
-		s.fatalf("%v", err)
-	}
+	harness.Eventually(s.t, check)
 }
 
-// nextSecond waits for a new second: times in a cluster are whole seconds.
-func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }
-
-// fatalf ends the test, and shows what the last commands printed.
 func (s *scene) fatalf(format string, args ...any) {
 	s.t.Helper()
-	s.t.Fatal(fmt.Sprintf(format, args...) + transcript(s.runs[max(0, len(s.runs)-4):]))
+	s.t.Fatalf(format, args...)
 }
 
-func transcript(runs []*harness.Running) string {
-	var text strings.Builder
-	for _, run := range runs {
-		fmt.Fprintf(&text, "\n--- a run printed\n%s%s", run.Stdout(), run.Stderr())
-	}
-	return text.String()
-}
-
-func (s *scene) checkNothingLeaked() {
-	printed := transcript(s.runs)
-	for password := range s.passwords {
-		if strings.Contains(printed, password) {
-			s.t.Errorf("a command printed the password %q", password)
-		}
-	}
-}
+var nextSecond = harness.NextSecond
