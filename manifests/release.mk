@@ -1,4 +1,6 @@
-# Included by the top Makefile. docs/reference/deployment.md describes the variables.
+# Included by the top Makefile. VERSION is the image's tag, and what `secretseed version` prints.
+# Several IMAGE_ARCHS make a manifest list: push it with `buildah manifest push --all`. Docker needs
+# its containerd image store for that. BUILDER is a command, with any options. dist needs tar and zip.
 
 VERSION ?= $(shell manifests/release/version.sh)
 DIST ?= dist

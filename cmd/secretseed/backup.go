@@ -15,16 +15,18 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-const s3Help = `S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Set AWS_ENDPOINT_URL for a
-server other than Amazon's.`
+const s3Help = `S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; profiles, instance roles and
+web identities are not read. Set AWS_ENDPOINT_URL for a server other than
+Amazon's. AWS_SESSION_TOKEN, AWS_REGION and SSL_CERT_FILE are read too. backup
+needs s3:PutObject, and restore s3:GetObject and s3:ListBucket.`
 
 func newBackupCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup -f SPEC --recipient KEY FILE",
 		Short: "Save the Secrets and their history in an encrypted file",
 		Long: `Save the Secrets, whole, and their companions, encrypted with age. Any one
-recipient's private key opens the backup. Decrypted with the age command, it is
-plain Secret manifests. FILE is one of:
+recipient's private key opens the backup; age's plugins are not supported.
+Decrypted with the age command, it is plain Secret manifests. FILE is one of:
 
   PATH                  a file
   FOLDER/               a new, dated file in that folder
@@ -33,7 +35,8 @@ plain Secret manifests. FILE is one of:
 
 A file is replaced in one step, and only if it is an age file. It is left as it is
 while a random key, or a supplied one that was there, is missing from the cluster.
-A dated backup is never replaced or deleted.
+A dated backup is never replaced or deleted. If it lacks such a value, its name
+ends in -incomplete.age, and the exit status is 1.
 
 ` + s3Help,
 		Example: `  secretseed backup -f secrets.yaml --recipient "$PUBLIC_KEY" secrets.age

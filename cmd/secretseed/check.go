@@ -26,6 +26,15 @@ Kustomize overlays are built, offline. In charts and values that have not been
 rendered, what is literal is judged.
 With --live the objects come from the cluster, and their state is checked too.
 
+A folder is searched, at any depth, for *.yaml, *.yml and *.json files that have
+objects of External Secrets Operator. An overlay with a remote base, a chart or a
+plugin is not built: pipe kustomize's output in, and --exclude its folder. A GLOB
+with no slash matches a name at any depth. One with a slash starts at the folder,
+and ** in it matches any number of folders.
+
+A reference is judged if its store is named by --store, or has a manifest whose
+remoteNamespace is the spec's namespace.
+
 The exit status is 3 if there is a finding, or no reference to check.`,
 		Example: `  secretseed check -f secrets.yaml . --exclude examples
   helm template apps/dex | secretseed check -f secrets.yaml --default-namespace dex -

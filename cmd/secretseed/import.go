@@ -21,7 +21,10 @@ func newImportCommand(a *app) *cobra.Command {
 applying it changes none. Nothing is written to the cluster.
 
 Every key is external, so that it is never made up or rotated, unless --generated
-matches it. Such a key gets the type and size of the value that it has.
+matches it. Such a key gets the type and size of the value that it has, so the
+spec shows a password's length. One of under 12 characters gets 32 at its next
+rotation. What cannot be made at random, such as a URL, a hash or a PIN, stays
+external. Add "irreplaceable: true" yourself to a key that encrypts data.
 
 Companions, Helm's releases, service accounts' tokens and other controllers'
 Secrets are skipped, and listed on standard error. Another controller's Secret is

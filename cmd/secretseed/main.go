@@ -1,5 +1,5 @@
 // Secretseed gives a Kubernetes cluster its secrets from a spec in Git.
-// Run `secretseed --help`, or see docs/reference/commands.md.
+// Run `secretseed --help`.
 package main
 
 import (

@@ -16,7 +16,9 @@ func newPruneCommand(a *app) *cobra.Command {
 		Long: `List the Secrets and keys that this owner's spec once declared and no longer
 does. With --yes, remove them; their values stay in their companion Secrets.
 What is irreplaceable, or may still be read by an ExternalSecret, is refused
-unless --force is given.`,
+unless --force is given. A pending value or an overlap must end first.
+
+A Secret that has other keys than those stays, and is no longer managed.`,
 		Example: `  secretseed prune -f secrets.yaml
   secretseed prune -f secrets.yaml old.database --yes`,
 		ValidArgsFunction: cobra.NoFileCompletions,

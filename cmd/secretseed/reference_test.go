@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -14,7 +13,6 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -32,21 +30,17 @@ func readFile(t *testing.T, path string) string {
 
 func commandTree() *cobra.Command { return newRootCommand(newApp(nil, io.Discard, io.Discard)) }
 
-// TestCommandReference compares each marked part of the manual with the program. -update rewrites them.
+// TestCommandReference compares the JSON fields in the manual with the types that are printed. -update rewrites them.
 func TestCommandReference(t *testing.T) {
-	root := commandTree()
 	page := readFile(t, referencePath)
 	want := page
 	for name, text := range map[string]string{
-		"overview":     overview(root),
-		"global flags": flagTable(root.PersistentFlags()),
-		"commands":     commandSections(root),
-		"pass":         shapeOf[report.Pass](),
-		"history":      shapeOf[report.History](),
-		"check":        shapeOf[report.Check](),
-		"get":          shapeOf[gotValue](),
-		"validate":     shapeOf[verdict](),
-		"version":      shapeOf[build](),
+		"pass":     shapeOf[report.Pass](),
+		"history":  shapeOf[report.History](),
+		"check":    shapeOf[report.Check](),
+		"get":      shapeOf[gotValue](),
+		"validate": shapeOf[verdict](),
+		"version":  shapeOf[build](),
 	} {
 		marker := "<!-- generated: " + name + " -->\n"
 		before, rest, _ := strings.Cut(want, marker)
@@ -63,47 +57,6 @@ func TestCommandReference(t *testing.T) {
 	} else if diff := gocmp.Diff(page, want); diff != "" {
 		t.Errorf("run `go test ./cmd/secretseed -run TestCommandReference -update`:\n%s", diff)
 	}
-}
-
-func overview(root *cobra.Command) string {
-	text := "| Command | Does |\n|---|---|\n"
-	for _, cmd := range root.Commands() {
-		text += fmt.Sprintf("| [`%s`](#%[1]s) | %s |\n", cmd.Name(), cmd.Short)
-	}
-	return text
-}
-
-func commandSections(root *cobra.Command) string {
-	var sections []string
-	for _, cmd := range root.Commands() {
-		parts := []string{
-			"### " + cmd.Name() + "\n",
-			"`secretseed " + cmd.Use + "`\n",
-			cmp.Or(cmd.Long, cmd.Short+".") + "\n",
-			"```sh\n" + regexp.MustCompile(`(?m)^  `).ReplaceAllString(cmd.Example, "") + "\n```\n",
-		}
-		if cmd.LocalFlags().HasFlags() {
-			parts = append(parts, flagTable(cmd.LocalFlags()))
-		}
-		sections = append(sections, strings.Join(parts, "\n"))
-	}
-	return strings.Join(sections, "\n")
-}
-
-func flagTable(flags *pflag.FlagSet) string {
-	text := "| Flag | Meaning |\n|---|---|\n"
-	flags.VisitAll(func(flag *pflag.Flag) {
-		placeholder, usage := pflag.UnquoteUsage(flag)
-		name := strings.TrimSpace("--" + flag.Name + " " + placeholder)
-		if flag.Shorthand != "" {
-			name = "-" + flag.Shorthand + ", " + name
-		}
-		if !regexp.MustCompile(`^(|false|0|\[\])$`).MatchString(flag.DefValue) {
-			usage += " (default: " + strings.Trim(flag.DefValue, "[]") + ")"
-		}
-		text += fmt.Sprintf("| `%s` | %s |\n", name, strings.ReplaceAll(usage, "|", `\|`))
-	})
-	return text
 }
 
 func shapeOf[T any]() string { return "```\n" + fields(reflect.TypeFor[T](), "") + "```\n" }
@@ -191,4 +144,32 @@ func parse(line string) error {
 		return err
 	}
 	return cmd.ValidateArgs(cmd.Flags().Args())
+}
+
+// The manual leaves the list of flags to --help, but its sentences name some.
+func TestTheFlagsThatTheManualNamesExist(t *testing.T) {
+	span, flag := regexp.MustCompile("`(?:secretseed )?([a-z]+) ([^`\n|]*)`"), regexp.MustCompile(`(?:^| )--([a-z-]+)`)
+	checked := 0
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		pages, err := filepath.Glob("../../" + pattern)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, page := range pages {
+			for _, call := range span.FindAllStringSubmatch(readFile(t, page), -1) {
+				cmd, _, err := commandTree().Find([]string{call[1]})
+				if err != nil {
+					continue // It is another program.
+				}
+				for _, name := range flag.FindAllStringSubmatch(call[2], -1) {
+					if checked++; cmd.Flag(name[1]) == nil {
+						t.Errorf("%s: %s has no flag --%s", page, call[0], name[1])
+					}
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("found no flag in the manual")
+	}
 }

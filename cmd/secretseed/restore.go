@@ -23,7 +23,8 @@ func newRestoreCommand(a *app) *cobra.Command {
 		Long: `Put back what the cluster lacks from a backup: all of it, or the named Secrets.
 They go to the namespace that -n names. Without -n, only a backup of
 global-secrets is restored. A key whose value differs is named and left alone,
-and the exit status is 1.
+and the exit status is 1. Even --overwrite does not publish a value that has been
+replaced since, or one that is older than a consumer's copy.
 
 No target is called, and the rotation clocks start again. The whole file is
 checked before anything is written.
@@ -31,11 +32,14 @@ checked before anything is written.
 FILE may be - for standard input, or s3://BUCKET/KEY. A folder or an S3 prefix
 that ends with / stands for the newest dated backup in it. If that one is dated
 in the future, lacks a value, or was made after the values had been seeded anew,
-restore lists the choices and exits with 2.
+restore lists the choices and exits with 2. Values count as seeded anew if two or
+more Secrets, or the only one, were lost and made again between two backups. If
+that was deliberate, back up to a new folder.
 
 With no backup, -f SPEC --from-consumers puts back missing keys from the copies
 that External Secrets Operator made of them. It reads those with your own rights,
-and takes a key only from plain copies that all agree.
+and takes a key only from plain copies that all agree. Run it before or after
+restoring a backup: either way you get the newest values, and the history.
 
 ` + s3Help,
 		Example: `  secretseed restore --identity key.txt secrets.age --dry-run

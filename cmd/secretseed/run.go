@@ -37,7 +37,11 @@ func newRunCommand(a *app) *cobra.Command {
 		Long: `Make the same pass as apply, in a loop: when a Secret or the spec's files change,
 and when a rotation is due. --timeout bounds each pass. A failed pass is tried
 again. If the spec turns invalid, the last good one stays in force. A report is
-printed when a pass has news. SIGTERM stops the loop, with exit status 0.`,
+printed when a pass has news. SIGTERM stops the loop, with exit status 0.
+
+Between passes it only watches the namespace's Secrets. Without the right to
+watch, it makes a pass about once a minute. A blocked Secret is tried every five
+minutes. Several loops may run at once, with no leader.`,
 		Example: `  secretseed run -f /etc/secretseed --listen :8080`,
 		Args:    arguments(),
 	}

@@ -27,8 +27,17 @@ consumers. Nothing is written and no value is shown. The exit status is 1 if a
 Secret is blocked or refused; one that is only missing, waiting or due leaves it 0.
 
 --keys shows a row for each key instead, oldest first. With --exit-code, the exit
-status is 3 if anything is overdue, too old, expiring, refused or stuck, unless a
-Secret is blocked or has failed.`,
+status is 3 for any of these, unless a Secret is blocked or has failed:
+
+  too old      a value is older than its maxAge
+  expiring     a certificate ends within 30 days, and no pass will renew it
+  overdue      a scheduled rotation should have been made over an hour ago
+  refused      the service does not accept the published password
+  unverified   that password has never logged in, or the last try got no answer
+  stuck        an old value is still valid a day after its overlap has passed
+
+--tree says how each workload comes to use a new value. What it says of Reloader
+goes by Reloader's default annotations: it cannot tell whether Reloader runs.`,
 		Example: `  secretseed status -f secrets.yaml
   secretseed status -f secrets.yaml --tree
   secretseed status -f secrets.yaml --keys --exit-code`,

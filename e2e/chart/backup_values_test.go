@@ -44,3 +44,11 @@ func TestTheBackupsAccountOnlyReads(t *testing.T) {
 	wantForbidden(t, "delete", secrets.Delete(t.Context(), "app", metav1.DeleteOptions{}))
 	wantUnreadable(t, secretsAs(t, user, other.Namespace), "app")
 }
+
+func TestTheBackupValuesOfTheManualRender(t *testing.T) {
+	t.Parallel()
+	_, values, _ := strings.Cut(harness.ReadFile(t, inCheckout(t, "docs/how-to/back-up-and-recover.md")), "# backup-values.yaml\n")
+	values, _, _ = strings.Cut(values, "```")
+	values = strings.Replace(values, "PUBLIC_KEY", harness.New(t).NewBackupKey().Recipient, 1)
+	template(t, oneSecret, "--values="+tempFile(t, values)).Expect(0).Says("name: secretseed-backup", "s3://backups/secretseed/")
+}

@@ -2,7 +2,6 @@ package chart_test
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -220,23 +219,18 @@ func (s valueSchema) defaults(t *testing.T, path string, value json.RawMessage, 
 	}
 }
 
-// A value that the schema lacks fails every render, so the schema is the whole list.
-func TestTheManualListsEveryValueWithItsDefault(t *testing.T) {
+// values.yaml is the chart's reference. A value that the schema lacks fails every render, so the schema is the whole list.
+func TestTheValuesFileListsEveryValueWithItsDefault(t *testing.T) {
 	t.Parallel()
 	var schema valueSchema
 	harness.Must(t, json.Unmarshal([]byte(harness.ReadFile(t, inCheckout(t, "manifests/chart/values.schema.json"))), &schema))
 	delete(schema.Properties, "global")
-	want := map[string]string{}
-	schema.defaults(t, "", toJSON(t, harness.ReadFile(t, inCheckout(t, "manifests/chart/values.yaml"))), want)
-
-	_, section, _ := strings.Cut(harness.ReadFile(t, inCheckout(t, "docs/reference/deployment.md")), "\n## Chart values\n")
-	section, _, _ = strings.Cut(section, "\n#")
-	got := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\| `([^`]+)` \\| \\S").FindAllStringSubmatch(section, -1) {
-		got[row[1]] = string(toJSON(t, row[2]))
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("docs/reference/deployment.md (-chart +manual):\n%s", diff)
+	defaults := map[string]string{}
+	schema.defaults(t, "", toJSON(t, harness.ReadFile(t, inCheckout(t, "manifests/chart/values.yaml"))), defaults)
+	for name, value := range defaults {
+		if value == "" {
+			t.Errorf("values.yaml lacks %s", name)
+		}
 	}
 }
 

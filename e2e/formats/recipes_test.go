@@ -35,10 +35,10 @@ func TestEveryRecipeIsInTheManual(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatalf("no recipes: %v", err)
 	}
-	page := harness.ReadFile(t, "../../docs/reference/recipes.md")
+	page := harness.ReadFile(t, "../../docs/reference/spec.md")
 	for _, path := range paths {
 		if link := "(../../specs/examples/recipes/" + filepath.Base(path) + ")"; !strings.Contains(page, link) {
-			t.Errorf("docs/reference/recipes.md has no link %s", link)
+			t.Errorf("docs/reference/spec.md has no link %s", link)
 		}
 	}
 }

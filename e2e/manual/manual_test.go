@@ -1,17 +1,22 @@
-// Package manual_test follows the README and the task pages as a reader would,
-// on a real API server, and compares what each command prints with the page.
+// Package manual_test follows the README and the manual as a reader would, on a real
+// cluster. Every code block must be one of these, or TestEveryCodeBlockIsTested fails:
 //
-//   - A yaml or sql block that starts with a comment such as "# secrets.yaml" is saved as that file.
-//   - Each "$ " line of a console block is run. It must succeed, unless "$ echo $?" follows it.
-//   - A line "<!-- test: NAME -->" stands for something that the page only describes.
+//   - console: each "$ " line is run, and must print what the page shows. It must succeed, unless "$ echo $?" follows it.
+//   - sh: it is run, and must succeed. A block of only make and go commands is not, since those
+//     start the tests themselves; the targets and folders that it names must exist.
+//   - yaml or sql that starts with a comment such as "# secrets.yaml": it is saved as that file, which a later command must read.
+//   - any other yaml: it must be a spec with no error or warning.
+//   - text with no command in it, or the JSON fields that TestCommandReference generates.
+//   - anything under a line "<!-- tested by: TestName -->": that test of e2e must read the page.
 //
-// After a change to what the command prints, run `go test ./manual -update`.
+// A line "<!-- test: NAME -->" above a block stands for something that the page only describes.
+//
+// After a change to what the command prints, run `go test -tags node ./manual -update`.
 package manual_test
 
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,33 +27,32 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
-	takeoverPage = "docs/start/existing-secrets.md"
-	databasePage = "docs/how-to/rotate-a-database-password.md"
+	newClusterPage = "docs/start/new-cluster.md"
+	takeoverPage   = "docs/start/existing-secrets.md"
+	recoveryPage   = "docs/how-to/back-up-and-recover.md"
+	databasePage   = "docs/how-to/rotate-a-database-password.md"
 )
+
+// pagesWithASetting need a node or a database, and each has a test that sets that up.
+var pagesWithASetting = []string{newClusterPage, takeoverPage, recoveryPage, databasePage}
 
 // These pages use the default namespace, so they take turns in it.
 func TestThePagesThatStartFromNothing(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Shared(t)
 	harness.Must(t, cluster.CreateNamespace(t.Context(), "global-secrets"))
-	pages, err := filepath.Glob(checkout + "docs/[hs]*/*.md")
-	harness.Must(t, err)
-	for _, page := range append(pages, checkout+"README.md") {
-		name := strings.TrimPrefix(page, checkout)
-		if slices.Contains([]string{takeoverPage, databasePage, "docs/start/homelab.md"}, name) {
-			continue // The last is checked in e2e/chart.
+	for _, name := range pages(t) {
+		if slices.Contains(pagesWithASetting, name) || !slices.ContainsFunc(blocksOf(harness.ReadFile(t, checkout+name)), block.runs) {
+			continue
 		}
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			r := newReader(t, cluster)
-			deleteAll := func() {
-				secrets := cluster.Admin.CoreV1().Secrets("global-secrets")
-				harness.Must(t, secrets.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-			}
-			deleteAll()
+			secrets := cluster.Admin.CoreV1().Secrets("global-secrets")
+			harness.Must(t, secrets.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 			r.events = map[string]func(){
-				"apply":                   func() { r.run("secretseed apply -f secrets.yaml").Expect(0) },
-				"apply and rotate":        r.makeValuesOfThreeAges,
-				"every Secret is deleted": deleteAll,
+				"apply":            func() { r.run("secretseed apply -f secrets.yaml").Expect(0) },
+				"apply and rotate": r.makeValuesOfThreeAges,
+				"shop.app exists":  func() { r.run("echo '[{name: shop.app, data: [{key: password}]}]' | secretseed apply -f -").Expect(0) },
 				"the company issues a CA": func() {
 					r.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=corp -days 365 -keyout corp.key -out corp.crt").Expect(0)
 				},
@@ -65,12 +69,4 @@ func (r *reader) makeValuesOfThreeAges() {
 	r.run("secretseed apply -f secrets.yaml").Expect(0)
 	harness.NextSecond()
 	r.run("secretseed rotate -f secrets.yaml shop.app").Expect(0)
-}
-
-func TestTakingOverExistingSecrets(t *testing.T) {
-	t.Parallel()
-	f := harness.Shared(t).FixtureIn(t, "shop")
-	f.Create(harness.NewSecret("db", map[string]string{"password": "Xk3mPq9ZrT2vLw8YbN5cHq7R", "url": "postgres://db.shop.svc/shop"}))
-	f.Create(harness.NewSecret("stripe", map[string]string{"token": "Hq7RtY2mXv9LpK4wZs6DXk3mPq9ZrT2v"}))
-	newReader(t, f.Cluster).follow(takeoverPage)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,16 +18,15 @@ const checkout = "../../"
 var update = flag.Bool("update", false, "write what the commands print into the pages")
 
 var (
-	block    = regexp.MustCompile("(?ms)^```\\w*\n.*?^```$|^<!-- test: .*? -->$")
-	fileName = regexp.MustCompile(`^(?:#|--) (\S+\.(?:yaml|sql))\n`)
-	prompt   = regexp.MustCompile(`(?m)^\$ `)
+	prompt = regexp.MustCompile(`(?m)^\$ `)
 	// progress matches what a command logs when a busy machine makes it slow.
 	progress = regexp.MustCompile(`(?m)^time=\S+ level=INFO .*\n`)
-	// varying matches the times and ages that differ from run to run. A number of days is from a spec, and is compared.
-	varying = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)? ?[A-Z]+|\b(\d+[smh])+\b`)
+	// varying matches what differs from run to run: times, ages, a backup's name, and whether ESO has
+	// tried a sync yet. A number of days is from a spec, and is compared.
+	varying = regexp.MustCompile(`secretseed-\S+\.age|\b(refreshing|failing)\b|\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)? ?[A-Z]+|\b(\d+[smh])+\b`)
 )
 
-// reader is someone with a shell and an empty folder, who is the cluster's admin, as in the sandbox.
+// reader is someone with a shell and a folder that has only the checkout's manifests, who is the cluster's admin, as in the sandbox.
 type reader struct {
 	t               *testing.T
 	dir, kubeconfig string
@@ -45,10 +45,13 @@ func newReader(t *testing.T, cluster *harness.Cluster) *reader {
 	harness.Must(t, err)
 	bin := t.TempDir()
 	harness.Must(t, os.Symlink(binary, filepath.Join(bin, "secretseed")))
-	for _, tool := range []string{"age-keygen", "kubectl", "openssl", "psql"} {
+	for _, tool := range []string{"age", "age-keygen", "helm", "kubectl", "openssl", "psql"} {
 		harness.Must(t, os.Symlink(harness.MustTool(t, tool), filepath.Join(bin, tool)))
 	}
 	dir := t.TempDir()
+	manifests, err := filepath.Abs(checkout + "manifests")
+	harness.Must(t, err)
+	harness.Must(t, os.Symlink(manifests, filepath.Join(dir, "manifests")))
 	env := []string{"HOME=" + dir, "TZ=UTC", "PATH=" + bin + ":" + os.Getenv("PATH")}
 	return &reader{t: t, dir: dir, kubeconfig: cluster.Kubeconfig, env: env, adapt: strings.NewReplacer()}
 }
@@ -64,33 +67,38 @@ func (r *reader) run(line string) harness.Result {
 func (r *reader) follow(name string) {
 	r.t.Helper()
 	page := harness.ReadFile(r.t, checkout+name)
-	if !strings.Contains(page, "```console\n$ ") {
+	if !slices.ContainsFunc(blocksOf(page), block.runs) {
 		r.t.Fatalf("%s runs no command", name)
 	}
-	if actual := block.ReplaceAllStringFunc(page, r.followBlock); *update && actual != page {
+	if actual := blockText.ReplaceAllStringFunc(page, r.followBlock); *update && actual != page {
 		harness.Must(r.t, os.WriteFile(checkout+name, []byte(actual), 0o644))
 	}
 }
 
 // followBlock does what a block says, and returns the block as it should be.
 func (r *reader) followBlock(text string) string {
-	if event, ok := strings.CutPrefix(strings.TrimSuffix(text, " -->"), "<!-- test: "); ok {
-		if r.events[event] == nil {
-			r.t.Fatalf("the test does not know the event %q", event)
+	b := parseBlock(text)
+	if b.comment == "test" {
+		if r.events[b.name] == nil {
+			r.t.Fatalf("the test does not know the event %q", b.name)
 		}
-		r.events[event]()
-		return text
+		r.events[b.name]()
 	}
-	fence, body, _ := strings.Cut(strings.TrimSuffix(text, "```"), "\n")
-	if fence == "```console" {
-		return fence + "\n" + r.runSession(body) + "```"
-	}
-	if name := fileName.FindStringSubmatch(body); name != nil {
-		path := filepath.Join(r.dir, name[1])
-		harness.Must(r.t, os.MkdirAll(filepath.Dir(path), 0o755))
-		harness.Must(r.t, os.WriteFile(path, []byte(r.adapt.Replace(body)), 0o644))
+	switch {
+	case b.runs() && b.language == "console":
+		return strings.TrimSuffix(text, b.body+"```") + r.runSession(b.body) + "```"
+	case b.runs():
+		r.run("set -e\n" + b.body).Expect(0)
+	case b.file() != "":
+		r.save(b)
 	}
 	return text
+}
+
+func (r *reader) save(b block) {
+	path := filepath.Join(r.dir, b.file())
+	harness.Must(r.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	harness.Must(r.t, os.WriteFile(path, []byte(r.adapt.Replace(b.body)), 0o644))
 }
 
 // runSession runs the commands of a console block, and returns it with their real output.

@@ -38,16 +38,16 @@ func pages(t *testing.T) map[string]string {
 	return texts
 }
 
-func TestThePagesOutsideTheReferenceStayShort(t *testing.T) {
-	const limit = 12000
+func TestTheManualStaysShort(t *testing.T) {
+	const limit = 21000
 	words := 0
 	for name, text := range pages(t) {
-		if name != changelog && !strings.HasPrefix(name, "docs/reference/") {
+		if strings.HasPrefix(name, "docs/") {
 			words += len(strings.Fields(text))
 		}
 	}
 	if words >= limit {
-		t.Errorf("they have %d words, want under %d: move edge cases to docs/reference", words, limit)
+		t.Errorf("docs has %d words, want under %d: leave out what follows from a rule, or what a message says", words, limit)
 	}
 }
 
@@ -87,6 +87,27 @@ func TestEveryRelativeLinkLeadsSomewhere(t *testing.T) {
 			if _, err := fs.Stat(checkout, file); err != nil || anchor != "" && !hasAnchor(texts[file], anchor) {
 				t.Errorf("%s: %s leads nowhere", name, match[0])
 			}
+		}
+	}
+}
+
+func TestEveryPageThatTheCodeNamesExists(t *testing.T) {
+	texts, mention := pages(t), regexp.MustCompile(`\b(docs/[a-z/-]+\.md)(?:#([a-z0-9-]+))?`)
+	for _, top := range []string{"Makefile", "cmd", "e2e", "generator", "internal", "manifests", "specs"} {
+		err := fs.WalkDir(checkout, top, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			source, err := fs.ReadFile(checkout, name)
+			for _, match := range mention.FindAllStringSubmatch(string(source), -1) {
+				if page, found := texts[match[1]]; !found || match[2] != "" && !hasAnchor(page, match[2]) {
+					t.Errorf("%s: %s leads nowhere", name, match[0])
+				}
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
 }

@@ -7,7 +7,7 @@ spec: ""
 image:
   # Where you pushed the result of `make image`. Required.
   repository: ""
-  # The chart's appVersion if empty. May end in @sha256:...
+  # The chart's appVersion if empty. May end in @sha256:... Quote one such as "1.10".
   tag: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the release's namespace.
@@ -19,11 +19,12 @@ noCreate: false
 # Let `exec` targets run the programs that the spec names. The image must hold them.
 allowExec: false
 
-# The time that one pass may take.
+# The time that one pass may take. A Job's deadline is twice this plus 2 minutes, so raise Helm's --timeout with it.
 timeoutSeconds: 300
 
 argocd:
   # The Application that holds this release. If set, the Secrets show in its tree.
+  # Write NAMESPACE_NAME for one outside Argo CD's namespace.
   application: ""
   # Argo CD's own installationID, if argocd-cm sets one.
   installationID: ""
@@ -33,8 +34,9 @@ argocd:
 cronJob:
   # How often to look for work. Each Secret's own schedule is in the spec.
   schedule: "*/15 * * * *"
-  # For the backup's schedule too.
+  # For the backup's schedule too. The controller manager's if empty.
   timeZone: ""
+  # The Job still runs at each deploy. To hold back only rotations, use pauseUntil in the spec.
   suspend: false
   monitoring:
     # Alert rules for this CronJob and the backup's, for Prometheus Operator and kube-state-metrics.
@@ -60,7 +62,8 @@ backup:
   recipients: []
   # Where the backups go: set volume.claimName or s3.url.
   volume:
-    # An existing PersistentVolumeClaim in the release's namespace.
+    # An existing PersistentVolumeClaim in the release's namespace. Deleting the namespace deletes the
+    # claim too, so give its volume the reclaim policy Retain, and copy the files out of the cluster.
     claimName: ""
     # The group that may write to it. null where the cluster assigns one, as OpenShift does.
     fsGroup: 65532
@@ -69,6 +72,7 @@ backup:
     url: ""
     # https://HOST[:PORT]. Amazon S3 if empty.
     endpoint: ""
+    # The server is asked if empty.
     region: ""
     # An existing Secret in the release's namespace, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
     credentialsSecret: ""
@@ -84,6 +88,7 @@ workloads:
 store:
   # A ClusterSecretStore that serves the declared Secrets.
   enabled: false
+  # What ExternalSecrets refer to. A reader's own store is NAME-NAMESPACE.
   name: global-secrets
   # v1beta1 for External Secrets Operator before 0.16.
   apiVersion: v1
@@ -98,6 +103,9 @@ store:
     # PEM text. The cluster's own CA if empty.
     caBundle: ""
 
+# The rest is for every pod or container.
+
+# The limit leaves room for two argon2id hashes, of 64 MiB each.
 resources:
   requests:
     cpu: 50m
@@ -105,12 +113,16 @@ resources:
   limits:
     memory: 384Mi
 
+# Use these two to keep out a sidecar, which would stop a Job from ending.
 podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+# Such as HTTPS_PROXY or SSL_CERT_FILE.
 extraEnv: []
+# The names spec and backups are taken.
 extraVolumes: []
+# Keep out of /etc/secretseed, which is read as the spec.
 extraVolumeMounts: []

@@ -142,6 +142,9 @@ secrets:
       - {key: signing, type: privateKey, format: jwk}
       - {key: jwks, type: publicKey, from: signing, format: jwks}
       - {key: push, type: privateKey, format: vapid}
+      - {key: instance, type: uuid}
+      - {key: legacy, symbols: "!#%"}
+      - {key: legacy_hash, type: hash, from: legacy, cost: 12}
       - key: reader
         type: jwt
         from: signing

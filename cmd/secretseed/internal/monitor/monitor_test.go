@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -105,10 +104,5 @@ func TestTheManualListsExactlyTheMetricsServed(t *testing.T) {
 	}
 	if diff := cmp.Diff(names(get(eventfulMonitor(), "/metrics").Body.String()), names(string(page))); diff != "" {
 		t.Errorf("-served +documented:\n%s", diff)
-	}
-	for _, state := range states {
-		if !strings.Contains(string(page), "`"+string(state)+"`") {
-			t.Errorf("the state %s is not documented", state)
-		}
 	}
 }
