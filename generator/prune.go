@@ -26,7 +26,7 @@ type PruneOptions struct {
 }
 
 // Prune removes the keys that the spec once declared and no longer does, and a
-// Secret that is left with none. Their values stay in the companion. It also takes
+// Secret that is left with none. Their values stay in the companion, and a login's accounts are locked. It also takes
 // away the access of former readers whose pods still use their copy.
 func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOptions) (*report.Pass, error) {
 	p, err := g.startPass(ctx, spec, mode{dryRun: !options.Yes})
@@ -50,6 +50,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 		if err != nil {
 			request.Objections = []string{"cannot tell whether an ExternalSecret reads it: " + err.Error()}
 		}
+		secret = withFormerLogin(p, spec, secret, &request)
 		if options.Force {
 			for _, objection := range request.Objections {
 				warnings = append(warnings, secret.Name+": "+objection)
@@ -81,6 +82,26 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 		}
 	}
 	return secrets, losses
+}
+
+// withFormerLogin adds to the request the login whose password it prunes, if there is one.
+// It returns the Secret with the sources that it then needs, which have the admin's password.
+func withFormerLogin(p pass, spec *specs.Spec, secret *specs.Secret, request *plan.Request) *specs.Secret {
+	c := p.Listing().Find(secret.Name).Pair().Companion
+	if c == nil || c.Login == nil || !slices.Contains(request.Keys, specs.LoginPasswordKey) {
+		return secret
+	}
+	login, server := c.Login, spec.Server(c.Login.Server)
+	if server == nil || !server.IsAt(login.Address) {
+		if login.IsMade() {
+			request.Objections = append(request.Objections, fmt.Sprintf("its accounts would stay open, since the spec no longer has the server %q at %s", login.Server, login.Address))
+		}
+		return secret
+	}
+	request.FormerLogin = server.FormerLogin(login.Database, login.User, login.Adopted)
+	reading := *secret
+	reading.Sources = slices.DeleteFunc(slices.Concat(secret.Sources, server.Sources()), func(name string) bool { return name == secret.Name })
+	return &reading
 }
 
 // checkPrunable accepts a Secret that is pruned already, so that the command can be repeated.

@@ -50,7 +50,7 @@ func (l *loader) markAdminsOf(secret *Secret, refs []Ref) {
 }
 
 func (s *Secret) targetChanges(key *Key) bool {
-	return s.Rotation != nil && s.Rotation.Target != nil && slices.Contains(s.Rotation.Target.Keys, key.Name)
+	return s.Target() != nil && slices.Contains(s.Target().Keys, key.Name)
 }
 
 // warnOfScheduledAdmins leaves a key that only its own Secret's target uses to warnUnlearned.

@@ -65,6 +65,11 @@ func (l *loader) powerfulKeys() map[*Key]string {
 			mark(u.ref, withheldAdmin)
 		}
 	}
+	for _, server := range l.spec.servers {
+		if server.Login != nil {
+			mark(server.Login.AdminPassword, withheldAdmin)
+		}
+	}
 	return powerful
 }
 

@@ -37,15 +37,11 @@ func Load(options LoadOptions) (*Spec, error) {
 	if len(options.Paths) == 0 {
 		return nil, Problems{{Message: "no spec is given: name a file, a folder or -"}}
 	}
-	l := &loader{
-		spec:      &Spec{byName: map[string]*Secret{}},
-		keys:      map[keyOf]*Key{},
-		accounts:  map[account]*Secret{},
-		fileOrder: map[string]int{},
-		zones:     map[string]*time.Location{},
-		schedules: map[scheduleText]*Schedule{},
-	}
+	l := newLoader()
 	l.read(options)
+	for _, read := range l.awaitingServers {
+		read()
+	}
 	l.settle(options)
 	l.link()
 	l.warnOfUnverified()
@@ -62,8 +58,19 @@ func Load(options LoadOptions) (*Spec, error) {
 	return l.spec, nil
 }
 
-// loader is the state of one call to Load. It holds no YAML node, so each
-// document can be collected as soon as it has been read.
+func newLoader() *loader {
+	return &loader{
+		spec:      &Spec{byName: map[string]*Secret{}, servers: map[string]*Server{}},
+		keys:      map[keyOf]*Key{},
+		accounts:  map[account]*Secret{},
+		fileOrder: map[string]int{},
+		zones:     map[string]*time.Location{},
+		schedules: map[scheduleText]*Schedule{},
+	}
+}
+
+// loader is the state of one call to Load. It holds only the YAML of servers and of the
+// Secrets that await one, so the rest can be collected as soon as it has been read.
 type loader struct {
 	spec             *Spec
 	namespace, owner setting
@@ -72,6 +79,8 @@ type loader struct {
 	accounts         map[account]*Secret
 	unverified       []unverifiedTarget
 	uses             []use
+	// awaitingServers finishes reading the Secrets that came before the server which they name.
+	awaitingServers []func()
 	// declared counts Secrets, the invalid ones too.
 	declared int
 	// partial is set if some input was not read: what seems undeclared may be there.
@@ -162,7 +171,7 @@ func (l *loader) settle(options LoadOptions) {
 	}
 }
 
-var documentFields = []string{"version", "namespace", "owner", "secrets", "pauseUntil", "$schema"}
+var documentFields = []string{"version", "namespace", "owner", "servers", "secrets", "pauseUntil", "$schema"}
 
 func (s scope) document(root *yaml.Node) {
 	if root.Kind == yaml.SequenceNode {
@@ -185,6 +194,9 @@ func (s scope) document(root *yaml.Node) {
 		s.spec.PauseUntil, err = parsePause(text)
 		return err
 	})
+	if !yamldoc.IsNull(m.get("servers")) {
+		m.readServers()
+	}
 	if !yamldoc.IsNull(m.get("secrets")) {
 		items, _ := m.list("secrets")
 		s.secrets(items)
@@ -197,7 +209,7 @@ func otherKindOfDocument(m mapping) string {
 		return ""
 	case m.has("apiVersion") || m.has("kind"):
 		return `this is a Kubernetes manifest, not a spec: a spec is a list of Secrets, or a mapping with "secrets"`
-	case m.has("name") && m.has("data"):
+	case m.has("name") && (m.has("data") || m.has("login")):
 		return `a spec is a list of Secrets: put "- " before "name", and indent the rest to match`
 	}
 	return ""

@@ -2,6 +2,8 @@ package specs
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -88,7 +90,7 @@ func (l *loader) link() {
 		return
 	}
 	l.followChains()
-	sources := map[[2]*Secret]bool{}
+	sources, reported := map[[2]*Secret]bool{}, l.checkServers()
 	for _, u := range l.uses {
 		source, s := l.spec.byName[u.ref.Secret], l.scopeOf(u.secret, u.key)
 		switch input := l.keys[keyOf{source, u.ref.Key}]; {
@@ -100,17 +102,25 @@ func (l *loader) link() {
 				sources[pair] = true
 				u.secret.Sources = append(u.secret.Sources, source.Name)
 			}
-		case source != nil && len(source.Keys) > 0:
-			s.unknownKey(u, source)
-		case source == nil && !l.partial:
-			s.unknownSecret(u)
+		case !reported[u.ref]:
+			s.unknownRef(u)
 		}
 	}
+	l.linkLogins()
 	l.findAdmins()
 	l.checkCopies()
 	l.shareSalts()
 	l.order()
 	l.checkSizes()
+}
+
+func (s scope) unknownRef(u use) {
+	switch source := s.spec.byName[u.ref.Secret]; {
+	case source != nil && len(source.Keys) > 0:
+		s.unknownKey(u, source)
+	case source == nil && !s.partial:
+		s.unknownSecret(u)
+	}
 }
 
 func (s scope) unknownSecret(u use) {
@@ -176,3 +186,5 @@ func namesOf[T any](items []T, name func(T) string) []string {
 	}
 	return names
 }
+
+func sortedKeys[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }

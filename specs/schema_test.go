@@ -132,7 +132,8 @@ func TestTheSchemaHasTheParsersFieldsAndChoices(t *testing.T) {
 
 // vocabulary is every field and choice of a spec, by its place in the schema.
 func vocabulary() map[string][]string {
-	return map[string][]string{
+	words := map[string][]string{
+		"server": serverFields, "login": loginFields, "login.access": accesses, "targetKind": targetFields,
 		"spec": documentFields, "secret": secretFields, "reader": readerFields, "key": keyFields, "rotation": rotationFields, "window": windowFields, "day": dayNames,
 		"rotation.target": targetFields, "postgres": postgresFields, "admin": adminFields, "postgres.sslmode": sslModes,
 		"mysql": mysqlFields, "mysql.sslmode": sslModes, "valkey": valkeyFields, "valkey.sslmode": valkeySSLModes, "valkey.restartsFrom": restartSources,
@@ -140,4 +141,8 @@ func vocabulary() map[string][]string {
 		"http": httpFields, "request": requestFields, "request.basicAuth": basicAuthFields, "request.method": methods,
 		"key.type": keyTypeNames, "key.encoding": encodings, "key.format": keyFormats, "key.algorithm": slices.Concat(keyAlgorithms, hashAlgorithms),
 	}
+	for _, kind := range serverKinds {
+		words[kind+"Server"] = TargetKind(kind).rules().server.fields
+	}
+	return words
 }

@@ -4,7 +4,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var secretFields = []string{"name", "data", "description", "type", "labels", "annotations", "export", "readers", "rotation"}
+var secretFields = []string{"name", "data", "login", "description", "type", "labels", "annotations", "export", "readers", "rotation"}
 
 func (s scope) readSecret(n *yaml.Node) {
 	secret := &Secret{Name: mapping{s, n}.peek("name"), Position: s.at(n)}
@@ -13,7 +13,10 @@ func (s scope) readSecret(n *yaml.Node) {
 	if !ok {
 		return
 	}
-	m.require(secretFields, "name", "data")
+	m.require(secretFields, "name")
+	if !m.has("login") && !m.misspells("login", secretFields) {
+		m.require(secretFields, "data")
+	}
 	if name, ok := m.text("name"); ok {
 		m.check(m.get("name"), checkSecretName(name))
 		m.declare()
@@ -22,15 +25,32 @@ func (s scope) readSecret(n *yaml.Node) {
 	m.readExport()
 	secret.Labels = m.labels()
 	secret.Annotations = m.annotations()
+	if m.awaitsServer() {
+		m.awaitingServers = append(m.awaitingServers, m.readContents)
+	} else {
+		m.readContents()
+	}
+}
+
+func (m mapping) readContents() {
+	if m.has("login") {
+		m.readLogin()
+	} else {
+		m.readValues()
+	}
+	m.readReaders()
+}
+
+// readValues reads the Secret's keys, and how they rotate.
+func (m mapping) readValues() {
 	before := m.errors
-	secret.Keys = m.readKeys()
-	secret.Type = m.secretType()
-	secret.Rotation = m.rotation()
+	m.secret.Keys = m.readKeys()
+	m.secret.Type = m.secretType()
+	m.secret.Rotation = m.rotation()
 	if m.errors == before {
 		m.settleOverlap()
 		m.checkOverlap()
 	}
-	m.readReaders()
 }
 
 func (m mapping) declare() {

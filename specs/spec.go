@@ -26,7 +26,8 @@ type Spec struct {
 	// Warnings are the problems that leave the spec usable.
 	Warnings []Problem
 
-	byName map[string]*Secret
+	byName  map[string]*Secret
+	servers map[string]*Server
 }
 
 // Secret returns the declared Secret of that name, or nil.
@@ -50,7 +51,7 @@ type Secret struct {
 	Rotation *Rotation
 	// Keys are as declared, except that each comes after its Inputs.
 	Keys []*Key
-	// Sources names the other Secrets that its derived keys and its target read.
+	// Sources names the other Secrets that its derived keys and its target read, and the one that owns its login's database.
 	Sources  []string
 	Position Position
 }

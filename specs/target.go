@@ -1,9 +1,7 @@
 package specs
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -41,8 +39,8 @@ const (
 
 // targetKinds has a row for each kind, in the order in which messages list them.
 var targetKinds = []targetRules{
-	{name: KindPostgres, read: mapping.readPostgres, useAccount: useAccountAsUser},
-	{name: KindMySQL, read: mapping.readMySQL, useAccount: useAccountAsUser, twoPasswords: true},
+	{name: KindPostgres, read: mapping.readPostgres, useAccount: useAccountAsUser, server: &postgresServer},
+	{name: KindMySQL, read: mapping.readMySQL, useAccount: useAccountAsUser, twoPasswords: true, server: &mysqlServer},
 	{name: KindValkey, read: mapping.readValkey, twoPasswords: true},
 	{name: KindHTTP, read: mapping.readHTTP, useAccount: useAccountInTemplates},
 	{name: KindExec, read: mapping.readExec, useAccount: useAccountInTemplates},
@@ -57,6 +55,8 @@ type targetRules struct {
 	twoPasswords bool
 	// useAccount says how to make the target read an account key. It is nil if the kind takes none.
 	useAccount func(key string) string
+	// server is nil unless the kind can be one of the spec's `servers`, and so have logins.
+	server *serverRules
 }
 
 func (k TargetKind) rules() targetRules {
@@ -71,9 +71,12 @@ const noTarget = "none"
 func (m mapping) target() *Target {
 	if n := m.get("target"); n != nil && n.Kind == yaml.ScalarNode {
 		if m.peek("target") != noTarget {
-			m.errorf(n, `"target" must be the word none, or a mapping with one of %s`, listOfKinds())
+			m.errorf(n, `"target" must be the word none, or a mapping with one of %s`, listOf(targetFields))
 		}
 		return nil
+	}
+	if n := m.get("target"); n != nil && (mapping{m.scope, n}).has("server") {
+		return mapping{m.scope, n}.serverTarget()
 	}
 	t, ok := m.child("target", targetFields)
 	if !ok {
@@ -88,14 +91,9 @@ func (m mapping) target() *Target {
 		}
 	}
 	if given > 1 || len(t.node.Content) == 0 {
-		t.errorf(t.node, "a target has one of %s", listOfKinds())
+		t.errorf(t.node, "a target has one of %s", listOf(targetFields))
 	}
 	return target
-}
-
-func listOfKinds() string {
-	last := len(targetFields) - 1
-	return fmt.Sprintf(`"%s" and %q`, strings.Join(targetFields[:last], `", "`), targetFields[last])
 }
 
 // ownKeysBehind returns, in declared order, the Secret's own keys that are among

@@ -2,7 +2,9 @@ package specs
 
 import (
 	"cmp"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -34,6 +36,9 @@ type Login struct {
 	AdminUser     string
 	AdminPassword Ref
 
+	// Provision is nil unless the Secret has a `login`, whose accounts secretseed creates.
+	Provision *Provision
+
 	// RestartsFrom is empty unless the spec says where a Valkey node gets its passwords when it starts.
 	RestartsFrom RestartSource
 }
@@ -43,6 +48,8 @@ type HostPort struct {
 	Host string
 	Port int
 }
+
+func (h HostPort) String() string { return net.JoinHostPort(h.Host, strconv.Itoa(h.Port)) }
 
 // HasTwoAccounts reports whether two accounts take turns.
 func (l *Login) HasTwoAccounts() bool { return l.Accounts[0] != "" }

@@ -9,6 +9,15 @@ var mysqlNames = nameRules{product: "MySQL", account: "account", maxBytes: 255}
 
 const defaultMySQLPort = 3306
 
+// MariaDB takes longer names of users, but the spec does not say which of the two a server is.
+var mysqlServer = serverRules{
+	fields:        []string{"host", "port", "sslmode", "ca", "caFrom", "admin"},
+	databaseField: "database",
+	product:       mysqlNames.product, maxUser: 32, maxDatabase: 64,
+	// Clients disagree on how a URI asks for TLS, so it says nothing of that.
+	uri: func(l *Login) (string, string) { return "mysql://", l.Hosts[0].inURI() + "/" + escapeInURI(l.Database) },
+}
+
 func (m mapping) readMySQL(into *Target) {
 	before := m.errors
 	p, ok := m.child("mysql", mysqlFields)

@@ -13,6 +13,15 @@ var postgresNames = nameRules{product: "PostgreSQL", account: "role", maxBytes: 
 
 const defaultPostgresPort = 5432
 
+var postgresServer = serverRules{
+	fields:        []string{"host", "port", "database", "sslmode", "ca", "caFrom", "admin"},
+	databaseField: "database", adminDatabase: "postgres",
+	product: postgresNames.product, maxUser: postgresNames.maxBytes, maxDatabase: postgresNames.maxBytes,
+	uri: func(l *Login) (string, string) {
+		return "postgresql://", l.Hosts[0].inURI() + "/" + escapeInURI(l.Database) + "?sslmode=" + l.SSLMode
+	},
+}
+
 func (m mapping) readPostgres(into *Target) {
 	before := m.errors
 	p, ok := m.child("postgres", postgresFields)
@@ -59,10 +68,10 @@ func (l *loader) shareSalts() {
 // postgresLoginOf returns nil unless the key is the password of a postgres target.
 func (l *loader) postgresLoginOf(password Ref) *Login {
 	secret := l.spec.byName[password.Secret]
-	if secret == nil || secret.Rotation == nil || secret.Rotation.Target == nil {
+	if secret == nil || secret.Target() == nil {
 		return nil
 	}
-	if t := secret.Rotation.Target; t.Kind == KindPostgres && t.Login != nil && t.Login.Password == password {
+	if t := secret.Target(); t.Kind == KindPostgres && t.Login != nil && t.Login.Password == password {
 		return t.Login
 	}
 	return nil

@@ -3,6 +3,7 @@ package specs
 import (
 	"net/netip"
 	"regexp"
+	"strings"
 )
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
@@ -29,3 +30,6 @@ func isLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)
 	return host == "localhost" || address.IsLoopback()
 }
+
+// inURI escapes the zone of an IPv6 address.
+func (h HostPort) inURI() string { return strings.ReplaceAll(h.String(), "%", "%25") }

@@ -47,11 +47,14 @@ const (
 
 // filters are the functions of one argument.
 var filters = map[string]filter{
-	"urlescape": infallible(func(in []byte) string { return strings.ReplaceAll(url.QueryEscape(string(in)), "+", "%20") }),
+	"urlescape": infallible(func(in []byte) string { return escapeInURI(string(in)) }),
 	"b64enc":    infallible(base64.StdEncoding.EncodeToString),
 	"sha256":    infallible(func(in []byte) string { return fmt.Sprintf("%x", sha256.Sum256(in)) }),
 	"json":      quoteJSON,
 }
+
+// escapeInURI gives text that means the same in any part of a URI.
+func escapeInURI(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 type filter func([]byte) ([]byte, error)
 

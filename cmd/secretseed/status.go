@@ -132,6 +132,9 @@ func alarms(s *report.Secret) []string {
 
 func statusNotes(s *report.Secret, now time.Time) []string {
 	var notes []string
+	if l := s.Login; l != nil && l.Account != "" {
+		notes = append(notes, fmt.Sprintf("%s access to %s on %s, as %s", l.Access, l.Database, l.Server, l.Account))
+	}
 	if s.Pending != nil {
 		notes = append(notes, pendingNote(s.Pending, now))
 	}

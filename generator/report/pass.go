@@ -46,6 +46,8 @@ type Secret struct {
 	LastVerified time.Time     `json:"lastVerified,omitzero"`
 	Pending      *PendingValue `json:"pending,omitempty"`
 	Overlap      *Overlap      `json:"overlap,omitempty"`
+	// Login is nil unless the spec gives it one.
+	Login *Login `json:"login,omitempty"`
 	// Restarts are the workloads that ask to be restarted, and have pods from before a change.
 	Restarts  []Restart  `json:"restarts,omitempty"`
 	Consumers []Consumer `json:"consumers,omitempty"`
@@ -53,6 +55,15 @@ type Secret struct {
 	Readers []Reader `json:"readers,omitempty"`
 	// Workloads read the Secret itself, in its own namespace. Only status sets them.
 	Workloads []Workload `json:"workloads,omitempty"`
+}
+
+// Login is the database that a Secret gives access to.
+type Login struct {
+	Server   string `json:"server"`
+	Database string `json:"database"`
+	Access   string `json:"access"`
+	// Account is the one in use. It is empty until the Secret exists.
+	Account string `json:"account,omitempty"`
 }
 
 // Reader is a namespace that may read a Secret, through a store of its own.

@@ -4,7 +4,21 @@ version: 1
 namespace: global-secrets
 owner: platform
 pauseUntil: 2027-01-06
+servers:
+  - name: main
+    postgres: {host: db.data.svc, database: defaultdb, caFrom: mesh.ca/tls.crt, admin: {user: admin, passwordFrom: main.admin/password}}
+  - name: wiki
+    mysql: {host: wiki.data.svc, admin: {user: admin, passwordFrom: main.admin/password}}
 secrets:
+  - name: main.admin
+    data: [{key: password}]
+    rotation: {target: {server: main, passwordKey: password}}
+  - {name: orders.owner, login: {server: main, database: orders, access: owner}}
+  - {name: orders.worker, login: {server: main, database: orders, access: write}, data: [{key: password, length: 40}]}
+  - {name: orders.reports, login: {server: main, database: orders, access: read}, rotation: {every: 30d}}
+  # For RabbitMQ, a login has vhost: in place of its database.
+  - {name: wiki.login, login: {server: wiki, database: wiki, user: wiki, adopt: true}}
+
   - name: mesh.ca
     export: false
     rotation:

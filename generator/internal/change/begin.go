@@ -28,6 +28,10 @@ func Begin(in *Input, w Want) step.Step {
 		// A password that is refused has no user to protect.
 		return c
 	}
+	if supplied && in.Service.Login != nil && !in.Service.Login.IsMade() && nextLoginStep(in) != nil {
+		// The value may be the one that an account which is to be adopted really has.
+		return nextLoginStep(in)
+	}
 	next, objections := guard(in, w, c)
 	switch {
 	case objections == nil:

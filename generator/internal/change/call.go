@@ -43,6 +43,10 @@ type Answer struct {
 	EndedOld bool
 	// Sessions is the answer to a count of them.
 	Sessions int
+	// Fault and Mark are what a survey found of a login. MadeDatabase is true if its database
+	// was missing, and LoggedIn if the published values worked once all was in place.
+	Fault, Mark            string
+	MadeDatabase, LoggedIn bool
 	// Stored is true once the companion has been told.
 	Stored bool
 }

@@ -48,7 +48,9 @@ func accept(in *Input, answer *Answer) step.Step {
 			}
 			c.Keys[key] = held
 		}
-		c.Prove(in.Service.Proof)
+		if c.Prove(in.Service.Proof); c.Login != nil {
+			c.Login.Retry, c.Login.Blocked = state.Retry{}, false
+		}
 	}}
 	// Publishing reports any other change.
 	if p.Cause == state.ByEdit {

@@ -57,6 +57,9 @@ type Service struct {
 	Unsettled bool
 	// JustMade is true if this run has made the first password, which no service can have yet.
 	JustMade bool
+	// Login is nil unless the Secret has a `login`. Grant is what its Granted is once the server has all that the spec asks for.
+	Login *state.Login
+	Grant string
 	// Forbidden is true if the target runs a program, and this run may not.
 	Forbidden bool
 }

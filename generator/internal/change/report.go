@@ -101,7 +101,7 @@ func overlapWaitsFor(in *Input, r *report.Overlap) string {
 // verdict is the answer to a `verify`. [DescribeLogin] has that for a password that is refused.
 func verdict(in *Input) []report.Entry {
 	entry := report.Entry{Action: report.Failed}
-	repaired, admin := in.Findings.Answers[step.Repair] != nil, in.Findings.Answers[step.LoginAsAdmin]
+	repaired, admin, survey := in.Findings.Answers[step.Repair] != nil, in.Findings.Answers[step.LoginAsAdmin], in.Findings.Answers[step.Survey]
 	switch found, unprovable := in.lastLogin(), whyUnprovable(in); {
 	case unprovable != "":
 		entry.Why = "cannot be verified: " + unprovable
@@ -111,6 +111,10 @@ func verdict(in *Input) []report.Entry {
 		entry = report.Entry{Action: report.Repaired, Why: "was refused; the admin has set the published value, and it logs in"}
 	case admin != nil && admin.Error != "":
 		entry.Why = "the password in the Secret logs in, but the admin cannot, so it could not be rotated: " + admin.Error
+	case found.Outcome == Proved && survey != nil && survey.Error != "":
+		entry.Why = "the password in the Secret logs in, but its accounts and their rights could not be checked: " + survey.Error
+	case found.Outcome == Proved && survey != nil:
+		entry = report.Entry{Action: report.Verified, Why: "the password in the Secret logs in, and its accounts have the rights that the spec gives them"}
 	case found.Outcome == Proved:
 		entry = report.Entry{Action: report.Verified, Why: "the password in the Secret logs in"}
 	case repaired:

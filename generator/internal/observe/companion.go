@@ -17,7 +17,8 @@ func observeCompanion(o *Observation) {
 	if len(s.Spec.Keys) > 0 {
 		f.Surplus = c.Surplus(plan.Keep(s.Spec))
 	}
-	f.Stale = c.Format < state.Format || len(staleKeyRecords(o)) > 0 || c.Handled != o.Facts.Handled || s.Spec.SaysNoTarget() && c.KnowsService()
+	f.Stale = c.Format < state.Format || len(staleKeyRecords(o)) > 0 || c.Handled != o.Facts.Handled || s.Spec.SaysNoTarget() && c.KnowsService() ||
+		s.Spec.Provision() != nil && (c.Login == nil || *c.Login != *o.Facts.Service.Login)
 }
 
 // Companion returns a copy of the companion, or a new one, for a step to change
@@ -42,6 +43,9 @@ func (o *Observation) Companion() *state.Companion {
 	spec := o.subject.Spec
 	c.MayHaveOverlap = c.MayHaveOverlap && spec.Overlaps() && (spec.Target() != nil || !spec.Rotation.OverlapByDefault)
 	c.Handled = o.Facts.Handled
+	if spec.Provision() != nil {
+		c.Login = o.LoginRecord()
+	}
 	c.Schedule, c.Clock = plan.ScheduleText(o.subject.Spec), plan.Clock(o.subject.Spec, c.Schedule, c.Clock, o.Now)
 	return c
 }

@@ -24,6 +24,9 @@ func observeService(o *Observation) {
 			s.Unsettled, s.JustMade = s.Unsettled || !k.Published || !k.Saved || k.Differs, s.JustMade || k.GeneratedNow
 		}
 	}
+	if o.subject.Spec.Provision() != nil {
+		s.Login, s.Grant = o.LoginRecord(), wantedGrant(o)
+	}
 	if target.AccountKey != "" {
 		s.Where = o.subject.Server
 	}

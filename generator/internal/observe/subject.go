@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"cmp"
+
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
@@ -89,3 +91,6 @@ func (s *Scope) Subject(secret *specs.Secret, request plan.Request) *Subject {
 func UndeclaredKeys(pair *store.Pair, secret *specs.Secret) []string {
 	return pair.Undeclared(func(key string) bool { return secret != nil && secret.Key(key) != nil })
 }
+
+// Target is the service that the work may call, or nil.
+func (s *Subject) Target() *specs.Target { return cmp.Or(s.Request.FormerLogin, s.Spec.Target()) }

@@ -43,17 +43,17 @@ var rules = []rule{
 	// Save what the Secret has, if it is ours, whatever may stop the rest.
 	leaveToOwner, blockObstacle, blockUnlessAdopting, saveFound,
 	// Stop at what is not safe to change.
-	blockRequest, blockAccounts, blockProtected, blockUnusableUnlessReplaced,
+	blockRequest, keepLoginInPlace, blockAccounts, blockProtected, blockUnusableUnlessReplaced,
 	// Find or make a value for each key that has none.
-	findMoved, blockLost, makeFirstValues, blockTakeover,
+	findMoved, blockLost, lookForAccounts, makeFirstValues, blockTakeover,
 	// Put every value in the companion before it can be replaced.
 	saveUnsaved, abandon, saveDisplaced, setAsideOvertaken,
 	// Bring the Secret level with its companion and the spec.
-	noteRevival, catchUp, keepHandEdit, noteRenewal, publish,
+	noteRevival, catchUp, keepHandEdit, noteRenewal, lockPrunedLogin, publish,
 	// Finish a change that has begun, and then begin the one that is asked for.
 	continueChange, stageHandEdit, carryOutRequest,
-	// With nothing else to do, trim the history, end an overlap, rotate what is due, and ask whether the published values log in.
-	blockUnusable, tidy, advanceChange, rotateDue, prove,
+	// With nothing else to do, trim the history, end an overlap, create accounts, rotate what is due, and ask whether the published values log in.
+	blockUnusable, tidy, advanceChange, provision, rotateDue, prove,
 }
 
 // Next returns the step to take.

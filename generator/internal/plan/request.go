@@ -6,6 +6,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // Request is what a command wants for one Secret.
@@ -27,6 +28,8 @@ type Request struct {
 	// CopiedAt is when those copies were last synced. Unissued names the external keys that a copy of the whole Secret lacks.
 	CopiedAt time.Time
 	Unissued []string
+	// FormerLogin is the target of a login that a Prune finds in the companion, and no longer in the spec.
+	FormerLogin *specs.Target
 	// Repair lets a Verify have the admin set the published values.
 	Repair bool
 }

@@ -33,7 +33,7 @@ func (a *actor) take(ctx context.Context, next step.Step, seen *observe.Observat
 	if next.Effects().UsesService && a.leave == nil {
 		// A service may be slow, so its own limit takes over from that of the pass.
 		a.place.Leave()
-		if a.leave, err = a.Services.Enter(ctx, a.subject.Spec.Target()); err != nil {
+		if a.leave, err = a.Services.Enter(ctx, a.subject.Target()); err != nil {
 			return false, err
 		}
 	}
@@ -96,7 +96,7 @@ func (a *actor) call(ctx context.Context, call step.Call, seen *observe.Observat
 	if a.findings.Answers == nil {
 		a.findings.Answers = map[step.Call]*change.Answer{}
 	}
-	answer, err := a.Services.Call(ctx, call, &calls.Visit{Secret: a.subject.Spec, Seen: seen, Store: a.Store, Warn: warn})
+	answer, err := a.Services.Call(ctx, call, &calls.Visit{Secret: a.subject.Spec, Target: a.subject.Target(), Seen: seen, Store: a.Store, Warn: warn})
 	if err == nil {
 		a.findings.Answers[call] = answer
 	}

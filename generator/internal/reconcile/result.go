@@ -12,6 +12,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // result is what is left of a task once it has ended.
@@ -63,7 +64,7 @@ func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result 
 	if last.Secret != nil && (r.commits != nil || j.overlap != nil) {
 		r.object = last.Secret.Reference()
 	}
-	r.report.Changed = shown.ChangedAt()
+	r.report.Changed, r.report.Login = shown.ChangedAt(), describeLogin(j.secret, shown)
 	j.describeAges(&r.report)
 	if c := shown.Companion; c != nil {
 		r.report.LastRotation = c.LastRotation
@@ -84,6 +85,19 @@ func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result 
 		r.report.Pending = &report.PendingValue{Keys: p.Values.Keys(), Since: p.Created, LastError: p.LastError, RetryAt: p.RetryAt}
 	}
 	return r
+}
+
+func describeLogin(secret *specs.Secret, shown *store.Pair) *report.Login {
+	p := secret.Provision()
+	if p == nil {
+		return nil
+	}
+	login := &report.Login{Server: p.Server.Name, Database: secret.Target().Login.Database, Access: string(p.Access)}
+	// Anything else in that key may be a value that must not be shown.
+	if name := shown.Published()[specs.LoginUserKey].Reveal(); slices.Contains(p.Accounts(), name) {
+		login.Account = name
+	}
+	return login
 }
 
 func (j *journal) describeAges(s *report.Secret) {

@@ -32,6 +32,8 @@ type Companion struct {
 	Overlap        *Overlap `json:"overlap,omitempty"`
 	MayHaveOverlap bool     `json:"mayHaveOverlap,omitempty"`
 	Renewal        *Renewal `json:"renewal,omitempty"`
+	// Login is nil unless the Secret has, or once had, a `login`.
+	Login *Login `json:"login,omitempty"`
 	// LastNumber is the highest version number ever given out.
 	LastNumber   int       `json:"lastNumber"`
 	LastRotation time.Time `json:"lastRotation,omitzero"`
@@ -181,6 +183,9 @@ func (c *Companion) Clone() *Companion {
 		pending := *c.Pending
 		pending.Operations = slices.Clone(pending.Operations)
 		clone.Pending = &pending
+	}
+	if c.Login != nil {
+		clone.Login = new(*c.Login)
 	}
 	if c.Overlap != nil {
 		if clone.Overlap = new(*c.Overlap); c.Overlap.Revocation != nil {

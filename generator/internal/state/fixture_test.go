@@ -32,6 +32,7 @@ var companionFixtures = map[string]Values{
 	"v2/index.json":   texts("current.user", "b", "current.password", "two", "v1.user", "a", "v1.password", "one"),
 	"v2/pending.json": texts("current.password", "one", "pending.password", "two"),
 	"v3/copies.json":  texts("current.password", "two", "v1.password", "one"),
+	"v3/login.json":   texts("current.password", "one"),
 	"v3/index.json":   texts("current.password", "the second password", "v1.password", "the first password", "undeclared.note", "theirs", "undeclared.url", "pg://db"),
 }
 
@@ -127,6 +128,9 @@ func TestFormat3OpensWhole(t *testing.T) {
 	c := openCompanion(t, "v3/index.json")
 	if !c.Retired.Has("db", "password", first) || c.Undeclared.Values["note"].Reveal() != "theirs" || c.Keys["password"].AdminOf != "app" {
 		t.Errorf("read %+v", c)
+	}
+	if l := openCompanion(t, "v3/login.json").Login; l.Mark != "secretseed_0123456789abcdef" || !l.IsMade() || l.Database != "shop" {
+		t.Errorf("read %+v", l)
 	}
 	if r := openRecord(t, "v3/record.json"); r.Keys["dsn"].From != "main/host" {
 		t.Errorf("read %+v", r)

@@ -64,6 +64,9 @@ func (c *Companion) Holding(values Values) *Version {
 }
 
 func (c *Companion) takeKeys(other *Companion) {
+	if !c.Login.IsMade() && other.Login.IsMade() {
+		c.Login = new(*other.Login)
+	}
 	for key, held := range other.Keys {
 		own, ok := c.Keys[key]
 		if !ok && c.Retired.Has(c.Secret, key, other.Current.Values[key]) {

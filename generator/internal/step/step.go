@@ -79,13 +79,16 @@ const (
 // Call is a call to the Secret's target.
 type Call string
 
-// The calls. The first five change the service, and are made only under the claim.
+// The calls. The first seven change the service, and are made only under the claim.
 const (
 	Deliver       Call = "deliver"        // have it learn and prove what is pending
 	PutBack       Call = "put back"       // give it the published values again
 	Repair        Call = "repair"         // have the admin set the published values, and log in
 	Revoke        Call = "revoke"         // end the old credential
 	Withdraw      Call = "withdraw"       // end the pending credential, if it has been set
+	Provision     Call = "provision"      // make what a `login` lacks on its server
+	LockAccounts  Call = "lock accounts"  // keep those of a pruned `login` from logging in
+	Survey        Call = "survey"         // find out what the server has of a `login`
 	Login         Call = "login"          // log in with the published values
 	LoginAsAdmin  Call = "login as admin" // find out whether the admin can
 	CountSessions Call = "count sessions" // count those of the old account
@@ -167,7 +170,7 @@ func (Ask) Effects() Effects { return Effects{} }
 
 // Effects takes any call for a change, unless it is known only to ask.
 func (c Call) Effects() Effects {
-	return Effects{UsesService: true, ChangesValues: c != Login && c != LoginAsAdmin && c != CountSessions}
+	return Effects{UsesService: true, ChangesValues: c != Survey && c != Login && c != LoginAsAdmin && c != CountSessions}
 }
 
 // Effects is only a write.

@@ -52,7 +52,7 @@ func (s Cluster) Refresh(ctx context.Context, pair *Pair) (*Pair, error) {
 // Confirm is the last check before a target is changed: a run that stalled past
 // its claim must not undo what others have done since.
 func (s Cluster) Confirm(ctx context.Context, pair *Pair) error {
-	companion, err := s.get(ctx, pair.CompanionObject.Name)
+	companion, err := s.get(ctx, state.CompanionName(pair.Name))
 	if err != nil {
 		// Not wrapped: ctx ends with the claim, which is no reason to end the pass.
 		return errors.New("could not confirm the claim: " + err.Error())

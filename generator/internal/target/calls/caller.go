@@ -21,15 +21,17 @@ type caller struct {
 	*Visit
 	connect Connect
 	server  *server
+	// These two keep one step from asking the same about a login twice.
+	checkedAccounts, knowsPassword bool
 }
 
 // ask makes a call that changes nothing, and so can be left out if the server hangs.
 func (c *caller) ask(call func() error) error {
-	return c.server.ask(drivers.Endpoint(c.Secret.Target()), call)
+	return c.server.ask(drivers.Endpoint(c.Target), call)
 }
 
 func (c *caller) login(ctx context.Context, tried target.Values) error {
-	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
+	service, err := c.connect(c.Target, c.Seen.Value)
 	if err != nil {
 		return err
 	}
@@ -38,7 +40,7 @@ func (c *caller) login(ctx context.Context, tried target.Values) error {
 
 // loginAsAdmin succeeds where the admin's credentials are only ever part of a change, as with `http` and `exec`.
 func (c *caller) loginAsAdmin(ctx context.Context) error {
-	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
+	service, err := c.connect(c.Target, c.Seen.Value)
 	if admin, ok := service.(target.Admin); ok {
 		return c.ask(func() error { return admin.LoginAsAdmin(ctx) })
 	}
@@ -47,7 +49,10 @@ func (c *caller) loginAsAdmin(ctx context.Context) error {
 
 // set makes a change as the admin or, if there is none, by logging in with as.
 func (c *caller) set(ctx context.Context, as target.Values, change target.Change) error {
-	service, err := c.connect(c.Secret.Target(), as)
+	if err := c.checkAccountsAreOurs(ctx); err != nil {
+		return err
+	}
+	service, err := c.connect(c.Target, as)
 	if err != nil {
 		return err
 	}
@@ -73,6 +78,19 @@ func (c *caller) prove(ctx context.Context, values target.Values) error {
 	return err
 }
 
+// loginWithDecoy tries those values with a made-up password, which shows whether a login means anything.
+func (c *caller) loginWithDecoy(ctx context.Context, values state.Values) error {
+	random, err := c.Seen.Generate(ctx, c.Target.Verified)
+	if err != nil {
+		return err
+	}
+	decoy, err := c.valuesAfter(ctx, values.With(random))
+	if err != nil {
+		return err
+	}
+	return c.login(ctx, decoy)
+}
+
 // valuesAfter gives every key as it would be with those values, derived keys too.
 func (c *caller) valuesAfter(ctx context.Context, values state.Values) (target.Values, error) {
 	after, _, err := c.Seen.Rehearse(ctx, values, state.BySet)
@@ -90,7 +108,7 @@ func (c *caller) putBack(ctx context.Context) error {
 	}
 	// An account that changes its own password has to log in with the one that the service has now.
 	as := pending
-	if c.Secret.Target().HasAdmin {
+	if c.Target.HasAdmin {
 		as = c.Seen.Value
 	}
 	err = c.set(ctx, as, target.Change{Next: c.Seen.Value, Drop: pending})

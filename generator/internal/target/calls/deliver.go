@@ -36,6 +36,9 @@ func (d *handover) run(ctx context.Context) error {
 	if d.found.CostLogin = errors.Is(err, target.ErrRefused); !d.found.CostLogin {
 		return err
 	}
+	if err := d.checkAccountsAreOurs(ctx); err != nil {
+		return err
+	}
 	if err := d.checkTheRestCanFollow(ctx, after.Desired); err != nil {
 		return err
 	}
@@ -63,13 +66,13 @@ func (d *handover) serviceChange(next target.Values) target.Change {
 }
 
 func (d *handover) switchesAccount() bool {
-	return d.Seen.Pair.Pending().Values.Has(d.Secret.Target().AccountKey)
+	return d.Seen.Pair.Pending().Values.Has(d.Target.AccountKey)
 }
 
 // takesIdleAccount is false for a rollback during an overlap: its account is
 // still in use, and the other may be what is broken.
 func (d *handover) takesIdleAccount(next target.Values) bool {
-	name := specs.Ref{Secret: d.Secret.Name, Key: d.Secret.Target().AccountKey}
+	name := specs.Ref{Secret: d.Secret.Name, Key: d.Target.AccountKey}
 	return d.switchesAccount() && !next(name).Equal(d.Seen.Value(name)) && d.Seen.Pair.Companion.Overlap == nil
 }
 
@@ -95,7 +98,7 @@ func (d *handover) checkIdleAccount(ctx context.Context, next target.Values) err
 // checkTheRestCanFollow finds out, while nothing has changed, what would keep the new value from being proved or published.
 func (d *handover) checkTheRestCanFollow(ctx context.Context, desired *kube.Secret) error {
 	// With no admin, the change itself logs in as the account. With one, a wrong password is no obstacle.
-	if d.Secret.Target().HasAdmin {
+	if d.Target.HasAdmin {
 		if err := d.login(ctx, d.Seen.Value); err != nil && !errors.Is(err, target.ErrRefused) {
 			return fmt.Errorf("nothing was changed, since the account could not log in to prove it: %w", err)
 		}
@@ -111,21 +114,12 @@ func (d *handover) checkTheRestCanFollow(ctx context.Context, desired *kube.Secr
 
 // confirmTaken is for pending values that log in before this attempt has set them.
 func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired *kube.Secret) error {
-	pending, spec := d.Seen.Pair.Pending(), d.Secret.Target()
+	pending, spec := d.Seen.Pair.Pending(), d.Target
 	if !slices.ContainsFunc(spec.Keys, pending.Values.Has) && !d.switchesAccount() {
 		d.found.Outcome, d.found.Error = change.Impossible, "its target no longer reads the keys that are pending; put `target` back as it was, or use `rotate --abandon`"
 		return nil
 	}
-	// A made-up value shows whether the login meant anything.
-	random, err := d.Seen.Generate(ctx, spec.Verified)
-	if err != nil {
-		return err
-	}
-	decoy, err := d.valuesAfter(ctx, pending.Values.With(random))
-	if err != nil {
-		return err
-	}
-	switch err := d.login(ctx, decoy); {
+	switch err := d.loginWithDecoy(ctx, pending.Values); {
 	case err == nil:
 		d.found.Outcome, d.found.Error = change.Impossible, "its target accepts any password, so a login proves nothing; make it check passwords (not `trust`, and no login page that answers 200)"
 		return nil
@@ -137,6 +131,7 @@ func (d *handover) confirmTaken(ctx context.Context, next target.Values, desired
 			return err
 		}
 	}
+	var err error
 	switch {
 	case pending.Undoing:
 		// An earlier run's PutBack may yet land. A change waits for it, under the service's lock.

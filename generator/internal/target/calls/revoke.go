@@ -20,7 +20,7 @@ func (c *caller) secondPassword(ctx context.Context, beside target.Values) (targ
 	differs := func(key string) bool {
 		return o.Old.Values.Has(key) && !o.Old.Values[key].Equal(beside(specs.Ref{Secret: c.Secret.Name, Key: key}))
 	}
-	if !o.OnService || o.AccountKey != "" || !slices.ContainsFunc(c.Secret.Target().Keys, differs) {
+	if !o.OnService || o.AccountKey != "" || !slices.ContainsFunc(c.Target.Keys, differs) {
 		return nil, nil
 	}
 	return c.valuesAfter(ctx, o.Old.Values)
@@ -34,7 +34,7 @@ func (c *caller) oldAccount(ctx context.Context) (target.Values, error) {
 	if old.Empty() || old.Equal(inUse) {
 		old = observe.OtherAccount(c.Secret.Key(o.AccountKey), inUse)
 	}
-	random, err := c.Seen.Generate(ctx, c.Secret.Target().Keys)
+	random, err := c.Seen.Generate(ctx, c.Target.Keys)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (c *caller) oldAccount(ctx context.Context) (target.Values, error) {
 
 // sessions returns nil if the server does not list them.
 func (c *caller) sessions() (target.Sessions, error) {
-	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
+	service, err := c.connect(c.Target, c.Seen.Value)
 	lister, _ := service.(target.Sessions)
 	return lister, err
 }
@@ -71,7 +71,7 @@ func (c *caller) countSessions(ctx context.Context) (int, error) {
 
 // checkTwin succeeds if the server cannot compare its accounts.
 func (c *caller) checkTwin(ctx context.Context, idle target.Values) error {
-	service, err := c.connect(c.Secret.Target(), c.Seen.Value)
+	service, err := c.connect(c.Target, c.Seen.Value)
 	if pair, ok := service.(target.TwinChecker); ok {
 		err = c.ask(func() error { return pair.CheckTwin(ctx, idle) })
 	}
@@ -146,7 +146,7 @@ func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
 func (c *caller) knowsOldLogin() bool {
 	o, saved := c.Seen.Pair.Companion.Overlap, c.Seen.Pair.Saved()
 	differs := func(key string) bool { return o.Old.Values.Has(key) && !o.Old.Values[key].Equal(saved[key]) }
-	return differs(o.AccountKey) || slices.ContainsFunc(c.Secret.Target().Verified, differs)
+	return differs(o.AccountKey) || slices.ContainsFunc(c.Target.Verified, differs)
 }
 
 // proveRefused tries values that have just been revoked, and gives the service some time to catch up.
@@ -175,7 +175,7 @@ func (c *caller) withdraw(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	random, err := c.Seen.Generate(ctx, c.Secret.Target().Keys)
+	random, err := c.Seen.Generate(ctx, c.Target.Keys)
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (c *caller) withdraw(ctx context.Context) error {
 		return err
 	}
 	change := target.Change{Next: c.Seen.Value, Drop: pending}
-	if c.Secret.Target().AccountKey != "" {
+	if c.Target.AccountKey != "" {
 		change = target.Change{Next: decoy}
 	}
 	if err := c.set(ctx, c.Seen.Value, change); err != nil {

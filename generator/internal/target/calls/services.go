@@ -27,6 +27,8 @@ type Services interface {
 // Visit is what one step needs to talk to a Secret's target.
 type Visit struct {
 	Secret *specs.Secret
+	// Target is the Secret's, or that of its former login.
+	Target *specs.Target
 	Seen   *observe.Observation
 	Store  store.Store
 	// Warn is told what the user should know of a change that was made.
@@ -62,7 +64,7 @@ func (s *realServices) Enter(ctx context.Context, spec *specs.Target) (func(), e
 }
 
 func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*change.Answer, error) {
-	c := &caller{Visit: v, connect: s.connect, server: s.server(v.Secret.Target())}
+	c := &caller{Visit: v, connect: s.connect, server: s.server(v.Target)}
 	limited := ctx
 	if call.Effects().ChangesValues {
 		var cancel context.CancelFunc
@@ -84,6 +86,14 @@ func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*cha
 		found.Error, err = c.revoke(limited)
 	case step.Withdraw:
 		err = c.withdraw(limited)
+	case step.Provision:
+		if err = c.provision(limited, &found); err == nil {
+			found.LoggedIn = c.login(limited, v.Seen.Value) == nil
+		}
+	case step.LockAccounts:
+		err = c.lockAccounts(limited)
+	case step.Survey:
+		_, err = c.survey(limited, &found)
 	case step.Login:
 		err = c.login(limited, v.Seen.Value)
 	case step.LoginAsAdmin:
@@ -103,6 +113,8 @@ func withOutcome(a change.Answer, err error) *change.Answer {
 	case err == nil && a.Outcome == change.Impossible:
 	case err == nil:
 		a.Outcome = change.Proved
+	case isObstacle(err):
+		a.Outcome, a.Error = change.Impossible, err.Error()
 	case errors.Is(err, target.ErrInDoubt):
 		a.Outcome, a.Error = change.InDoubt, err.Error()
 	case errors.Is(err, target.ErrRefused):
@@ -119,9 +131,9 @@ type Assumed struct{}
 // Enter does not wait.
 func (Assumed) Enter(context.Context, *specs.Target) (func(), error) { return func() {}, nil }
 
-// Call does not say whether the published values log in, since only the service can.
+// Call does not say whether the published values log in, or what a server has, since only the service can.
 func (Assumed) Call(_ context.Context, call step.Call, _ *Visit) (*change.Answer, error) {
-	if call == step.Login {
+	if call == step.Login || call == step.Survey {
 		return &change.Answer{Outcome: change.NotAsked}, nil
 	}
 	return &change.Answer{Outcome: change.Proved}, nil

@@ -26,10 +26,7 @@ const (
 // server refuse that for an account of another plugin, which then keeps its
 // plugin and gets the passwords themselves. The server leaves those out of its logs.
 func alterAsAdmin(ctx context.Context, conn *conn, who account, wanted passwords) error {
-	hashed := func(password state.Value) string {
-		return " IDENTIFIED WITH caching_sha2_password AS " + quote(cachingSHA2Hash(password, newSalt(), cachingSHA2Rounds))
-	}
-	err := stateBoth(ctx, conn, who, wanted, hashed, retain)
+	err := stateBoth(ctx, conn, who, wanted, identifiedByHash, retain)
 	if isCode(err, codeRetainPlugin, codeRetainEmpty) {
 		err = stateBoth(ctx, conn, who, wanted, identifiedBy, "")
 	}
@@ -55,6 +52,10 @@ func stateBoth(ctx context.Context, conn *conn, who account, wanted passwords, i
 		return err
 	}
 	return halfDone(conn.change(ctx, "ALTER USER "+second))
+}
+
+func identifiedByHash(password state.Value) string {
+	return " IDENTIFIED WITH caching_sha2_password AS " + quote(cachingSHA2Hash(password, newSalt(), cachingSHA2Rounds))
 }
 
 func identifiedBy(password state.Value) string { return " IDENTIFIED BY " + quote(password.Reveal()) }

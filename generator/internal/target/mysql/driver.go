@@ -1,4 +1,4 @@
-// Package mysql changes and tries the passwords of a MySQL or MariaDB account.
+// Package mysql changes and tries the passwords of a MySQL or MariaDB account, and creates the account and the database of a login.
 package mysql
 
 import (

@@ -16,7 +16,7 @@ import (
 // accounts that share the published password are changed together.
 
 // readRights are what it takes to read other accounts.
-const readRights = "SELECT on mysql.*"
+const readRights = "SELECT ON mysql.*"
 
 // otherHosts returns the hosts, other than userHost, from which the published user logs in with one of the known passwords.
 func (s *service) otherHosts(ctx context.Context, conn *conn, known passwords) ([]string, error) {

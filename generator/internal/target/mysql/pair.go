@@ -27,12 +27,14 @@ func (p pair) CountSessions(ctx context.Context, account target.Values) (int, er
 }
 
 func (p pair) EndSessions(ctx context.Context, account target.Values) error {
-	return p.forEachSession(ctx, account, func(ctx context.Context, conn *conn, id uint64) error {
-		if err := conn.exec(ctx, fmt.Sprintf("KILL CONNECTION %d", id)); err != nil && !isCode(err, codeNoSuchThread) {
-			return fmt.Errorf("ending a session: %w", needing("CONNECTION_ADMIN (CONNECTION ADMIN on MariaDB)", err))
-		}
-		return nil
-	})
+	return p.forEachSession(ctx, account, endSession)
+}
+
+func endSession(ctx context.Context, conn *conn, id uint64) error {
+	if err := conn.exec(ctx, fmt.Sprintf("KILL CONNECTION %d", id)); err != nil && !isCode(err, codeNoSuchThread) {
+		return fmt.Errorf("ending a session: %w", needing("CONNECTION_ADMIN (CONNECTION ADMIN on MariaDB)", err))
+	}
+	return nil
 }
 
 func (p pair) forEachSession(ctx context.Context, account target.Values, visit func(context.Context, *conn, uint64) error) error {
@@ -46,21 +48,25 @@ func (p pair) forEachSession(ctx context.Context, account target.Values, visit f
 			return err
 		}
 		defer conn.close()
-		ids, err := sessionsOf(ctx, conn, who)
-		if err != nil {
-			return fmt.Errorf("listing sessions: %w", needing("PROCESS", err))
-		}
-		for _, text := range ids {
-			id, err := strconv.ParseUint(text, 10, 64)
-			if err != nil {
-				return errors.New("listing sessions: the answer is not a number")
-			}
-			if err := visit(ctx, conn, id); err != nil {
-				return err
-			}
-		}
-		return nil
+		return visitSessions(ctx, conn, who, visit)
 	})
+}
+
+func visitSessions(ctx context.Context, conn *conn, who account, visit func(context.Context, *conn, uint64) error) error {
+	ids, err := sessionsOf(ctx, conn, who)
+	if err != nil {
+		return fmt.Errorf("listing sessions: %w", needing("PROCESS", err))
+	}
+	for _, text := range ids {
+		id, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return errors.New("listing sessions: the answer is not a number")
+		}
+		if err := visit(ctx, conn, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sessionsOf goes by the user's name alone, since the list does not say which host pattern a login matched.

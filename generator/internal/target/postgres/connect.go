@@ -34,7 +34,7 @@ func (s *service) connectWith(ctx context.Context, values target.Values) (*pgcon
 	if err != nil {
 		return nil, err
 	}
-	return s.connect(ctx, who)
+	return s.connect(ctx, who, s.spec.Database)
 }
 
 // connectToChange logs in as the admin, or else with the published password.
@@ -43,15 +43,15 @@ func (s *service) connectToChange(ctx context.Context) (*pgconn.PgConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.connect(ctx, who)
+	return s.connect(ctx, who, s.spec.Database)
 }
 
-func (s *service) connect(ctx context.Context, who target.Credentials) (*pgconn.PgConn, error) {
+func (s *service) connect(ctx context.Context, who target.Credentials, database string) (*pgconn.PgConn, error) {
 	password, err := scramPassword(who.Key, who.Password)
 	if err != nil {
 		return nil, err
 	}
-	config, err := s.config(who.User)
+	config, err := s.config(who.User, database)
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +73,13 @@ func (s *service) connect(ctx context.Context, who target.Credentials) (*pgconn.
 	return nil, fmt.Errorf("logging in as %q: %w", who.User, postgresError(ctx, err))
 }
 
-func (s *service) config(user string) (*pgconn.Config, error) {
+func (s *service) config(user, database string) (*pgconn.Config, error) {
 	server, mode := s.spec.Hosts[0], s.spec.SSLMode
 	if mode == "require" && s.spec.Roots != nil {
 		mode = "verify-ca" // as libpq does
 	}
 	config, err := parseConfig(fixedSettings + setting("host", server.Host) + setting("port", strconv.Itoa(server.Port)) +
-		setting("dbname", s.spec.Database) + setting("user", user) + setting("sslmode", mode))
+		setting("dbname", database) + setting("user", user) + setting("sslmode", mode))
 	if err != nil {
 		return nil, fmt.Errorf("connection settings: %w", err)
 	}

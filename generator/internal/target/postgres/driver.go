@@ -1,4 +1,4 @@
-// Package postgres changes and tries the password of a PostgreSQL role.
+// Package postgres changes and tries the password of a PostgreSQL role, and creates the roles and the database of a login.
 package postgres
 
 import (

@@ -135,6 +135,15 @@ func quoteText(text string) string {
 	return "E'" + textEscaper.Replace(text) + "'"
 }
 
+// quoteTexts returns an array.
+func quoteTexts(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = quoteText(text)
+	}
+	return "ARRAY[" + strings.Join(quoted, ", ") + "]"
+}
+
 var textEscaper = strings.NewReplacer(`\`, `\\`, `'`, `''`)
 
 // execute returns the first field of the last statement's first row, if it has one.

@@ -1,0 +1,138 @@
+package calls
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/secretseed/secretseed/generator/internal/change"
+	"github.com/secretseed/secretseed/generator/internal/target"
+)
+
+func (c *caller) provisioner() (target.Provisioner, error) {
+	service, err := c.connect(c.Target, c.Seen.Value)
+	if p, ok := service.(target.Provisioner); ok || err != nil {
+		return p, err
+	}
+	return nil, errors.New("this kind of server cannot create accounts")
+}
+
+// survey changes nothing. It fails if the login's names are taken, or its database is lost.
+func (c *caller) survey(ctx context.Context, answer *change.Answer) (found target.Survey, err error) {
+	p, err := c.provisioner()
+	if err != nil {
+		return found, err
+	}
+	err = c.ask(func() error {
+		found, err = p.Survey(ctx)
+		return err
+	})
+	if err != nil {
+		return found, err
+	}
+	if _, err = c.approve(ctx, found, answer); isObstacle(err) {
+		// Another run may have made what was found, since this one read the companion.
+		if conflict := c.Store.Confirm(ctx, c.Seen.Pair); conflict != nil {
+			return found, conflict
+		}
+	}
+	return found, err
+}
+
+func (c *caller) provision(ctx context.Context, answer *change.Answer) error {
+	p, err := c.provisioner()
+	if err != nil {
+		return err
+	}
+	return p.Provision(ctx, func(ctx context.Context, found target.Survey) (target.Approval, error) {
+		approval, err := c.approve(ctx, found, answer)
+		if err != nil {
+			return approval, err
+		}
+		return approval, c.Store.Confirm(ctx, c.Seen.Pair)
+	})
+}
+
+// approve also puts what was found in the answer.
+func (c *caller) approve(ctx context.Context, found target.Survey, answer *change.Answer) (approval target.Approval, err error) {
+	record, companion := c.Seen.LoginRecord(), c.Seen.Pair.Companion
+	answer.Mark, err = ownership{
+		secret: c.Secret.Name, spec: c.Secret.Provision(), record: record, ownerMade: c.Seen.OwnersLogin().IsMade(),
+		rebuilt: companion != nil && companion.Rebuilt, allowNew: c.Seen.AllowsNew(),
+		logsIn:     func() (bool, error) { return c.provesPassword(ctx, answer) },
+		isSiblings: func(marks []string) (bool, error) { return c.isSiblings(ctx, marks) },
+	}.judge(found)
+	answer.Fault, answer.MadeDatabase = found.Fault, !found.DatabaseExists
+	return target.Approval{Mark: answer.Mark, Unlock: record.Locked}, err
+}
+
+func (c *caller) provesPassword(ctx context.Context, answer *change.Answer) (bool, error) {
+	if c.knowsPassword || c.Seen.Value(c.Target.Login.Password).Empty() {
+		return c.knowsPassword, nil
+	}
+	err := c.login(ctx, c.Seen.Value)
+	if answer.CostLogin = errors.Is(err, target.ErrRefused); answer.CostLogin {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if err := c.loginWithDecoy(ctx, nil); !errors.Is(err, target.ErrRefused) {
+		return false, err
+	}
+	// This also clears the refused login from the count that would lock the account.
+	c.knowsPassword = true
+	return true, c.login(ctx, c.Seen.Value)
+}
+
+// isSiblings reads other companions only while a database is changing hands, or is a stranger's.
+func (c *caller) isSiblings(ctx context.Context, marks []string) (bool, error) {
+	if owner := c.Seen.OwnersLogin(); owner != nil && slices.Contains(marks, owner.Mark) {
+		return true, nil
+	}
+	for _, sibling := range c.Secret.Provision().Logins[1:] {
+		pair, err := c.Store.Read(ctx, sibling.Name)
+		if err != nil {
+			return false, err
+		}
+		if its := pair.Companion; its != nil && its.Login != nil && slices.Contains(marks, its.Login.Mark) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// checkAccountsAreOurs comes before any change of a login's password, since an account may have been dropped,
+// and its name taken. It makes again what is missing, so that a rotation finds the idle account.
+func (c *caller) checkAccountsAreOurs(ctx context.Context) error {
+	p := c.Secret.Provision()
+	if p == nil || c.checkedAccounts {
+		return nil
+	}
+	found, err := c.survey(ctx, &change.Answer{})
+	if err == nil && found.Fault != "" {
+		err = c.provision(ctx, &change.Answer{})
+		// Rights that cannot be mended do not hold up a new password, which may be wanted after a leak.
+		if err != nil && isObstacle(err) && !slices.ContainsFunc(p.Accounts(), func(name string) bool { return found.Accounts[name] == "" }) {
+			c.Warn(found.Fault + ", and that could not be mended: " + err.Error())
+			err = nil
+		}
+	}
+	c.checkedAccounts = err == nil
+	return err
+}
+
+func (c *caller) lockAccounts(ctx context.Context) error {
+	p, err := c.provisioner()
+	if err != nil {
+		return err
+	}
+	mark := c.Seen.LoginRecord().Mark
+	return p.LockAccounts(ctx, func(ctx context.Context, found target.Survey) (target.Approval, error) {
+		for name, its := range found.Accounts {
+			if its != mark {
+				return target.Approval{}, obstaclef("the account %q is not one that this login made", name)
+			}
+		}
+		return target.Approval{Mark: mark}, c.Store.Confirm(ctx, c.Seen.Pair)
+	})
+}
