@@ -151,7 +151,7 @@ var mysqlTraps = []struct {
 	{"other hosts share the passwords of two accounts", "", withTwoAccounts, otherHostsFollow},
 	{"the admin may not read another host's account", mysql.MySQL, withAdmin, func(s *scene, m *mysqlService) {
 		m.exec(s.t, "CREATE USER %s@'127.0.0.2' IDENTIFIED BY %s", s.users[0], s.published().password)
-		s.wantNoChange("SELECT on mysql.*")
+		s.wantNoChange("SELECT ON mysql.*")
 		s.wantAccepted(s.published(), "the published credential")
 	}},
 	{"another host's account is put back if the change fails", mysql.MySQL, driver{}, func(s *scene, m *mysqlService) {

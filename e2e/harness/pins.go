@@ -47,6 +47,7 @@ var packages = map[string]string{
 	"mosquitto":       "2.0.20",
 	"mysql-server":    "9.6.0",
 	"mysql-server@8":  "8.4.2",
+	"postgresql@15":   "15.18",
 	"rabbitmq-server": "4.2.5",
 	"valkey-server":   "9.1.0",
 }

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-
-	"github.com/secretseed/secretseed/e2e/harness"
 )
 
 // account is who runs the server's programs: this process's user, or "nobody"
@@ -22,12 +20,8 @@ type account struct {
 	home, bin  string
 }
 
-// newAccount hands the folder home to the account.
-func newAccount(home string) (*account, error) {
-	program, err := harness.Tool("postgres")
-	if err != nil {
-		return nil, err
-	}
+// newAccount hands the folder home to the account, which is to run the programs beside that one.
+func newAccount(home, program string) (_ *account, err error) {
 	if program, err = filepath.EvalSymlinks(program); err != nil {
 		return nil, err
 	}

@@ -47,19 +47,36 @@ type Server struct {
 
 // Start returns a server that is ready for logins. The caller must Stop it.
 func Start(ctx context.Context) (*Server, error) {
+	program, err := harness.Tool("postgres")
+	if err != nil {
+		return nil, err
+	}
+	return startFrom(ctx, program)
+}
+
+// Start15 is Start for PostgreSQL 15, the last version whose CREATEROLE may alter every ordinary role.
+func Start15(ctx context.Context) (*Server, error) {
+	prefix, err := harness.Install(ctx, "postgresql@15")
+	if err != nil {
+		return nil, err
+	}
+	return startFrom(ctx, filepath.Join(prefix, "bin", "postgres"))
+}
+
+func startFrom(ctx context.Context, program string) (*Server, error) {
 	s := &Server{SuperPassword: rand.Text()}
-	if err := s.start(ctx); err != nil {
+	if err := s.start(ctx, program); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	return s, nil
 }
 
-func (s *Server) start(ctx context.Context) (err error) {
+func (s *Server) start(ctx context.Context, program string) (err error) {
 	if s.dir, err = os.MkdirTemp("", "secretseed-postgres-"); err != nil {
 		return err
 	}
-	if s.account, err = newAccount(s.dir); err != nil {
+	if s.account, err = newAccount(s.dir, program); err != nil {
 		return err
 	}
 	if err := s.writeFiles(); err != nil {
@@ -81,14 +98,19 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 // Restart ends the server as a crash would, and starts it again on the same data and port.
 func (s *Server) Restart(ctx context.Context) (err error) {
-	if s.process != nil {
-		s.end()
-		s.earlierLog += s.process.Stderr()
-	}
+	s.Crash()
 	if s.process, err = harness.StartProcess(s.serverCommand(context.WithoutCancel(ctx))); err != nil {
 		return err
 	}
 	return s.awaitReady(ctx)
+}
+
+// Crash ends the server until Restart.
+func (s *Server) Crash() {
+	if s.process != nil {
+		s.end()
+		s.earlierLog, s.process = s.earlierLog+s.process.Stderr(), nil
+	}
 }
 
 // end, unlike a kill, ends the server's children and frees its shared memory.
@@ -136,13 +158,16 @@ func (s *Server) awaitReady(ctx context.Context) error {
 }
 
 // Log returns what the server has logged so far. Each line starts with its session's role and a colon.
-func (s *Server) Log() string { return s.earlierLog + s.process.Stderr() }
+func (s *Server) Log() string {
+	if s.process == nil {
+		return s.earlierLog
+	}
+	return s.earlierLog + s.process.Stderr()
+}
 
 // Stop ends the server and deletes its data.
 func (s *Server) Stop() {
-	if s.process != nil {
-		s.end()
-	}
+	s.Crash()
 	if err := os.RemoveAll(s.dir); err != nil {
 		fmt.Fprintln(os.Stderr, "clean up PostgreSQL:", err)
 	}

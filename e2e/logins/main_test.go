@@ -1,0 +1,88 @@
+// Package logins tests `servers` and `login`: the real binary against a real API server and real
+// databases, with an admin who is no superuser. Each case runs on every server in the table here.
+package logins
+
+import (
+	"testing"
+
+	"github.com/secretseed/secretseed/e2e/harness"
+	"github.com/secretseed/secretseed/e2e/mysql"
+	"github.com/secretseed/secretseed/e2e/postgres"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// server is a running database, as its own administrator sees it. Its methods end the test if they fail.
+type server interface {
+	// kind is the spec's word for it, and port and ca are how to reach it.
+	kind() string
+	port() int
+	ca() string
+	// addAdmin makes an account with the rights that hosted databases give, or with none to create a database.
+	addAdmin(t *testing.T, name, password string, enough bool)
+	// addOwner makes an account by hand, with a database of its own.
+	addOwner(t *testing.T, name, password, database string)
+	// entrust lets the admin manage an account that it did not make, where that takes a grant.
+	entrust(t *testing.T, admin, name string)
+	dropAccount(t *testing.T, name string)
+	dropDatabase(t *testing.T, name string)
+	// snapshot describes all accounts and databases whose names start with prefix, with their passwords and rights.
+	snapshot(t *testing.T, prefix string) string
+	// connect logs in as an application would, with the keys of a login's Secret.
+	connect(t *testing.T, keys map[string]string) (session, error)
+	log() string
+}
+
+// session runs statements, and returns the first field of the last one's answer.
+type session interface {
+	run(statements ...string) (string, error)
+	close()
+}
+
+var servers = []struct {
+	name  string
+	start func(*testing.T) server
+}{
+	{"PostgreSQL 18", func(t *testing.T) server { return startPostgres(t, postgres.Start) }},
+	{"PostgreSQL 15", func(t *testing.T) server { return startPostgres(t, postgres.Start15) }},
+	{"MySQL", func(t *testing.T) server { return startMySQL(t, mysql.MySQL) }},
+	{"MariaDB", func(t *testing.T) server { return startMySQL(t, mysql.MariaDB) }},
+}
+
+var cases = []struct {
+	name string
+	test func(*scene)
+}{
+	{"one line gives a database", oneLineGivesADatabase},
+	{"each access has its rights and no more", eachAccessHasItsRights},
+	{"changing access takes rights away", changingAccessTakesRightsAway},
+	{"names stay text", namesStayText},
+	{"a stranger's account or database is untouched", strangersAreUntouched},
+	{"a second cluster is refused, and a restored one is not", onlyOurClusterIsLetIn},
+	{"a lost companion is proved by its password", aLostCompanionIsProvedByItsPassword},
+	{"a name that was taken meanwhile is not rotated", aNameTakenMeanwhileIsNotRotated},
+	{"an existing database is adopted while it serves", anExistingDatabaseIsAdopted},
+	{"prune locks, and declaring again unlocks", pruneLocksAndDeclaringUnlocks},
+	{"a missing account is made again, and a missing database blocks", whatGoesMissing},
+	{"a login stays where it was made", aLoginStaysWhereItWasMade},
+	{"an admin without the rights changes nothing", anAdminWithoutRightsChangesNothing},
+	{"the server may come later", theServerMayComeLater},
+	{"the admin's own password rotates", theAdminsPasswordRotates},
+	{"creating can be killed after any statement", creatingCanBeKilledAnywhere},
+	{"runs may race", runsMayRace},
+}
+
+func TestLogins(t *testing.T) {
+	for _, row := range servers {
+		t.Run(row.name, func(t *testing.T) {
+			t.Parallel()
+			running := row.start(t)
+			for _, c := range cases {
+				t.Run(c.name, func(t *testing.T) {
+					t.Parallel()
+					c.test(newScene(t, running))
+				})
+			}
+		})
+	}
+}
