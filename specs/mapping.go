@@ -167,7 +167,7 @@ var (
 		"keys": "data", "stringData": "data", "name": "key", "size": "length", "len": "length",
 		"charset": "alphabet", "cron": "schedule", "interval": "every", "tz": "timeZone",
 		"rotate": "rotation", "username": "user", "user": "username", "dbname": "database",
-		"mariadb": "mysql", "redis": "valkey", "postgresql": "postgres", "host": "hosts",
+		"mariadb": "mysql", "redis": "valkey", "postgresql": "postgres", "host": "hosts", "authSource": "database",
 	}
 )
 

@@ -33,6 +33,8 @@ const (
 	KindPostgres TargetKind = "postgres"
 	KindMySQL    TargetKind = "mysql"
 	KindValkey   TargetKind = "valkey"
+	KindMongoDB  TargetKind = "mongodb"
+	KindRabbitMQ TargetKind = "rabbitmq"
 	KindHTTP     TargetKind = "http"
 	KindExec     TargetKind = "exec"
 )
@@ -42,6 +44,8 @@ var targetKinds = []targetRules{
 	{name: KindPostgres, read: mapping.readPostgres, useAccount: useAccountAsUser, server: &postgresServer},
 	{name: KindMySQL, read: mapping.readMySQL, useAccount: useAccountAsUser, twoPasswords: true, server: &mysqlServer},
 	{name: KindValkey, read: mapping.readValkey, twoPasswords: true},
+	{name: KindMongoDB, read: mapping.readMongoDB, useAccount: useAccountAsUser},
+	{name: KindRabbitMQ, read: mapping.readRabbitMQ, useAccount: useAccountAsUser},
 	{name: KindHTTP, read: mapping.readHTTP, useAccount: useAccountInTemplates},
 	{name: KindExec, read: mapping.readExec, useAccount: useAccountInTemplates},
 }

@@ -3,6 +3,7 @@ package specs
 import (
 	"cmp"
 	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,16 +11,16 @@ import (
 
 // Login is an account of a database: where it is, whose password changes, and who changes it.
 type Login struct {
-	// Hosts is never empty. Only Valkey takes more than one, and there every address of each is a node.
+	// Hosts is never empty. Only Valkey and MongoDB take more than one.
 	Hosts []HostPort
-	// Database is empty to log in to none.
+	// Database is empty to log in to none. For RabbitMQ it is the vhost.
 	Database string
 
 	// User is empty if two accounts take turns. UserKey then holds one of Accounts.
 	User     string
 	UserKey  Ref
 	Accounts [2]string
-	// UserHost is the second half of a MySQL account's name, as in app@%.
+	// UserHost is the second half of an account's name: MySQL's host, as in app@%, or MongoDB's database.
 	UserHost string
 	Password Ref
 	// Salt is nil unless the spec has a scram-sha-256 hash of a PostgreSQL role's password. The server
@@ -41,6 +42,10 @@ type Login struct {
 
 	// RestartsFrom is empty unless the spec says where a Valkey node gets its passwords when it starts.
 	RestartsFrom RestartSource
+	// ReplicaSet is empty unless the spec names the set of a MongoDB server.
+	ReplicaSet string
+	// ManagementURL is where RabbitMQ's management plugin listens, with no "/api" or "/" at its end.
+	ManagementURL *url.URL
 }
 
 // HostPort is a host name or an IP address, with a port.
@@ -89,8 +94,8 @@ func (m mapping) fixedLogin(names nameRules, defaultUser string) *Login {
 	return l
 }
 
-// sqlLogin reads a login on one host, which has "user", or "userKey" for two accounts. known are the target's fields.
-func (m mapping) sqlLogin(names nameRules, known []string, defaultPort int) *Login {
+// loginOfOneOrTwo reads a login that has "user", or "userKey" for two accounts. known are the target's fields.
+func (m mapping) loginOfOneOrTwo(names nameRules, known []string) *Login {
 	before := m.errors
 	m.requireUser(known)
 	l := m.fixedLogin(names, "")
@@ -102,6 +107,12 @@ func (m mapping) sqlLogin(names nameRules, known []string, defaultPort int) *Log
 	case slices.Contains(l.Accounts[:], l.AdminUser):
 		m.errorf(m.get("admin"), "the admin is one of the two accounts, so it would lock itself out: use a third account")
 	}
+	return l
+}
+
+// sqlLogin reads a login of one or two accounts on one host.
+func (m mapping) sqlLogin(names nameRules, known []string, defaultPort int) *Login {
+	l := m.loginOfOneOrTwo(names, known)
 	l.Hosts = []HostPort{{m.host(), m.integer("port", defaultPort, bounds{1, maxPort})}}
 	l.Database = m.name("database", names)
 	m.readTLS(l, sslModes)

@@ -13,6 +13,9 @@ import (
 
 var sslModes = []string{"verify-full", "verify-ca", "require", "prefer", "allow", "disable"}
 
+// tlsOrNotModes are for a port that speaks TLS or does not, where there is nothing to prefer.
+var tlsOrNotModes = []string{"verify-full", "verify-ca", "require", "disable"}
+
 func (m mapping) certificates() string {
 	text := m.optionalText("ca")
 	switch {

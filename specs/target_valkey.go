@@ -20,8 +20,6 @@ const (
 var (
 	restartSources = []string{string(FromSecret), string(FromConfigFile)}
 	valkeyFields   = []string{"hosts", "user", "passwordKey", "sslmode", "ca", "caFrom", "admin", "restartsFrom"}
-	// A Valkey port speaks TLS or does not, so there is nothing to prefer.
-	valkeySSLModes = []string{"verify-full", "verify-ca", "require", "disable"}
 	valkeyNames    = nameRules{product: "Valkey", account: "user", maxBytes: 255}
 )
 
@@ -35,8 +33,8 @@ func (m mapping) readValkey(into *Target) {
 	}
 	v.require(valkeyFields, "hosts", "passwordKey")
 	login := v.fixedLogin(valkeyNames, "default")
-	login.Hosts, login.RestartsFrom = v.hosts(), RestartSource(v.choice("restartsFrom", "", restartSources))
-	v.readTLS(login, valkeySSLModes)
+	login.Hosts, login.RestartsFrom = v.hosts(defaultValkeyPort), RestartSource(v.choice("restartsFrom", "", restartSources))
+	v.readTLS(login, tlsOrNotModes)
 	if m.errors == before && strings.ContainsFunc(login.User, unicode.IsSpace) {
 		v.errorf(v.get("user"), `"user" must be a Valkey name, which has no space`)
 	}
@@ -45,7 +43,7 @@ func (m mapping) readValkey(into *Target) {
 	}
 }
 
-func (m mapping) hosts() []HostPort {
+func (m mapping) hosts(defaultPort int) []HostPort {
 	items, ok := m.list("hosts")
 	if ok && len(items) == 0 {
 		m.errorf(m.get("hosts"), `"hosts" is empty: list the primary and every replica, or a headless Service that has them all`)
@@ -53,10 +51,10 @@ func (m mapping) hosts() []HostPort {
 	var hosts []HostPort
 	for _, item := range items {
 		text, ok := m.scalar(item, "hosts")
-		switch host, valid := parseHostPort(strings.ToLower(text), defaultValkeyPort); {
+		switch host, valid := parseHostPort(strings.ToLower(text), defaultPort); {
 		case !ok:
 		case !valid:
-			m.errorf(item, `each of "hosts" must be HOST or HOST:PORT, with no scheme or path, and an IPv6 address with a port as "[::1]:6379"`)
+			m.errorf(item, `each of "hosts" must be HOST or HOST:PORT, with no scheme or path, and an IPv6 address with a port as "[::1]:%d"`, defaultPort)
 		case slices.Contains(hosts, host):
 			m.errorf(item, "this host is listed twice")
 		default:

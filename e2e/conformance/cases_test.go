@@ -25,7 +25,7 @@ var cases = []struct {
 	{name: "a change lands and is abandoned", test: abandonedChange, applies: func(d driver) bool { return d.admin || overlaps(d) }},
 	{name: "a reply is lost at each step", test: func(s *scene) { atEachStep(s, replyLost) }, applies: func(d driver) bool { return !overlaps(d) }, slow: true},
 	{name: "a kill at each step", test: func(s *scene) { atEachStep(s, killed) }, slow: true},
-	{name: "a late call from a stalled run", test: lateCall, applies: func(d driver) bool { return !d.unlocked || !d.admin }, slow: true},
+	{name: "a late call from a stalled run", test: lateCall, applies: func(d driver) bool { return !d.takesLateCalls && (!d.unlocked || !d.admin) }, slow: true},
 	{name: "verify tries the admin", test: wrongAdmin, applies: func(d driver) bool { return d.admin && !d.unlocked }},
 	{name: "the server restarts", test: serverRestarts, slow: true},
 
@@ -34,7 +34,7 @@ var cases = []struct {
 	{name: "a kill at each step of a revocation", test: killAtEachStepOfRevoking, applies: overlaps, slow: true},
 	{name: "no login fails, rotation after rotation", test: noLoginFails, applies: overlaps},
 
-	{name: "the server accepts any password", test: acceptsAnything},
+	{name: "the server accepts any password", test: acceptsAnything, applies: func(d driver) bool { return !d.checksAlways }},
 }
 
 func rotationAndRollback(s *scene) {
@@ -210,7 +210,9 @@ func lateCall(s *scene) {
 	var last credential
 	first := s.published()
 	s.atTheChange(func(stalled *harness.Running, m *relay.Message) {
-		stalled.Kill()
+		if stalled.Kill(); s.hangsUp {
+			m.AwaitHangUp(s.t)
+		}
 		// Where the stalled session holds a lock, this waits for the server to free it.
 		harness.Eventually(s.t, func() error {
 			s.skipWaiting()
@@ -238,8 +240,17 @@ func serverRestarts(s *scene) {
 	s.wantRefused(old, "after a restart, the old credential")
 }
 
+func (s *scene) acceptAnything() {
+	s.t.Helper()
+	svc, ok := s.service.(lenient)
+	if !ok {
+		s.t.Fatal("give the service acceptAnything, or its driver checksAlways")
+	}
+	svc.acceptAnything(s)
+}
+
 func acceptsAnything(s *scene) {
-	s.service.acceptAnything(s)
+	s.acceptAnything()
 	// With its checks off, MySQL takes every login for a nameless account.
 	says := "accepts any password"
 	if _, isMySQL := s.service.(*mysqlService); isMySQL {

@@ -1,8 +1,12 @@
 package conformance
 
 import (
+	"context"
 	"fmt"
+	"sync"
 	"testing"
+
+	"github.com/secretseed/secretseed/e2e/harness"
 )
 
 // mode is how many credentials a target keeps alive.
@@ -25,6 +29,12 @@ type driver struct {
 	lands string
 	// unlocked is true if nothing but the password that it logs in with stops a late call.
 	unlocked bool
+	// takesLateCalls is true if not even that does, since a session outlives its password.
+	takesLateCalls bool
+	// hangsUp is true if the service stops a late call by closing a silent connection, long before a claim expires.
+	hangsUp bool
+	// checksAlways is true if the service is not [lenient].
+	checksAlways bool
 	// runsPrograms is true if commands need --allow-exec.
 	runsPrograms bool
 	// variant is true if another driver sends much the same messages. Only the soak puts it through the slow cases.
@@ -49,6 +59,14 @@ var drivers = []driver{
 	{name: "valkey", start: startValkey, lands: "EXEC"},
 	{name: "valkey with two passwords", start: startValkey, lands: "EXEC", admin: true, mode: twoPasswords},
 
+	{name: "mongodb", start: shareMongoDB, lands: "updateUser", takesLateCalls: true, checksAlways: true, variant: true},
+	{name: "mongodb with admin", start: shareMongoDB, lands: "updateUser", takesLateCalls: true, checksAlways: true, admin: true, variant: true},
+	{name: "mongodb with two accounts", start: startMongoDB, lands: "updateUser", takesLateCalls: true, checksAlways: true, admin: true, mode: twoAccounts},
+
+	{name: "rabbitmq", start: shareRabbitMQ, lands: "PUT", hangsUp: true, variant: true},
+	{name: "rabbitmq with admin", start: shareRabbitMQ, lands: "PUT", hangsUp: true, admin: true, variant: true},
+	{name: "rabbitmq with two accounts", start: startRabbitMQ, lands: "PUT", hangsUp: true, admin: true, mode: twoAccounts},
+
 	{name: "http", start: startWeb, lands: "PUT", unlocked: true},
 	{name: "http with two accounts", start: startWeb, lands: "PUT", unlocked: true, admin: true, mode: twoAccounts, variant: true},
 
@@ -71,8 +89,6 @@ type service interface {
 	create(s *scene, password, adminPassword string)
 	// accepts reports whether a credential logs in on every node, and whether it does on any.
 	accepts(t *testing.T, c credential) (everywhere, anywhere bool, err error)
-	// acceptAnything lets any password log in as the scene's accounts, until its test ends.
-	acceptAnything(s *scene)
 	// restart kills the service and starts it again.
 	restart(t *testing.T)
 	// ca is the certificate that verifies it.
@@ -80,6 +96,38 @@ type service interface {
 	// log returns all that it has logged.
 	log() string
 }
+
+// lenient is a service whose checks can be turned off. MongoDB's cannot: even without --auth it refuses a wrong password.
+type lenient interface {
+	// acceptAnything lets any password log in as the scene's accounts, until its test ends.
+	acceptAnything(s *scene)
+}
+
+// share gives the tests that never restart a server one between them. A soak restarts them all, and so shares none.
+func share[Server interface{ Stop() }](start func(context.Context) (Server, error)) func(*testing.T) Server {
+	shared := sync.OnceValues(func() (Server, error) {
+		server, err := start(context.Background())
+		if err != nil {
+			return server, err
+		}
+		return server, harness.AtExit(server.Stop)
+	})
+	return func(t *testing.T) Server {
+		t.Helper()
+		if !harness.Soaking() {
+			server, err := shared()
+			harness.Must(t, err)
+			return server
+		}
+		server, err := start(t.Context())
+		harness.Must(t, err)
+		t.Cleanup(server.Stop)
+		return server
+	}
+}
+
+// idlePassword is what the second of two accounts starts with, where it must have one.
+const idlePassword = "password-of-another-application"
 
 // credential is what an application logs in with.
 type credential struct{ user, password string }

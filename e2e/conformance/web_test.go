@@ -94,7 +94,7 @@ func TestARevocationFailsWhileTheOldValueStillLogsIn(t *testing.T) {
 	s := newScene(t, withTwoAccounts, startWeb(t), options{})
 	old := s.published()
 	s.ok("rotate", "app")
-	s.service.acceptAnything(s)
+	s.acceptAnything()
 	s.run("revoke", "app").Expect(1).Says("could not be revoked", "it still logs in")
 	s.wantAccepted(old, "the old credential")
 	if status := s.run("status").Stdout; strings.Contains(status, "revoked:") || !strings.Contains(status, "overlap") {

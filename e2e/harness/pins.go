@@ -44,6 +44,7 @@ var packages = map[string]string{
 	"jwcrypto":        "1.5.6",
 	"minio-client":    "2025.08.13.08.35.41",
 	"minio-server":    "2025.01.20.14.49.07",
+	"mongodb":         "8.3.7",
 	"mosquitto":       "2.0.20",
 	"mysql-server":    "9.6.0",
 	"mysql-server@8":  "8.4.2",

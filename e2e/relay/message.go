@@ -3,6 +3,7 @@ package relay
 import (
 	"net"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -32,6 +33,16 @@ func (m *Message) AnswerAndCut(answer string) {
 func (m *Message) DeliverAndCut() {
 	m.deliverUnanswered()
 	m.Cut()
+}
+
+// AwaitHangUp holds the message until the service has closed the connection, and fails if that takes half as long as a claim lasts.
+func (m *Message) AwaitHangUp(t testing.TB) {
+	t.Helper()
+	select {
+	case <-m.answered:
+	case <-time.After(30 * time.Second):
+		t.Fatal("the service keeps a silent connection open")
+	}
 }
 
 // Repeat has the service act on the message twice. The client gets the second answer.

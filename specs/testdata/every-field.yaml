@@ -126,6 +126,20 @@ secrets:
       - {key: tls.key, type: external}
       - {key: keystore.p12, type: keystore, from: tls.crt, passwordFrom: password}
 
+  - name: documents
+    rotation:
+      target:
+        mongodb: {hosts: [mongo-0.data.svc], replicaSet: rs0, database: shop, user: app, passwordKey: password}
+    data:
+      - {key: password}
+
+  - name: messages
+    rotation:
+      target:
+        rabbitmq: {host: mq.data.svc, managementURL: "https://mq.data.svc", vhost: shop, user: app, passwordKey: password}
+    data:
+      - {key: password}
+
   - name: queue
     rotation:
       target:

@@ -8,8 +8,10 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/generator/internal/target/exec"
 	"github.com/secretseed/secretseed/generator/internal/target/http"
+	"github.com/secretseed/secretseed/generator/internal/target/mongodb"
 	"github.com/secretseed/secretseed/generator/internal/target/mysql"
 	"github.com/secretseed/secretseed/generator/internal/target/postgres"
+	"github.com/secretseed/secretseed/generator/internal/target/rabbitmq"
 	"github.com/secretseed/secretseed/generator/internal/target/valkey"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -19,6 +21,8 @@ var kinds = map[specs.TargetKind]target.Driver{
 	specs.KindPostgres: postgres.Driver{},
 	specs.KindMySQL:    mysql.Driver{},
 	specs.KindValkey:   valkey.Driver{},
+	specs.KindMongoDB:  mongodb.Driver{},
+	specs.KindRabbitMQ: rabbitmq.Driver{},
 	specs.KindExec:     exec.Driver{},
 	specs.KindHTTP:     http.Driver{},
 }

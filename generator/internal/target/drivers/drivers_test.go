@@ -47,6 +47,8 @@ func TestWhatIsKnownOfATargetWithoutContactingIt(t *testing.T) {
 		{`{mysql: {host: db, userKey: username, userHost: h, passwordKey: password, admin: {user: root, passwordFrom: root/password}}}`, "mysql a@h@db:3306", "db:3306", true},
 		{`{valkey: {hosts: [DB, replica], passwordKey: password}}`, "valkey default@db:6379", "db:6379", false},
 		{`{valkey: {hosts: [db], passwordKey: password, admin: {user: default, passwordFrom: root/password}}}`, "valkey default@db:6379", "db:6379", false},
+		{`{mongodb: {hosts: [DB, other], user: App, passwordKey: password}}`, "mongodb admin.App@db:27017", "db:27017", false},
+		{`{rabbitmq: {host: MQ, vhost: v, userKey: username, passwordKey: password, admin: {user: root, passwordFrom: root/password}}}`, "rabbitmq a@mq:5671", "mq:5671", true},
 		{`{exec: {set: &p {command: [tool], stdin: "{{ .password }}"}, verify: *p}}`, "exec app", "exec tool", true},
 		{withHTTPSet(`body: '{{ current "root/password" }}'`), "https://App app", "app:443", true},
 		{withHTTPSet(`body: '{{ current "password" }}'`), "https://App app", "app:443", false},
@@ -81,6 +83,8 @@ func TestACAFromWithNoCertificateNeverMeansTheSystemsRoots(t *testing.T) {
 		"postgres: {host: db, database: d, user: a, passwordKey: password",
 		"mysql: {host: db, user: a, passwordKey: password",
 		"valkey: {hosts: [db], passwordKey: password",
+		"mongodb: {hosts: [db], user: a, passwordKey: password",
+		"rabbitmq: {host: db, user: a, passwordKey: password",
 		`http: {set: &r {url: "https://h/{{ .password }}"}, verify: *r`,
 		`exec: {set: &p {command: [tool], stdin: "{{ .password }}"}, verify: *p`,
 	} {

@@ -44,6 +44,15 @@ var wires = []struct {
 		"HTTP/1.1 200 OK\r\nContent-Length: 7\r\n\r\nhunter2",
 		"HTTP/1.1 302 hunter2\r\nLocation: /hunter2\r\n\r\n",
 	}},
+	{`{mongodb: {hosts: ["127.0.0.1:%d"], user: a, passwordKey: password, sslmode: disable}}`, false, []string{
+		"\x37\x00\x00\x00" + strings.Repeat("\x00", 8) + "\xdd\x07\x00\x00\x00\x00\x00\x00\x00" +
+			"\x22\x00\x00\x00\x10ok\x00\x00\x00\x00\x00\x02errmsg\x00\x09\x00\x00\x00hunter2!\x00\x00",
+	}},
+	{`{rabbitmq: {host: 127.0.0.1, port: %[1]d, managementURL: "http://127.0.0.1:%[1]d", user: a, passwordKey: password, sslmode: disable}}`, false, []string{
+		"\x01\x00\x00\x00\x00\x00\x12\x00\x0a\x00\x32\x02\x1d\x07hunter2\x00\x00\x00\x00\xce",
+		"HTTP/1.1 401 hunter2\r\nContent-Length: 7\r\n\r\nhunter2",
+		"HTTP/1.1 200 OK\r\nContent-Length: 18\r\n\r\n{\"tags\":\"hunter2\"}",
+	}},
 }
 
 const mysqlGreeting = "\x49\x00\x00\x00\x0a9.6.0\x00\x01\x00\x00\x0012345678\x00\xff\xf7\xff\x02\x00\xff\x00\x15" +

@@ -1,0 +1,119 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/secretseed/secretseed/generator/internal/target"
+)
+
+// pair is the service of two users that take turns.
+type pair struct{ *service }
+
+var (
+	_ target.TwinChecker = pair{}
+	_ target.Sessions    = pair{}
+)
+
+// CountSessions counts the connections on every node. The list does not show which are ours, but those last only a moment.
+func (p pair) CountSessions(ctx context.Context, account target.Values) (count int, err error) {
+	name, err := p.spec.UserIn(account)
+	if err != nil {
+		return 0, err
+	}
+	err = p.manage(ctx, func(ctx context.Context, a *api) error {
+		connections, err := get[[]struct{}](ctx, a, "connections", "username", name)
+		if count = len(connections); err != nil && !errors.Is(err, notFound) {
+			return fmt.Errorf("counting connections: %w", err)
+		}
+		return nil
+	})
+	return count, err
+}
+
+func (p pair) EndSessions(ctx context.Context, account target.Values) error {
+	name, err := p.spec.UserIn(account)
+	if err != nil {
+		return err
+	}
+	return p.manage(ctx, func(ctx context.Context, a *api) error { return a.closeConnections(ctx, name) })
+}
+
+func (a *api) closeConnections(ctx context.Context, name string) error {
+	if err := a.remove(ctx, "connections", "username", name); err != nil && !errors.Is(err, notFound) {
+		return fmt.Errorf("closing the connections of %q: %w", name, err)
+	}
+	return nil
+}
+
+// permission is what a user may do in one vhost, or with the routing keys of one of its topic exchanges.
+// The last three fields are regular expressions.
+type permission struct {
+	Vhost     string `json:"vhost"`
+	Exchange  string `json:"exchange,omitempty"`
+	Configure string `json:"configure"`
+	Write     string `json:"write"`
+	Read      string `json:"read"`
+}
+
+// rights are all that the server keeps of a user, but for its password.
+type rights struct {
+	user
+	permissions, topicPermissions []permission
+}
+
+func (a *api) rights(ctx context.Context, name string) (r rights, err error) {
+	if r.user, err = a.user(ctx, name); err != nil {
+		return r, err
+	}
+	if r.permissions, err = get[[]permission](ctx, a, "users", name, "permissions"); err == nil {
+		r.topicPermissions, err = get[[]permission](ctx, a, "users", name, "topic-permissions")
+	}
+	if err != nil {
+		return r, fmt.Errorf("reading the permissions of %q: %w", name, err)
+	}
+	return r, nil
+}
+
+// difference names the first thing in which two users differ, and is empty for twins.
+func (r rights) difference(other rights) string {
+	switch {
+	case !sets.New(r.Tags...).Equal(sets.New(other.Tags...)):
+		return "tags"
+	case !sets.New(r.permissions...).Equal(sets.New(other.permissions...)):
+		return "permissions"
+	case !sets.New(r.topicPermissions...).Equal(sets.New(other.topicPermissions...)):
+		return "topic permissions"
+	case !maps.Equal(r.Limits, other.Limits):
+		return "limits"
+	}
+	return ""
+}
+
+func (p pair) CheckTwin(ctx context.Context, idle target.Values) error {
+	usedName, twinName, err := p.spec.Twins(idle)
+	if err != nil {
+		return err
+	}
+	return p.manage(ctx, func(ctx context.Context, a *api) error {
+		twin, err := a.rights(ctx, twinName)
+		if err != nil {
+			return err
+		}
+		used, err := a.rights(ctx, usedName)
+		if errors.Is(err, target.ErrNoAccount) {
+			// To the caller, that error would mean that the idle one is gone.
+			return fmt.Errorf("user %q, which is in use, does not exist", usedName)
+		} else if err != nil {
+			return err
+		}
+		if what := used.difference(twin); what != "" {
+			return fmt.Errorf("%q and %q differ in their %s (give both the same, or correct `accounts`)", usedName, twinName, what)
+		}
+		return nil
+	})
+}
