@@ -78,7 +78,9 @@ func TestWavesPutWhatTheJobNeedsBeforeItAndTheRestAfter(t *testing.T) {
 		}
 		for id, object := range m {
 			kind, n := object.GetKind(), wave(t, object)
-			if kind != "Job" && (n == job || n > job != slices.Contains(after, kind)) {
+			// The released chart's Role serves until the Job has filled in the new one.
+			later := slices.Contains(after, kind) || strings.HasPrefix(kind, "Role") && object.GetName() == "secretseed-store"
+			if kind != "Job" && (n == job || n > job != later) {
 				t.Errorf("%s is in wave %d, and the Job in %d", id, n, job)
 			}
 		}

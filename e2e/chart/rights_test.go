@@ -43,17 +43,6 @@ func wantUnreadable(t *testing.T, secrets typedcorev1.SecretInterface, names ...
 	wantForbidden(t, "list", err)
 }
 
-// awaitServed returns the store's client once it can read a Secret.
-func awaitServed(t *testing.T, r *release, name string) typedcorev1.SecretInterface {
-	t.Helper()
-	secrets := secretsAs(t, r.account("secretseed-store"), r.Namespace)
-	harness.Eventually(t, func() error {
-		_, err := secrets.Get(t.Context(), name, metav1.GetOptions{})
-		return err
-	})
-	return secrets
-}
-
 func TestTheAccountCannotDeleteSecretsOrReadAnotherNamespace(t *testing.T) {
 	t.Parallel()
 	r, other := newRelease(t, harness.New(t)), harness.New(t)
@@ -68,37 +57,6 @@ func TestTheAccountCannotDeleteSecretsOrReadAnotherNamespace(t *testing.T) {
 	wantForbidden(t, "delete all", secrets.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	wantUnreadable(t, secretsAs(t, user, other.Namespace), "app")
 	wantUnreadable(t, secretsAs(t, user, metav1.NamespaceAll))
-}
-
-func TestTheStoreReadsOnlyWhatTheSpecExports(t *testing.T) {
-	t.Parallel()
-	r := newRelease(t, withESOKinds(t))
-	for _, name := range []string{"a", "hidden", "undeclared", harness.CompanionName("a")} {
-		r.Create(harness.NewSecret(name, nil))
-	}
-	r.store(withData(specForms["list"]), withStore)
-	secrets := awaitServed(t, r, "a")
-	wantUnreadable(t, secrets, "hidden", "undeclared", harness.CompanionName("a"))
-	_, err := secrets.Update(t.Context(), r.Secret("a"), metav1.UpdateOptions{})
-	wantForbidden(t, "update", err)
-
-	r.store(withData("- {name: a, export: false, DATA}"), withStore)
-	harness.Eventually(t, func() error {
-		if _, err := secrets.Get(t.Context(), "a", metav1.GetOptions{}); !apierrors.IsForbidden(err) {
-			return errors.New("the store still serves a")
-		}
-		return nil
-	})
-	wantUnreadable(t, secrets, "hidden", "undeclared", harness.CompanionName("a"))
-}
-
-func TestAllowFindLetsTheStoreList(t *testing.T) {
-	t.Parallel()
-	r := newRelease(t, withESOKinds(t))
-	r.Create(harness.NewSecret("app", nil))
-	r.store(oneSecret, withStore, "--set=store.allowFind=true")
-	_, err := awaitServed(t, r, "app").List(t.Context(), metav1.ListOptions{})
-	harness.Must(t, err)
 }
 
 func TestTheStoreFitsTheSchemaOfBothAPIVersions(t *testing.T) {

@@ -65,9 +65,25 @@ func TestAnEmptySelectorDoesNotOpenTheStoreToEveryNamespace(t *testing.T) {
 	template(t, oneSecret, "-f", values).Expect(1).Says("Set store.namespaces")
 }
 
-func TestFindIsRefusedWhereItWouldServeAnUnexportedSecret(t *testing.T) {
+func TestGoIsToldSomewhatLessThanTheMemoryLimit(t *testing.T) {
 	t.Parallel()
-	template(t, withData(specForms["list"]), withStore, "--set=store.allowFind=true").Expect(1).Says("would serve hidden")
+	for values, want := range map[string][]string{
+		"{}":                                          {"345MiB"},
+		"resources: {limits: {memory: 1.5Gi}}":        {"1382MiB"},
+		"resources: {limits: {memory: 500M}}":         {"429MiB"},
+		"resources: {limits: {memory: 1073741824}}":   {"921MiB"},
+		"resources: {limits: {memory: '129e6'}}":      {"110MiB"},
+		"resources: {limits: null}":                   nil,
+		"resources: null":                             nil,
+		"extraEnv: [{name: GOMEMLIMIT, value: 1GiB}]": {"1GiB"},
+	} {
+		var got []string
+		job := typed[batchv1.Job](t, render(t, oneSecret, "-f", tempFile(t, values)), "Job/secretseed-seed")
+		for _, variable := range job.Spec.Template.Spec.Containers[0].Env {
+			got = append(got, variable.Value)
+		}
+		harness.Equal(t, "GOMEMLIMIT for "+values, got, want)
+	}
 }
 
 func TestTheChartAndTheAPIServerAgreeOnSchedules(t *testing.T) {

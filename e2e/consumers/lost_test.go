@@ -258,6 +258,7 @@ func TestARestoreLeavesACopyThatIsNewerThanTheBackup(t *testing.T) {
 func TestNeitherAFirstInstallNorANewKeyIsBlocked(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneSecret+vaultSecret)
+	w.serveWithoutSeeding()
 	w.consume("app", readsPassword)
 	w.consume("vault", readsVault)
 	w.consume("content", "refreshInterval: 1h, target: {deletionPolicy: Delete}, dataFrom: [{extract: {key: vault}}]")

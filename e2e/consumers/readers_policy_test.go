@@ -47,6 +47,7 @@ func TestThePolicyConfinesTheAccountToItsReaders(t *testing.T) {
 		copiers = "/apis/external-secrets.io/v1/clusterexternalsecrets/NAMESPACE"
 		rbac    = "/apis/rbac.authorization.k8s.io/v1/namespaces/NAMESPACE/"
 		role    = rbac + "roles/reader.NAMESPACE.NAMESPACE-a"
+		shared  = rbac + "roles/secretseed-shared-37a8eec1"
 		rule    = `{"rules":[{"apiGroups":[""],"resources":["secrets"],%s}]}`
 	)
 	for _, c := range []struct{ verb, path, patch, says string }{
@@ -64,6 +65,11 @@ func TestThePolicyConfinesTheAccountToItsReaders(t *testing.T) {
 		{"PATCH", role, fmt.Sprintf(rule, `"verbs":["get"]`), "get on named Secrets"},
 		{"PATCH", role, fmt.Sprintf(rule, `"verbs":["update"],"resourceNames":["shop"]`), "get on named Secrets"},
 		{"PATCH", role, fmt.Sprintf(rule, `"verbs":["get"],"resourceNames":["`+harness.CompanionName("shop")+`"]`), "get on named Secrets"},
+		{"PATCH", shared, fmt.Sprintf(rule, `"verbs":["get"]`), "get on named Secrets"},
+		{"PATCH", shared, fmt.Sprintf(rule, `"verbs":["list"]`), "get on named Secrets"},
+		{"PATCH", shared, fmt.Sprintf(rule, `"verbs":["get"],"resourceNames":["`+harness.CompanionName("shop")+`"]`), "never on a companion"},
+		{"PATCH", rbac + "roles/secretseed-store", fmt.Sprintf(rule, `"verbs":["get"]`), "get on named Secrets"},
+		{"PATCH", rbac + "roles/secretseed", `{"rules":[]}`, "its release's label"},
 		{"DELETE", rbac + "roles/secretseed-store", "", "its release's label"},
 	} {
 		if err := w.send(w.User, c.verb, c.path, c.patch); err == nil || !strings.Contains(err.Error(), c.says) {

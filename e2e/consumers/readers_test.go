@@ -134,9 +134,6 @@ func TestAReaderThatIsTakenAwayLosesItsAccessAndItsValue(t *testing.T) {
 	w.ExpectNoWrites(func() { w.run("plan").Says("keeps its access until the Secret is pruned") })
 	w.declare(fmt.Sprintf(secret, ""))
 	w.run("apply").Expect(1).Says(`"readers: []"`)
-	if err := w.upgrade(); err == nil || !strings.Contains(err.Error(), "would go to the shared store") {
-		t.Errorf("with the line deleted, the chart's upgrade gave %v", err)
-	}
 
 	w.create(w.expand(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: app, namespace: NAMESPACE-a}}`))
 	w.create(w.expand(`{apiVersion: v1, kind: Pod, metadata: {name: app, namespace: NAMESPACE-a},

@@ -49,6 +49,7 @@ func (w *world) allHold() error {
 func TestConsumersCreatedBeforeTheirSourcesTurnReady(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneSecret)
+	w.serveWithoutSeeding()
 	w.consume("one", readsPassword)
 	w.consumeEverywhere("all", readsPassword)
 	// This one is not backing off: on its own it would look again in an hour.
@@ -100,6 +101,7 @@ func TestEveryKindOfChangeReachesConsumersWithoutAWait(t *testing.T) {
 func TestSupplyingAWaitingKeyTurnsItsConsumerReady(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, oneSecret+issuedSecret)
+	w.serveWithoutSeeding()
 	w.consume("both", "data: [{secretKey: password, remoteRef: {key: app, property: password}}, {secretKey: token, remoteRef: {key: issued, property: token}}]")
 	w.consume("content", "target: {deletionPolicy: Delete}, dataFrom: [{extract: {key: issued}}]")
 	w.await(failing, "both")

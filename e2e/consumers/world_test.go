@@ -218,3 +218,10 @@ func byObject(findings []finding) map[string]finding {
 	}
 	return first
 }
+
+// serveWithoutSeeding has the store serve the declared Secrets while none of them exists.
+func (w *world) serveWithoutSeeding() {
+	w.t.Helper()
+	w.run("apply", "--no-create").Expect(1)
+	harness.Equal(w.t, "the number of Secrets", len(w.List()), 0)
+}

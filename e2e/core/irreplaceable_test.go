@@ -11,31 +11,31 @@ import (
 func TestAnIrreplaceableKeySurvivesRotateAllDeletionAndPrune(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	f.Apply(`[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
+	spec := seed(t, f, `[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
 	before := f.Values("app")
 	survives := func(what string) {
 		t.Helper()
-		harness.Equal(t, "the key after "+what, f.Value("app", "key"), before["key"])
+		equal(t, "the key after "+what, f.Value("app", "key"), before["key"])
 	}
 
-	f.Do("rotate", "--all")
+	f.OK("rotate", "-f", spec, "--all")
 	differs(t, "password", f.Value("app", "password"), before["password"])
 	survives("rotate --all")
 
-	f.Try("rotate", "--all", "--force")
+	f.Run("rotate", "-f", spec, "--all", "--force")
 	survives("rotate --all --force")
 
-	f.Try("rotate", "app", "key").Expect(1).Says("--force")
+	f.Run("rotate", "-f", spec, "app", "key").Expect(1).Says("--force")
 	survives("being named without --force")
 
-	f.Set("app", "key", "a-value-of-my-own").Expect(1).Says("--force")
+	f.Command("set", "-f", spec, "app", "key").Input("a-value-of-my-own").Run().Expect(1).Says("--force")
 	survives("set")
 
 	f.Run("apply", "-f", f.Spec(`[{name: app, data: [{key: password}, {key: key, value: literal}]}]`)).Expect(1).Says("irreplaceable")
 	survives("being declared a literal")
 
 	f.Delete("app")
-	f.Do("apply")
+	f.OK("apply", "-f", spec)
 	survives("deletion")
 
 	f.Run("prune", "--yes", "-f", f.Spec(plainApp)).Expect(1).Says("irreplaceable")
@@ -48,12 +48,12 @@ func TestAnIrreplaceableKeySurvivesRotateAllDeletionAndPrune(t *testing.T) {
 func TestAnIrreplaceableValueOutlivesForceAndKeep(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	f.Apply(`[{name: app, rotation: {every: 90d, keep: 1}, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
+	spec := seed(t, f, `[{name: app, rotation: {every: 90d, keep: 1}, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
 	first := f.Value("app", "key")
-	f.Do("rotate", "app", "key", "--force")
+	f.OK("rotate", "-f", spec, "app", "key", "--force")
 	second := f.Value("app", "key")
 	differs(t, "key", second, first)
-	f.Do("rotate", "app", "key", "--force")
+	f.OK("rotate", "-f", spec, "app", "key", "--force")
 	third := f.Value("app", "key")
 
 	smaller := f.Spec(`[{name: app, rotation: {every: 90d, keep: 1}, data: [{key: password}]}]`)
@@ -62,19 +62,19 @@ func TestAnIrreplaceableValueOutlivesForceAndKeep(t *testing.T) {
 		f.OK("rotate", "-f", smaller, "app")
 	}
 
-	harness.Equal(t, "keys", len(f.Values("app")), 1)
+	equal(t, "keys", len(f.Values("app")), 1)
 	for _, value := range []string{first, second, third} {
-		harness.Equal(t, "saved", saved(f, "app", value), true)
+		equal(t, "saved", saved(f, "app", value), true)
 	}
 }
 
 func TestAnIrreplaceableKeyThatIsKnownToBeLostIsNotMadeAnew(t *testing.T) {
 	f := setUp(t)
-	f.Apply(`[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
+	spec := seed(t, f, `[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
 	f.Delete(harness.CompanionName("app"))
 	f.Edit("app", func(s *corev1.Secret) { delete(s.Data, "key") })
 
-	isBlocked(t, f.Try("apply", "-o", "json").Expect(1).Pass(), "app", "restore")
+	isBlocked(t, f.Run("apply", "-o", "json", "-f", spec).Expect(1).Pass(), "app", "restore")
 
-	harness.Equal(t, "keys", len(f.Values("app")), 1)
+	equal(t, "keys", len(f.Values("app")), 1)
 }

@@ -14,57 +14,56 @@ const afterMoving = `
 func TestMovedFromRenamesAKeyOrASecretWithItsValue(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	f.Apply(beforePruning)
+	seed(t, f, beforePruning)
 	before := published(f)
-	f.Declare(afterMoving)
+	spec := f.Spec(afterMoving)
 
-	pass := apply(f)
+	pass := apply(t, f, spec)
 	reports(t, pass, "app", "moved")
 	reports(t, pass, "new", "moved")
-	harness.Equal(t, "the old name, until it is pruned", f.Value("old", "password"), before["old/password"])
+	equal(t, "the old name, until it is pruned", f.Value("old", "password"), before["old/password"])
 
-	f.Do("prune", "--yes")
-	harness.Equal(t, "app", f.Values("app"), map[string]string{"password": before["app/password"], "api-token": before["app/token"]})
-	harness.Equal(t, "new", f.Value("new", "password"), before["old/password"])
+	f.OK("prune", "--yes", "-f", spec)
+	equal(t, "app", f.Values("app"), map[string]string{"password": before["app/password"], "api-token": before["app/token"]})
+	equal(t, "new", f.Value("new", "password"), before["old/password"])
 
-	f.Do("rotate", "new")
-	f.ExpectSettled()
+	f.OK("rotate", "-f", spec, "new")
+	isSettled(t, f, spec)
 	differs(t, "the moved value after a rotation", f.Value("new", "password"), before["old/password"])
 }
 
 func TestMovedFromMakesANewValueOnAnEmptyCluster(t *testing.T) {
 	f := setUp(t)
-	f.Declare(`[{name: new, data: [{key: password, movedFrom: old/password}]}]`)
-	reports(t, apply(f), "new", "created")
-	harness.Equal(t, "length", len(f.Value("new", "password")), 32)
+	reports(t, apply(t, f, f.Spec(`[{name: new, data: [{key: password, movedFrom: old/password}]}]`)), "new", "created")
+	equal(t, "length", len(f.Value("new", "password")), 32)
 }
 
 func TestPruningBeforeApplyingARenameLosesNoValue(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	f.Apply(beforePruning)
+	seed(t, f, beforePruning)
 	before := published(f)
-	f.Declare(afterMoving)
+	spec := f.Spec(afterMoving)
 
-	f.Try("prune", "--yes")
-	f.Do("apply")
+	f.Run("prune", "--yes", "-f", spec)
+	f.OK("apply", "-f", spec)
 
-	harness.Equal(t, "the key", f.Value("app", "api-token"), before["app/token"])
-	harness.Equal(t, "the Secret", f.Value("new", "password"), before["old/password"])
+	equal(t, "the key", f.Value("app", "api-token"), before["app/token"])
+	equal(t, "the Secret", f.Value("new", "password"), before["old/password"])
 }
 
 func TestASourceThatCannotBeReadIsNotTakenForAnEmptyCluster(t *testing.T) {
 	f := setUp(t)
 	f.Create(harness.NewSecret("old", map[string]string{"password": "the only copy"}))
-	f.Declare(afterMoving)
+	spec := f.Spec(afterMoving)
 	proxy := f.Proxy(func(x *harness.Exchange) {
 		if x.Name == "old" {
 			x.Respond(http.StatusForbidden)
 		}
 	})
 
-	f.WithSpec("apply").Via(proxy).Run().Expect(1)
-	f.Do("apply")
+	f.Command("apply", "-f", spec).Via(proxy).Run().Expect(1)
+	f.OK("apply", "-f", spec)
 
-	harness.Equal(t, "password", f.Value("new", "password"), "the only copy")
+	equal(t, "password", f.Value("new", "password"), "the only copy")
 }

@@ -23,7 +23,7 @@ func outcomes(pass harness.Pass) []string {
 
 func TestPlanForetellsApplyAndWritesNothing(t *testing.T) {
 	f := setUp(t)
-	f.Apply(`
+	seed(t, f, `
 - {name: settled, data: [{key: password}]}
 - {name: deleted, rotation: {every: 90d}, data: [{key: password}]}
 - {name: raised, rotation: {generation: 1}, data: [{key: password}]}
@@ -32,7 +32,7 @@ func TestPlanForetellsApplyAndWritesNothing(t *testing.T) {
 - {name: left, data: [{key: password}]}`)
 	f.Delete("deleted")
 	f.Create(harness.NewSecret("theirs", map[string]string{"password": "theirs"}))
-	f.Declare(`
+	spec := f.Spec(`
 - {name: settled, data: [{key: password}]}
 - {name: deleted, rotation: {every: 90d}, data: [{key: password}]}
 - {name: raised, rotation: {generation: 2}, data: [{key: password}]}
@@ -44,27 +44,27 @@ func TestPlanForetellsApplyAndWritesNothing(t *testing.T) {
 
 	var plan harness.Pass
 	f.ExpectNoWrites(func() {
-		plan = f.Do("plan", "-o", "json").Pass()
-		f.Try("plan", "--exit-code").Expect(3)
-		f.Do("status")
+		plan = f.OK("plan", "-o", "json", "-f", spec).Pass()
+		f.Run("plan", "--exit-code", "-f", spec).Expect(3)
+		f.OK("status", "-f", spec)
 	})
-	applied := apply(f)
+	applied := apply(t, f, spec)
 
-	harness.Equal(t, "apply's outcomes against plan's", outcomes(applied), outcomes(plan))
-	harness.Equal(t, "dryRun", []bool{plan.DryRun, applied.DryRun}, []bool{true, false})
+	equal(t, "apply's outcomes against plan's", outcomes(applied), outcomes(plan))
+	equal(t, "dryRun", []bool{plan.DryRun, applied.DryRun}, []bool{true, false})
 	for name, action := range map[string]string{
 		"deleted": "restored", "raised": "rotated", "follower": "updated", "edited": "kept",
 		"theirs": "adopted", "renamed": "moved", "new": "waiting", "left": "undeclared",
 	} {
 		reports(t, plan, name, action)
 	}
-	harness.Equal(t, "entries of the settled Secret", len(plan.Secret("settled").Entries), 0)
-	f.Do("plan", "--exit-code")
+	equal(t, "entries of the settled Secret", len(plan.Secret("settled").Entries), 0)
+	f.OK("plan", "--exit-code", "-f", spec)
 }
 
 func TestStatusNeedsOnlyTheRightToRead(t *testing.T) {
 	f := setUp(t)
-	f.Apply(`
+	spec := seed(t, f, `
 - {name: ready, rotation: {every: 90d}, data: [{key: password}]}
 - {name: missing, data: [{key: password}]}
 - {name: outdated, data: [{key: password}, {key: user, value: u}]}
@@ -72,15 +72,15 @@ func TestStatusNeedsOnlyTheRightToRead(t *testing.T) {
 - {name: due, rotation: {every: 90d}, data: [{key: password}]}`)
 	f.Delete("missing")
 	f.Edit("outdated", func(s *corev1.Secret) { delete(s.Data, "user") })
-	f.RequestRotation("due", "now")
+	annotate(f, "due", harness.RotateAnnotation, "now")
 	f.User = f.NewUser(harness.Rule("", "secrets", "get", "list"))
 
-	pass := f.Do("status", "-o", "json").Pass()
+	pass := f.OK("status", "-o", "json", "-f", spec).Pass()
 
-	harness.Equal(t, "Secrets", len(pass.Secrets), 5)
+	equal(t, "Secrets", len(pass.Secrets), 5)
 	for _, s := range pass.Secrets {
-		harness.Equal(t, "state", s.State, s.Name)
+		equal(t, "state", s.State, s.Name)
 	}
 	ready := pass.Secret("ready")
-	harness.Equal(t, "days to the next rotation", int(ready.NextRotation.Sub(ready.Changed).Hours()+12)/24, 90)
+	equal(t, "days to the next rotation", int(ready.NextRotation.Sub(ready.Changed).Hours()+12)/24, 90)
 }

@@ -83,7 +83,7 @@ func (h hearing) insistThroughEchoes(args ...string) {
 		}
 		result.Expect(1)
 		failures++
-		h.SkipWaiting("app")
+		skipWaiting(h.Fixture)
 	}
 	h.t.Fatalf("%s never succeeded", args[0])
 }

@@ -45,6 +45,10 @@ spec:
             - -f
             - /etc/secretseed
             - --timeout=300s
+          env:
+            # Nine tenths of the memory limit. Change the two together.
+            - name: GOMEMLIMIT
+              value: 345MiB
           volumeMounts:
             - name: spec
               mountPath: /etc/secretseed

@@ -38,6 +38,9 @@ func rightsOf(store *api.Store, objects *api.Objects, work *budget) rights {
 		if r.known = role != nil && role.AggregationRule == nil; !r.known {
 			break
 		}
+		if serves, ok := role.Metadata.Labels[kube.ServesLabel]; ok && len(role.Rules) == 0 {
+			r.getAll, r.list = true, r.list || serves == kube.ServesFind
+		}
 		for _, rule := range role.Rules {
 			work.spend(len(rule.APIGroups) + len(rule.Resources) + len(rule.Verbs) + stepsPerName*(1+len(rule.ResourceNames)))
 			r.add(rule)

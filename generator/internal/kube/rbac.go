@@ -5,6 +5,13 @@ import "context"
 // RBACGroup is the API group of roles and their bindings.
 const RBACGroup = "rbac.authorization.k8s.io"
 
+// ServesLabel marks the Role that the chart makes with no rules, and that `apply` fills in
+// with what the shared store serves. Its value is ServesFind if the chart allows `find`.
+const (
+	ServesLabel = "secretseed.dev/serves"
+	ServesFind  = "find"
+)
+
 // Subject is an account.
 type Subject struct {
 	Kind      string `json:"kind"`

@@ -60,6 +60,28 @@ annotations:
 {{- end }}
 {{- end -}}
 
+{{/* Nine tenths of a quantity of memory, in MiB, as GOMEMLIMIT takes it. It is empty for none. */}}
+{{- define "secretseed.goMemoryLimit" -}}
+  {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+  {{- $unit := regexFind `[a-zA-Z]*$` (toString .) -}}
+  {{- with mulf (toString . | trimSuffix $unit | float64) (get $units $unit | default 0) 0.9 | int64 -}}
+    {{- with div . 1048576 }}{{ . }}MiB{{ end -}}
+  {{- end -}}
+{{- end -}}
+
+{{/* A container's variables in JSON, from its own .env and the .values. Go does not look at the container's memory limit by itself. */}}
+{{- define "secretseed.env" -}}
+  {{- $env := concat (.env | default list) (.values.extraEnv | default list) | default list -}}
+  {{- $limit := include "secretseed.goMemoryLimit" (((.values.resources).limits).memory | default 0) -}}
+  {{- range $env -}}
+    {{- if eq .name "GOMEMLIMIT" }}{{ $limit = "" }}{{ end -}}
+  {{- end -}}
+  {{- with $limit -}}
+    {{- $env = append $env (dict "name" "GOMEMLIMIT" "value" .) -}}
+  {{- end -}}
+  {{- toJson $env -}}
+{{- end -}}
+
 {{/*
 The spec of a pod that runs the command .args, from .root and its .component. It may also be given
 an .account, an .fsGroup, .env, .volumes and .mounts. It ends inside the container, so a caller can
@@ -114,7 +136,7 @@ containers:
       {{- if ne .component "backup" }}
       {{- include "secretseed.passFlags" .root | trim | nindent 6 }}
       {{- end }}
-    {{- with concat (.env | default list) ($values.extraEnv | default list) }}
+    {{- with include "secretseed.env" (dict "env" .env "values" $values) | fromJsonArray }}
     env:
       {{- toYaml . | nindent 6 }}
     {{- end }}

@@ -12,4 +12,8 @@ metadata:
     argocd.argoproj.io/sync-options: ServerSideApply=true
 data:
   {{- /* Only a quoted string keeps every byte. Helm strips "<no value>" from what it renders. */}}
-  spec.yaml: {{ .Values.spec | quote | replace "<no value>" `\x3cno value>` }}
+  {{- $files := dict }}
+  {{- include "secretseed.spec.files" (dict "values" .Values "into" $files) }}
+  {{- range $file, $text := $files }}
+  {{ quote $file }}: {{ $text | quote | replace "<no value>" `\x3cno value>` }}
+  {{- end }}

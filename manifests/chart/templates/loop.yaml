@@ -1,7 +1,7 @@
 {{- if .Values.loop.enabled -}}
 {{- $pod := dict "root" . "component" "loop" "args" (list "run" "--listen=:8080") -}}
 {{- /* The kubelet can take a minute to update a mounted spec; a new pod has it at once. */ -}}
-{{- $_ := set $pod "annotations" (dict "checksum/spec" (toString .Values.spec | sha256sum)) -}}
+{{- $_ := set $pod "annotations" (dict "checksum/spec" (list .Values.spec .Values.specs | toJson | sha256sum)) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -4,6 +4,8 @@
 {{- $namespace := include "secretseed.spec.namespace" . -}}
 {{- $settings := include "secretseed.readerSettings" . | fromJson -}}
 {{- $store := $settings.store -}}
+{{- $user := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "secretseed.name" .) -}}
+{{- $sharedRoles := list (print "secretseed-shared-" (include "secretseed.spec.ownerHash" .)) (print (include "secretseed.name" .) "-store") -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -27,7 +29,9 @@ spec:
         operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - name: secretseed
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "secretseed.name" . }}'
+      expression: request.userInfo.username == {{ toJson $user }}
+    - name: not-the-shared-store
+      expression: request.operation != 'UPDATE' || request.resource.resource != 'roles' || !(request.name in {{ toJson $sharedRoles }})
     {{- /* policy.yaml limits these to a refresh. */}}
     - name: not-a-refresh
       expression: >-
@@ -59,12 +63,6 @@ spec:
       reason: Forbidden
       expression: >-
         !(variables.writes in ['serviceaccounts', 'roles', 'rolebindings']) || variables.it.metadata.name == variables.account
-    - message: secretseed may grant only get on named Secrets
-      reason: Forbidden
-      expression: >-
-        variables.writes != 'roles' || !has(variables.it.rules) || variables.it.rules == null || variables.it.rules.all(r,
-        r.apiGroups == [''] && r.resources == ['secrets'] && r.verbs == ['get'] && size(r.?resourceNames.orValue([])) > 0
-        && r.resourceNames.all(n, !n.matches('^secretseed-[0-9a-f]{16}$')))
     - message: secretseed may grant a reader's Role only to that reader's account
       reason: Forbidden
       expression: >-
@@ -139,37 +137,33 @@ spec:
 ---
 {{ include "secretseed.policyBinding" (dict "root" . "name" (print $name ".copies")) }}
 ---
-{{- /* Deleting a Secret's `readers` must not hand it to every namespace. Each reader's Role is a parameter in turn. */}}
+{{- /* RBAC lets the account grant whatever it may do itself, which includes reading the companions. */}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}.shared
+  name: {{ $name }}.roles
   {{- include "secretseed.setupMetadata" . | nindent 2 }}
 spec:
   failurePolicy: Fail
-  paramKind:
-    apiVersion: rbac.authorization.k8s.io/v1
-    kind: Role
   matchConstraints:
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: {{ quote $namespace }}
     resourceRules:
       - apiGroups: [rbac.authorization.k8s.io]
-        apiVersions: [v1]
+        apiVersions: ["*"]
         resources: [roles]
-        resourceNames: [{{ include "secretseed.name" . }}-store]
-        operations: [UPDATE]
-  variables:
-    - name: onRequest
-      expression: object.metadata.?annotations[?'secretseed.dev/exported'].orValue('').split(' ')
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: secretseed
+      expression: request.userInfo.username == {{ toJson $user }}
   validations:
-    - message: 'a Secret that has readers would go to the shared store: write "readers: []" for none, or "export: true"'
+    - message: secretseed may grant only get on named Secrets, and never on a companion
       reason: Forbidden
       expression: >-
-        !has(params.rules) || params.rules == null || params.rules.all(r, r.?resourceNames.orValue([]).all(n,
-        !(n in object.rules[0].resourceNames) || n in oldObject.rules[0].resourceNames || n in variables.onRequest))
+        !has(object.rules) || object.rules == null || object.rules.all(r, r.apiGroups == [''] && r.resources == ['secrets'] && (
+        r.verbs == ['get'] && size(r.?resourceNames.orValue([])) > 0
+        && r.resourceNames.all(n, !n.startsWith('secretseed-') || !n.matches('^secretseed-[0-9a-f]{16}$'))
+        {{- if .Values.store.allowFind }}
+        || r.verbs == ['list'] && request.name == {{ first $sharedRoles | toJson }}
+        {{- end }}))
 ---
-{{- $params := dict "namespace" $namespace "selector" (dict "matchLabels" (dict "secretseed.dev/store" $store)) "parameterNotFoundAction" "Allow" }}
-{{ include "secretseed.policyBinding" (dict "root" . "name" (print $name ".shared") "params" $params) }}
+{{ include "secretseed.policyBinding" (dict "root" . "name" (print $name ".roles")) }}
 {{- end }}

@@ -2,7 +2,7 @@
 {{- if include "secretseed.keepsReaders" . -}}
 {{- $name := print (include "secretseed.clusterName" .) ".readers" -}}
 {{- $namespace := include "secretseed.spec.namespace" . -}}
-{{- $settings := print "secretseed-readers-" (include "secretseed.spec.owner" . | sha256sum | trunc 8) -}}
+{{- $settings := print "secretseed-readers-" (include "secretseed.spec.ownerHash" .) -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

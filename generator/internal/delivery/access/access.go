@@ -1,5 +1,6 @@
 // Package access keeps what lets a Secret's readers, and nobody else, have it: for each reading
 // namespace an account, a Role, its binding and a store, and for each copy a ClusterExternalSecret.
+// It also keeps the Role that says which Secrets the shared store serves.
 //
 // Those objects are its only state. Trouble here is reported on the Secrets that
 // it concerns, and never stops the seeding.
@@ -13,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
+	"github.com/secretseed/secretseed/generator/internal/kube"
+	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -34,21 +37,33 @@ type Options struct {
 // keeper is one pass over the readers of a spec.
 type keeper struct {
 	Options
+	client *kube.Client
+	spec   *specs.Spec
+	result *Result
+	// operator and settings are nil if the cluster has none.
 	operator *api.Operator
-	spec     *specs.Spec
 	settings *settings
-	result   *Result
+	// foreign has the Secrets of other owners, and consumers every ExternalSecret. Each is nil until it is needed.
+	foreign   map[string]bool
+	consumers []*externalSecret
 
 	writingSecret sync.Mutex
 }
 
-// Keep makes the cluster's grants, stores and copies match the spec's readers.
+// Keep makes the cluster's grants, stores and copies match the spec's readers and exports.
 func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options Options) *Result {
-	k := &keeper{Options: options, spec: spec, result: &Result{}}
+	k := &keeper{Options: options, client: operators.Client, spec: spec, result: &Result{}}
 	namespaces, err := k.survey(ctx, operators)
 	if err != nil {
 		k.reportUnkept(err)
-		return k.result
+		namespaces = nil
+	}
+	if !k.Prune {
+		var withReaders []string
+		for _, n := range namespaces {
+			withReaders = append(withReaders, n.granted()...)
+		}
+		k.keepShared(ctx, withReaders)
 	}
 	var running sync.WaitGroup
 	places := make(chan struct{}, parallel)
@@ -82,4 +97,9 @@ func (k *keeper) reportUnkept(err error) {
 
 func (k *keeper) hasReaders() bool {
 	return slices.ContainsFunc(k.spec.Secrets, func(s *specs.Secret) bool { return len(s.Readers) > 0 })
+}
+
+// isPublished reports whether the owner has a Secret of that name, other than those that secretseed keeps for itself.
+func (k *keeper) isPublished(name string) bool {
+	return k.StoredType(name) != "" && !state.IsCompanionName(name)
 }

@@ -36,6 +36,7 @@ func (n *namespace) keep(ctx context.Context) {
 		}
 		n.grants = nil
 	}
+	n.grants = slices.DeleteFunc(n.grants, func(g grant) bool { return n.foreign[g.secret.Name] })
 	concerned := slices.Concat(n.declared(), n.granted(), n.withdrawn())
 	err := n.withdraw(ctx)
 	if err == nil && !n.Prune {
@@ -59,13 +60,7 @@ func (n *namespace) declared() []string {
 
 // granted are the Secrets that its Role names.
 func (n *namespace) granted() []string {
-	var secrets []string
-	if role := n.found[objectID{kindRole, n.accountName()}]; role != nil {
-		for _, rule := range role.Rules {
-			secrets = append(secrets, rule.ResourceNames...)
-		}
-	}
-	return set(secrets)
+	return set(n.found[objectID{kindRole, n.accountName()}].grantedNames())
 }
 
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

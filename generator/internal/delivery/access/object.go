@@ -50,6 +50,16 @@ func (c *content) same(other *content) bool {
 	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
 
+// grantedNames are the Secrets that a Role names. It may be nil.
+func (o *object) grantedNames() (names []string) {
+	if o != nil {
+		for _, rule := range o.Rules {
+			names = append(names, rule.ResourceNames...)
+		}
+	}
+	return names
+}
+
 // operatorSpec is that of a ClusterSecretStore, or of a ClusterExternalSecret.
 type operatorSpec struct {
 	Controller string      `json:"controller,omitempty"`

@@ -52,9 +52,15 @@ func (r *Result) noteWrite() {
 // AddTo puts the result in a pass's report.
 func (r *Result) AddTo(pass *report.Pass) {
 	pass.Warnings = append(pass.Warnings, r.warnings...)
+	index := map[string]int{}
+	for i := range pass.Secrets {
+		if name := pass.Secrets[i].Name; r.entries[name] != nil {
+			index[name] = i
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.entries)) {
-		i := slices.IndexFunc(pass.Secrets, func(s report.Secret) bool { return s.Name == name })
-		if i < 0 {
+		i, reported := index[name]
+		if !reported {
 			i, pass.Secrets = len(pass.Secrets), append(pass.Secrets, report.Secret{Name: name, State: report.StateReady})
 		}
 		secret := &pass.Secrets[i]

@@ -27,10 +27,14 @@ type settings struct {
 	Selector   *metav1.LabelSelector `json:"selector"`
 }
 
-// readSettings finds the ConfigMap by the spec's owner, so that every runner of the spec finds the same one.
-func readSettings(ctx context.Context, client *kube.Client, spec *specs.Spec) (*settings, error) {
+// ownersName is that of an object which the chart makes for the spec's owner, so that every runner of the spec finds the same one.
+func ownersName(prefix string, spec *specs.Spec) string {
 	sum := sha256.Sum256([]byte(spec.Owner))
-	name := fmt.Sprintf("secretseed-readers-%x", sum[:4])
+	return fmt.Sprintf("%s-%x", prefix, sum[:4])
+}
+
+func readSettings(ctx context.Context, client *kube.Client, spec *specs.Spec) (*settings, error) {
+	name := ownersName("secretseed-readers", spec)
 	found, err := kube.FindObject[corev1.ConfigMap](ctx, client, kube.Collection{Path: kube.CorePath, Namespace: spec.Namespace, Resource: "configmaps"}, name)
 	switch {
 	case err != nil && kube.Denied(err):

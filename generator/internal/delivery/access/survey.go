@@ -2,13 +2,16 @@ package access
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/specs"
 )
+
+const rbacPath = "/apis/" + kube.RBACGroup + "/v1"
 
 // externalSecret is one that we made, or one that may read the shared store.
 type externalSecret struct {
@@ -53,6 +56,9 @@ func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]
 			return all, nil
 		}
 	}
+	if err := k.findForeign(ctx); err != nil {
+		return nil, err
+	}
 	if err := k.surveyNamespaces(ctx, all); err != nil {
 		return nil, err
 	}
@@ -70,26 +76,29 @@ func (k *keeper) surveyNamespaces(ctx context.Context, all map[string]*namespace
 }
 
 func (k *keeper) surveyExternalSecrets(ctx context.Context, all map[string]*namespace) error {
-	found, err := kube.ListAll[externalSecret](ctx, k.operator.Client, k.operator.Collection("externalsecrets"))
-	for _, e := range found {
+	err := k.listConsumers(ctx)
+	for _, e := range k.consumers {
 		if n := all[e.Metadata.Namespace]; n != nil {
 			n.children[e.Metadata.Name] = e
-		}
-		if e.Spec.Store == (reference{Kind: api.KindClusterSecretStore, Name: k.settings.Store}) {
-			k.warnIfCutOff(e)
 		}
 	}
 	return err
 }
 
-// warnIfCutOff names a consumer of the shared store that asks for a Secret with readers.
-func (k *keeper) warnIfCutOff(e *externalSecret) {
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(e.Spec.secrets()))) {
-		if secret := k.spec.Secret(name); secret != nil && len(secret.Readers) > 0 {
-			k.result.warn(fmt.Sprintf("ExternalSecret %[1]s/%[2]s is cut off from %[3]s, which has readers: have %[1]s among them, and set its secretStoreRef.name to %[4]s-%[1]s",
-				e.Metadata.Namespace, e.Metadata.Name, name, k.settings.Store))
-		}
+func (k *keeper) listConsumers(ctx context.Context) (err error) {
+	if k.consumers == nil {
+		k.consumers, err = kube.ListAll[externalSecret](ctx, k.client, k.operator.Collection("externalsecrets"))
 	}
+	return err
+}
+
+// findForeign looks for Secrets of other owners, which declaring them must not give anyone. The pass itself reports them.
+func (k *keeper) findForeign(ctx context.Context) (err error) {
+	if k.foreign == nil && !k.Prune && slices.ContainsFunc(k.spec.Secrets, func(s *specs.Secret) bool { return !k.isPublished(s.Name) }) {
+		others := state.OwnerLabel + "," + state.OwnerLabel + "!=" + k.spec.Owner
+		k.foreign, err = k.client.Names(ctx, kube.Query{Namespace: k.spec.Namespace, Selector: others, PageSize: kube.PageSize})
+	}
+	return err
 }
 
 // collection is the release's objects of one kind.
@@ -99,7 +108,7 @@ func (k *keeper) collection(kind string) kube.Collection {
 	case kindAccount:
 		of.Path, of.Namespace = kube.CorePath, k.spec.Namespace
 	case kindRole, kindBinding:
-		of.Path, of.Namespace = "/apis/"+kube.RBACGroup+"/v1", k.spec.Namespace
+		of.Path, of.Namespace = rbacPath, k.spec.Namespace
 	}
 	of.Labels = readerLabel + "," + storeLabel + "=" + k.settings.Store
 	return of

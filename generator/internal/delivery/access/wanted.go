@@ -36,9 +36,13 @@ func (n *namespace) account() *object {
 func (n *namespace) role(secrets []string) *object {
 	o := n.newObject(kindRole, n.accountName())
 	if len(secrets) > 0 {
-		o.Rules = []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"}, ResourceNames: secrets}}
+		o.Rules = []rbacv1.PolicyRule{secretsRule("get", secrets)}
 	}
 	return o
+}
+
+func secretsRule(verb string, names []string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{verb}, ResourceNames: names}
 }
 
 func (n *namespace) binding() *object {

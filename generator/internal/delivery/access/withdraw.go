@@ -44,7 +44,7 @@ func (n *namespace) withdraw(ctx context.Context) error {
 }
 
 // spared are the granted Secrets whose readers stay as they are, because the spec is silent about them. It
-// may be only a part of the whole. While a Role names a Secret, the chart's policy keeps it out of the shared store.
+// may be only a part of the whole.
 func (n *namespace) spared() []string {
 	return slices.DeleteFunc(n.granted(), func(name string) bool {
 		switch secret := n.spec.Secret(name); {
@@ -52,17 +52,11 @@ func (n *namespace) spared() []string {
 			n.result.add(name, report.Undeclared, "%s keeps its access until the Secret is pruned", n.name)
 			return false
 		case secret != nil && secret.ExportedByDefault():
-			n.result.add(name, report.Blocked, `%s: it has had readers, and now says nothing of them: write "readers: []" for none, or "export: true" for the shared store`, secret.Position)
+			n.result.add(name, report.Blocked, "%s", staysWithheld(secret))
 			return false
 		}
 		return len(n.Names) == 0 || slices.Contains(n.Names, name)
 	})
-}
-
-// isPublished reports whether the owner has a Secret of that name, other than those that secretseed keeps for itself.
-func (n *namespace) isPublished(name string) bool {
-	storedType := n.StoredType(name)
-	return storedType != "" && !strings.HasPrefix(storedType, "secretseed.dev/")
 }
 
 // removeCopies deletes the copies that are no longer asked for. It returns the Secrets of those that have to stay.

@@ -1,0 +1,100 @@
+package access
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// This file decides what the shared store serves. It makes no request.
+
+// sharing is what the shared store serves.
+type sharing struct {
+	served map[string]bool
+	// withheld are the Secrets that have had readers, a CA's key or an admin's password. Losing a line of the spec does not open them.
+	withheld map[string]bool
+	// find lets it list, and so read, every Secret of the namespace.
+	find bool
+}
+
+func newSharing() sharing { return sharing{served: map[string]bool{}, withheld: map[string]bool{}} }
+
+func (s sharing) rules() []rbacv1.PolicyRule {
+	names := slices.Sorted(maps.Keys(s.served))
+	if len(names) == 0 {
+		names = []string{noSecret}
+	}
+	rules := []rbacv1.PolicyRule{secretsRule("get", names)}
+	if s.find {
+		rules = append(rules, secretsRule("list", nil))
+	}
+	return rules
+}
+
+// note is an entry for the report.
+type note struct {
+	secret string
+	action report.Action
+	why    string
+}
+
+// share works out what the shared store should serve, and what to report of that.
+func (k *keeper) share(before sharing, allowFind bool) (sharing, []note) {
+	after := k.shareUndeclared(before)
+	after.find = allowFind && len(after.withheld) == 0
+	var notes []note
+	say := func(secret *specs.Secret, action report.Action, why string) {
+		notes = append(notes, note{secret.Name, action, why})
+	}
+	for _, secret := range k.spec.Secrets {
+		name := secret.Name
+		switch {
+		case k.foreign[name]:
+			continue
+		case secret.ExportedByDefault() && before.withheld[name]:
+			after.withheld[name] = true
+			say(secret, report.Blocked, staysWithheld(secret))
+		case secret.Export:
+			if after.served[name] = true; !before.served[name] && k.isPublished(name) {
+				say(secret, report.Updated, "the shared store serves it from now on")
+			}
+			continue
+		case !secret.SaysExport || len(secret.Readers) > 0 || before.withheld[name]:
+			after.withheld[name] = true
+		}
+		if before.served[name] && !secret.Export {
+			say(secret, report.Updated, "the shared store no longer serves it, since it "+secret.Withheld)
+		}
+		if after.find = false; allowFind {
+			say(secret, report.Blocked, fmt.Sprintf("%s: store.allowFind would let every consumer read it, so `find` is not served: "+
+				"set store.allowFind=false, or move the Secret to another namespace", secret.Position))
+		}
+	}
+	return after, notes
+}
+
+// shareUndeclared leaves as they are the Secrets that the spec is silent about, until they are pruned. It may be only a part of the whole.
+func (k *keeper) shareUndeclared(before sharing) sharing {
+	after := newSharing()
+	for name := range before.withheld {
+		if k.spec.Secret(name) == nil && (k.isPublished(name) || k.StoredType(state.CompanionName(name)) != "") {
+			after.withheld[name] = true
+		}
+	}
+	for name := range before.served {
+		if k.spec.Secret(name) == nil && k.isPublished(name) && !after.withheld[name] {
+			after.served[name] = true
+		}
+	}
+	return after
+}
+
+func staysWithheld(secret *specs.Secret) string {
+	return fmt.Sprintf(`%s: it has been kept out of the shared store, and the spec no longer says why: write "readers: []" to keep it out, or "export: true"`, secret.Position)
+}
