@@ -18,7 +18,7 @@ func (m mapping) readExport() {
 }
 
 // withholdPowerfulKeys keeps a CA's private key and an admin's password out of the shared store, in
-// whichever Secret they appear. The chart's _exports.tpl applies the same rule to the store's Role.
+// whichever Secret they appear.
 func (l *loader) withholdPowerfulKeys() {
 	powerful := l.powerfulKeys()
 	if len(powerful) == 0 {
@@ -70,7 +70,35 @@ func (l *loader) powerfulKeys() map[*Key]string {
 			mark(server.Login.AdminPassword, withheldAdmin)
 		}
 	}
+	for _, secret := range l.spec.Secrets {
+		for _, key := range l.ownAdminKeys(secret) {
+			mark(Ref{secret.Name, key.Name}, withheldAdmin)
+		}
+	}
 	return powerful
+}
+
+// ownAdminKeys are the random and external keys that a Secret's own http or exec target sends, other
+// than the login that it changes. Nothing tells an admin's token from an id, so both count.
+func (l *loader) ownAdminKeys(secret *Secret) []*Key {
+	var sent, user templates
+	switch r := secret.Rotation; {
+	case r == nil || r.Target == nil:
+		return nil
+	case r.Target.HTTP != nil:
+		sent, user = slices.Concat(r.Target.HTTP.Set.templates(), r.Target.HTTP.Verify.templates()), templates{r.Target.HTTP.Verify.Username}
+	case r.Target.Exec != nil:
+		sent = slices.Concat(r.Target.Exec.Set.templates(), r.Target.Exec.Verify.templates())
+	default:
+		return nil
+	}
+	behind := func(ts templates) []*Key {
+		return l.scopeOf(secret, nil).ownKeysBehind(slices.Concat(ts.reads(opKey), ts.reads(opCurrent)))
+	}
+	names := behind(user)
+	return slices.DeleteFunc(behind(sent), func(key *Key) bool {
+		return !key.Type.Random() && key.Type != TypeExternal || key.Rotate && secret.targetChanges(key) || slices.Contains(names, key)
+	})
 }
 
 // reveals returns the reason of a powerful key that can be read out of this one. It notes its answers in known.

@@ -49,3 +49,24 @@
         verify:
           url: https://web/me
           basicAuth: {username: app, password: '{{ .password }}'}
+- name: admin.own-token
+  data: [{key: password}, {key: token, type: external}, {key: header, template: 'Bearer {{ .token }}'}]
+  rotation:
+    target:
+      http:
+        set: {url: https://web/users/app, headers: {Authorization: '{{ .header }}'}, body: '{{ .password | json }}'}
+        verify: {url: https://web/me, basicAuth: {username: app, password: '{{ .password }}'}}
+- name: admin.own-fixed-token
+  data: [{key: password}, {key: token, rotate: false}]
+  rotation:
+    target:
+      exec:
+        set: {command: [set], env: {TOKEN: '{{ .token }}', NEW: '{{ .password }}'}}
+        verify: {command: [verify], env: {TOKEN: '{{ .token }}', NEW: '{{ .password }}'}}
+- name: served.self-service
+  data: [{key: user, type: external}, {key: password}, {key: unrelated, type: external}]
+  rotation:
+    target:
+      http:
+        set: {url: https://web/password, basicAuth: {username: '{{ .user }}', password: '{{ current "password" }}'}, body: '{{ .password | json }}'}
+        verify: {url: https://web/me, basicAuth: {username: '{{ .user }}', password: '{{ .password }}'}}
