@@ -3,13 +3,16 @@ package value
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -21,7 +24,10 @@ type certifier struct {
 	key     privateKey
 	// issuer is nil for a self-signed certificate.
 	issuer *issuer
-	now    time.Time
+	// signingText is the private key that signs, as it is stored, and vouched the mark of the last signature that was checked.
+	signingText state.Value
+	vouched     string
+	now         time.Time
 }
 
 // deriveCertificate signs in a dry run too. With a placeholder for a renewed CA,
@@ -39,7 +45,7 @@ func (*Maker) deriveCertificate(_ context.Context, d derivation) (Derived, error
 			return Derived{}, err
 		}
 	}
-	derived := Derived{Value: d.have.Value, RenewAt: c.renewAt(own), Fingerprint: c.subject.fingerprint(own)}
+	derived := Derived{Value: d.have.Value, RenewAt: c.renewAt(own), Fingerprint: c.subject.fingerprint(own) + markSeparator + c.mark(own)}
 	if own != last || damage != nil || !have[1:].withoutRoots().equal(c.intermediates()) {
 		derived.Value = append(chain{own}, c.intermediates()...).value()
 	}
@@ -78,7 +84,21 @@ func newCertifier(d derivation) (certifier, error) {
 	}
 	ca, err := readIssuer(d)
 	spec := d.key.Certificate
-	return certifier{spec: spec, subject: newSubject(spec, d.have.Fingerprint), from: d.key.Inputs[0], key: key, issuer: ca, now: d.now}, err
+	stated, vouched, _ := strings.Cut(d.have.Fingerprint, markSeparator)
+	c := certifier{spec: spec, subject: newSubject(spec, stated), from: d.key.Inputs[0], key: key, issuer: ca, signingText: d.from().Value, vouched: vouched, now: d.now}
+	if ca != nil {
+		c.signingText = d.input(*spec.IssuerKey).Value
+	}
+	return c, err
+}
+
+// markSeparator stands between the two halves of a certificate's Fingerprint: the fields of its subject, and its mark.
+const markSeparator = ";"
+
+// mark records that the certificate's signature is that of the signing key, which spares each pass the slow
+// check. It is keyed by that private key, so it fits no other certificate or key, and nobody without the key can forge it.
+func (c certifier) mark(certificate *x509.Certificate) string {
+	return fingerprint(c.signingText, certificate.Raw)
 }
 
 func (c certifier) intermediates() chain {
@@ -93,7 +113,8 @@ func (c certifier) matches(certificate *x509.Certificate) bool {
 	if c.issuer != nil {
 		signer = c.issuer.chain[0]
 	}
-	return c.key.public.Equal(certificate.PublicKey) && describes(c.spec, certificate) && c.subject.describes(certificate) && signedBy(certificate, signer)
+	return c.key.public.Equal(certificate.PublicKey) && describes(c.spec, certificate) && c.subject.describes(certificate) &&
+		pointsTo(certificate, signer) && (hmac.Equal([]byte(c.vouched), []byte(c.mark(certificate))) || hasSignature(certificate, signer))
 }
 
 // renewAt is zero if the issuer's own expiry leaves nothing to gain.

@@ -265,3 +265,32 @@ func TestExpiryIsTheEarliestOfAnyCertificatesInAValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAFingerprintVouchesOnlyForItsOwnCertificateAndSigningKey(t *testing.T) {
+	w, other := newWorld(t, chainSpec), newWorld(t, chainSpec)
+	w.apply()
+	other.apply()
+	for name, changed := range map[string][]string{"root/crt": {"root/crt", "leaf/ca"}, "leaf/crt": {"leaf/crt"}} {
+		block, rest := pem.Decode([]byte(w.values[name]))
+		block.Bytes[len(block.Bytes)-1] ^= 1
+		w.values[name] = string(pem.EncodeToMemory(block)) + string(rest)
+		w.applyChanges(changed...)
+		w.checkLeaf()
+	}
+	for _, part := range []string{"leaf/key", "leaf/crt"} {
+		w.values[part], w.fingerprints[part] = other.values[part], other.fingerprints[part]
+	}
+	w.applyChanges("leaf/crt")
+	w.checkLeaf()
+}
+
+func TestACertificateWithNoFingerprintIsCheckedAndKept(t *testing.T) {
+	w := newWorld(t, chainSpec)
+	w.apply()
+	before := w.fingerprints["leaf/crt"]
+	clear(w.fingerprints)
+	w.applyChanges()
+	if _, mark, _ := strings.Cut(before, ";"); mark == "" || !strings.HasSuffix(w.fingerprints["leaf/crt"], mark) {
+		t.Errorf("the fingerprint was %q, and is %q", before, w.fingerprints["leaf/crt"])
+	}
+}

@@ -31,10 +31,16 @@ type chain []*x509.Certificate
 
 // readChain skips other blocks. With an error, it still returns the certificates that it could read.
 func readChain(text string) (chain, error) {
-	begun := strings.Count(text, certificateStart)
-	if begun == 0 {
+	if !strings.Contains(text, certificateStart) {
 		return nil, errNoCertificate
 	}
+	read, err := recentChain(text)
+	return slices.Clone(read), err
+}
+
+var recentChain = remembering(parseChain)
+
+func parseChain(text string) (chain, error) {
 	var read chain
 	damage := errBrokenCertificate
 	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
@@ -50,7 +56,7 @@ func readChain(text string) (chain, error) {
 			damage = fmt.Errorf("holds a certificate that programs written in Go cannot read (%s)", reason)
 		}
 	}
-	if len(read) != begun {
+	if len(read) != strings.Count(text, certificateStart) {
 		return read, damage
 	}
 	return read, nil
@@ -104,22 +110,31 @@ func namesIssuer(certificate, issuer *x509.Certificate) bool {
 		(len(certificate.AuthorityKeyId) == 0 || len(issuer.SubjectKeyId) == 0 || bytes.Equal(certificate.AuthorityKeyId, issuer.SubjectKeyId))
 }
 
-func signedBy(certificate, issuer *x509.Certificate) bool {
+// pointsTo is namesIssuer, and holds the certificate to the issuer's serial number too, if it names one.
+func pointsTo(certificate, issuer *x509.Certificate) bool {
 	serial := issuerSerial(certificate)
-	return namesIssuer(certificate, issuer) && (serial == nil || serial.Cmp(issuer.SerialNumber) == 0) &&
-		issuer.CheckSignature(certificate.SignatureAlgorithm, certificate.RawTBSCertificate, certificate.Signature) == nil
+	return namesIssuer(certificate, issuer) && (serial == nil || serial.Cmp(issuer.SerialNumber) == 0)
+}
+
+func hasSignature(certificate, issuer *x509.Certificate) bool {
+	return issuer.CheckSignature(certificate.SignatureAlgorithm, certificate.RawTBSCertificate, certificate.Signature) == nil
 }
 
 var oidAuthorityKeyID = asn1.ObjectIdentifier{2, 5, 29, 35}
 
 // issuerSerial is nil unless a certificate names its issuer's serial number. OpenSSL then refuses it once that issuer is renewed.
 func issuerSerial(certificate *x509.Certificate) *big.Int {
+	extension := extensionOf(certificate, oidAuthorityKeyID)
+	// Most have room only for the key's identifier and two headers, and are not worth parsing.
+	if len(extension) <= len(certificate.AuthorityKeyId)+4 {
+		return nil
+	}
 	var id struct {
 		Key    []byte        `asn1:"optional,tag:0"`
 		Issuer asn1.RawValue `asn1:"optional,tag:1"`
 		Serial *big.Int      `asn1:"optional,tag:2"`
 	}
-	_, _ = asn1.Unmarshal(extensionOf(certificate, oidAuthorityKeyID), &id) // With no such extension, Serial stays nil.
+	_, _ = asn1.Unmarshal(extension, &id) // If that is damaged, Serial stays nil.
 	return id.Serial
 }
 

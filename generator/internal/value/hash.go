@@ -100,7 +100,11 @@ const (
 // fingerprint is keyed by the salted hash, so without the hash it lets nobody test a
 // guess. It is a stored format: a fingerprint of another version is just not believed.
 func fingerprinted(hash, from state.Value) Derived {
-	mac := hmac.New(sha256.New, hash.Bytes())
-	mac.Write(from.Bytes())
-	return Derived{Value: hash, Fingerprint: fingerprintVersion + base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:fingerprintSize])}
+	return Derived{Value: hash, Fingerprint: fingerprint(hash, from.Bytes())}
+}
+
+func fingerprint(key state.Value, message []byte) string {
+	mac := hmac.New(sha256.New, key.Bytes())
+	mac.Write(message)
+	return fingerprintVersion + base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:fingerprintSize])
 }

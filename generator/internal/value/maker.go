@@ -55,8 +55,8 @@ type Input struct {
 type Derived struct {
 	Value state.Value
 	// Fingerprint records what Value was made from, and is to be passed back with it. For a hash or a
-	// keystore it spares the slow check. For a certificate it names the parts of the subject that
-	// came from the spec. It may be stored where Value may not.
+	// keystore it spares the slow check. For a certificate it spares that of the signature, and
+	// names the parts of the subject that came from the spec. It may be stored where Value may not.
 	Fingerprint string
 	// RenewAt is when a certificate or a token is next due. It is zero if that is
 	// never, or if renewing would not extend it.

@@ -60,8 +60,8 @@ type publicKey interface {
 // readPrivateKey reads a key in any common format. A WireGuard or VAPID key looks like
 // any 32 bytes in base64, so the caller must name the formats that it expects.
 func readPrivateKey(text string, expected ...string) (privateKey, error) {
-	if block := findPrivateBlock(text); block != nil {
-		return readPrivateBlock(block)
+	if key, err := recentPEMKey(text); !errors.Is(err, errNoPrivateBlock) {
+		return key, err
 	}
 	if strings.Contains(text, "AGE-SECRET-KEY-1") {
 		return readAgeIdentity(text)
@@ -87,7 +87,16 @@ func findPrivateBlock(text string) *pem.Block {
 	return block
 }
 
-func readPrivateBlock(block *pem.Block) (privateKey, error) {
+var (
+	recentPEMKey      = remembering(readPEMKey)
+	errNoPrivateBlock = errors.New("holds no private key in PEM")
+)
+
+func readPEMKey(text string) (privateKey, error) {
+	block := findPrivateBlock(text)
+	if block == nil {
+		return privateKey{}, errNoPrivateBlock
+	}
 	if block.Type == blockEncrypted || strings.Contains(block.Headers["Proc-Type"], "ENCRYPTED") {
 		return privateKey{}, errEncrypted
 	}
