@@ -38,6 +38,12 @@ func (g *Generator) store(namespace string, dryRun bool) store.Store {
 	return cluster
 }
 
+// ListEarly begins to list an owner's Secrets, so that the API server works while a long spec is still
+// being read. The next command uses that list if its spec turns out to have this namespace and owner.
+func (g *Generator) ListEarly(ctx context.Context, namespace, owner string) {
+	g.secrets.ListEarly(ctx, store.OwnedBy(namespace, owner))
+}
+
 // pass is a pass, with its session with the consumers.
 type pass struct {
 	*reconcile.Pass

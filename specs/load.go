@@ -22,6 +22,9 @@ const (
 	maxErrors = 1_000
 )
 
+// longSpec is how many Secrets make a spec long.
+const longSpec = 200
+
 // LoadOptions says where a spec is.
 type LoadOptions struct {
 	// Paths are files, folders (their *.yaml, *.yml and *.json), or "-" for Stdin.
@@ -29,6 +32,9 @@ type LoadOptions struct {
 	Stdin io.Reader
 	// Namespace and Owner, if not empty, override the spec's.
 	Namespace, Owner string
+	// Long, if not nil, is called at most once, while a long spec is being read that has no error so far. It gets
+	// the namespace, which is certain, and the owner, which a later document may still name.
+	Long func(namespace, owner string)
 }
 
 // Load reads, merges and checks a spec, with no cluster. If the spec is invalid
@@ -125,6 +131,10 @@ func (l *loader) read(options LoadOptions) {
 		default:
 			l.partial = true
 			l.add(l.problemOf(err))
+		}
+		if namespace := cmp.Or(options.Namespace, l.namespace.value); options.Long != nil && l.declared >= longSpec && l.errors == 0 && namespace != "" {
+			options.Long(namespace, cmp.Or(options.Owner, l.owner.value, DefaultOwner))
+			options.Long = nil
 		}
 		if l.gaveUp() {
 			l.partial = true

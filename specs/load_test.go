@@ -298,3 +298,24 @@ func readFile(t testing.TB, name string) string {
 	}
 	return string(data)
 }
+
+func TestALongSpecSaysEarlyWhereItsSecretsAre(t *testing.T) {
+	var long strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&long, "- {name: s%d, data: [{key: k}]}\n", i)
+	}
+	for name, test := range map[string]struct{ text, flag, want string }{
+		"by the spec":       {"namespace: a\nowner: b\nsecrets:\n" + long.String(), "", "a/b"},
+		"by the flag":       {long.String(), "c", "c/default"},
+		"no namespace yet":  {long.String(), "", ""},
+		"short":             {"- {name: s, data: [{key: k}]}", "c", ""},
+		"after one's error": {"- {name: s}\n" + long.String(), "c", ""},
+	} {
+		got := ""
+		options := LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(test.text), Namespace: test.flag}
+		options.Long = func(namespace, owner string) { got += namespace + "/" + owner }
+		if _, _ = Load(options); got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}

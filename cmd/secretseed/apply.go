@@ -22,7 +22,7 @@ Passes may overlap or be killed: the next one finishes the work.`,
   secretseed apply -f specs/ --skip-scheduled --wait`,
 		Args: arguments(),
 	}
-	source := addSpecFlags(cmd)
+	source := addPassSpecFlags(cmd)
 	options := addApplyFlags(cmd)
 	addSkipScheduledFlag(cmd, options)
 	addAllowNewFlag(cmd, options)

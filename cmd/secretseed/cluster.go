@@ -24,17 +24,27 @@ func (a *app) newGenerator(ctx context.Context, progress *progress) (*generator.
 	return generator.New(config, generator.Options{Logger: a.log, Progress: progress.update, AllowExec: a.allowExec})
 }
 
+// connection is the generator of a command, and what shows its progress.
+type connection struct {
+	*generator.Generator
+	progress *progress
+}
+
+func (a *app) newConnection(ctx context.Context) (connection, error) {
+	progress := a.newProgress()
+	g, err := a.newGenerator(ctx, progress)
+	return connection{g, progress}, err
+}
+
 // withCluster calls work within --timeout, and shows its progress if it is slow.
 // Print afterwards, when the progress bar is gone.
 func (a *app) withCluster(cmd *cobra.Command, work func(context.Context, *generator.Generator) error) error {
-	progress := a.newProgress()
-	defer progress.finish()
-	ctx := cmd.Context()
-	g, err := a.newGenerator(ctx, progress)
+	c, err := a.connect()
 	if err != nil {
 		return err
 	}
-	return a.explainStop(ctx, work(ctx, g))
+	defer c.progress.finish()
+	return a.explainStop(cmd.Context(), work(cmd.Context(), c.Generator))
 }
 
 // withTimeout applies --timeout.

@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	paceHeap(commandGrowth)
+	limitMemory()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop. A second one kills.
 	context.AfterFunc(ctx, stop)

@@ -19,7 +19,7 @@ The exit status is 1 if a Secret is blocked, since apply would fail too.`,
   secretseed plan -f secrets.yaml --exit-code -o json`,
 		Args: arguments(),
 	}
-	source := addSpecFlags(cmd)
+	source := addPassSpecFlags(cmd)
 	options := addApplyFlags(cmd)
 	addSkipScheduledFlag(cmd, options)
 	addAllowNewFlag(cmd, options)

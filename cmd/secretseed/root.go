@@ -29,6 +29,8 @@ type app struct {
 	verbose   bool
 	allowExec bool
 
+	// connect reads the kubeconfig when it is first called.
+	connect   func() (connection, error)
 	suggester suggester
 	// prompting is held while the terminal's echo is off.
 	prompting sync.Mutex
@@ -152,5 +154,6 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 		a.stopTimeout = stop
 		cmd.SetContext(ctx)
 	}
+	a.connect = sync.OnceValues(func() (connection, error) { return a.newConnection(cmd.Context()) })
 	return a.checkClusterFlags(cmd)
 }

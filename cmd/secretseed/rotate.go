@@ -26,7 +26,7 @@ old values still knows.`,
   secretseed rotate -f secrets.yaml --all --dry-run
   secretseed rotate -f secrets.yaml --all -l team=shop`,
 	}
-	source := addSpecFlags(cmd)
+	source := addPassSpecFlags(cmd)
 	cmd.ValidArgsFunction = a.completeNameThenKeys(source, anyNumber)
 	var options generator.RotateOptions
 	cmd.Flags().BoolVar(&options.All, "all", false, "rotate every Secret of the spec, instead of NAME")

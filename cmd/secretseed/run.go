@@ -61,8 +61,6 @@ func (r *runCommand) run(ctx context.Context) error {
 	if err := r.checkFlags(); err != nil {
 		return err
 	}
-	// A new spec is parsed while the old one and a pass are in memory, and a pod's limit must cover that peak.
-	paceHeap(loopGrowth)
 	files := filewatch.New(r.source.paths, r.log)
 	defer files.Close()
 	spec, err := r.loadSpec(r.source)

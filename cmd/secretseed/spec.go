@@ -15,6 +15,8 @@ type specFlags struct {
 	cmd   *cobra.Command
 	paths []string
 	owner string
+	// listEarly is set by a command that goes on to list the Secrets.
+	listEarly bool
 }
 
 func addSpecFlags(cmd *cobra.Command) *specFlags {
@@ -22,6 +24,13 @@ func addSpecFlags(cmd *cobra.Command) *specFlags {
 	cmd.Flags().StringArrayVarP(&source.paths, "filename", "f", nil, "the `SPEC`: a file, a folder, or - for standard input; repeatable")
 	cmd.Flags().StringVar(&source.owner, "owner", "", "`NAME` that tells apart specs sharing a namespace (default: the spec's, then \"default\")")
 	completeFlag(cmd, "filename", cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt))
+	return source
+}
+
+// addPassSpecFlags is addSpecFlags for a command that makes one pass, which can begin while the spec is read.
+func addPassSpecFlags(cmd *cobra.Command) *specFlags {
+	source := addSpecFlags(cmd)
+	source.listEarly = true
 	return source
 }
 
@@ -33,6 +42,7 @@ func (a *app) loadSpec(source *specFlags) (*specs.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	saveMemory(len(spec.Secrets))
 	for _, warning := range spec.Warnings {
 		a.stderr.Say(terminal.Line(warning.String()))
 	}
@@ -44,7 +54,16 @@ func (a *app) readSpec(source *specFlags) (*specs.Spec, error) {
 		return nil, usageErrorf("no spec: name a file or folder with -f")
 	}
 	return await(source.cmd.Context(), a, "reading the spec", func() (*specs.Spec, error) {
-		spec, err := specs.Load(specs.LoadOptions{Paths: source.paths, Stdin: a.stdin, Namespace: a.namespace, Owner: source.owner})
+		options := specs.LoadOptions{Paths: source.paths, Stdin: a.stdin, Namespace: a.namespace, Owner: source.owner}
+		if source.listEarly {
+			options.Long = func(namespace, owner string) {
+				// withCluster reports an error, if the spec turns out to be valid.
+				if c, err := a.connect(); err == nil {
+					c.ListEarly(source.cmd.Context(), namespace, owner)
+				}
+			}
+		}
+		spec, err := specs.Load(options)
 		return spec, asUsage(err)
 	})
 }

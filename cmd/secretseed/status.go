@@ -43,7 +43,7 @@ goes by Reloader's default annotations: it cannot tell whether Reloader runs.`,
   secretseed status -f secrets.yaml --keys --exit-code`,
 		Args: arguments(),
 	}
-	source := addSpecFlags(cmd)
+	source := addPassSpecFlags(cmd)
 	var options generator.StatusOptions
 	cmd.Flags().BoolVar(&options.Tree, "tree", false, "show the way from each Secret to the workloads that use it")
 	cmd.Flags().BoolVar(&options.Keys, "keys", false, "show each key's age, expiry and last proof, oldest first")

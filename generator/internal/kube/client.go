@@ -28,6 +28,8 @@ type Client struct {
 	gaveUp atomic.Pointer[time.Time]
 	// date is the Date header of the newest response, in Unix seconds.
 	date atomic.Int64
+	// early is nil unless [Client.ListEarly] has begun a list that nobody has taken yet.
+	early atomic.Pointer[earlyList]
 
 	// actor is the answer to [Client.Actor], which last asked at actorAsked.
 	actorMutex sync.Mutex

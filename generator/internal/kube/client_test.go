@@ -21,6 +21,7 @@ import (
 type script struct {
 	answers  []answer
 	requests []string
+	limits   []string
 }
 
 type answer struct {
@@ -31,6 +32,7 @@ type answer struct {
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	a := s.answers[min(len(s.requests), len(s.answers)-1)]
 	s.requests = append(s.requests, r.Method+r.URL.Query().Get("continue")+r.URL.Query().Get("fieldManager"))
+	s.limits = append(s.limits, r.URL.Query().Get("limit"))
 	if a.code == 0 {
 		return nil, errors.New("broken")
 	}
@@ -39,6 +41,15 @@ func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 		contentType = "text/html"
 	}
 	return &http.Response{StatusCode: a.code, Header: http.Header{"Content-Type": {contentType}}, Body: io.NopCloser(strings.NewReader(a.body))}, nil
+}
+
+func (s *script) client(t *testing.T) *Client {
+	t.Helper()
+	c, err := New(&rest.Config{Host: "http://127.0.0.1:1", Transport: s, QPS: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
 }
 
 func status(code int, reason, kind, message string) answer {
@@ -61,14 +72,10 @@ func against(t *testing.T, answers []answer, test func(context.Context, *Client)
 	t.Helper()
 	s := &script{answers: answers}
 	synctest.Test(t, func(t *testing.T) {
-		c, err := New(&rest.Config{Host: "http://127.0.0.1:1", Transport: s, QPS: -1})
-		if err != nil {
-			t.Fatal(err)
-		}
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 		defer cancel()
 		start := time.Now()
-		test(ctx, c)
+		test(ctx, s.client(t))
 		took = time.Since(start)
 	})
 	return strings.Join(s.requests, " "), took

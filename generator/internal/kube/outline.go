@@ -26,7 +26,7 @@ func (s *Secret) Outline() Outline {
 // Outlines lists Secrets without their data.
 func (c *Client) Outlines(ctx context.Context, q Query) ([]Outline, error) {
 	var outlines []Outline
-	err := c.pages(ctx, q, func(ctx context.Context, r *rest.Request, first bool) (string, error) {
+	err := c.pages(ctx, &q, func(ctx context.Context, r *rest.Request, first bool) (string, error) {
 		result := r.SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").Param("includeObject", "Metadata").Do(ctx)
 		if err := result.Error(); err != nil {
 			return "", err

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +14,13 @@ import (
 
 // PageSize is the number of Secrets that a list asks for at a time.
 const PageSize = 500
+
+// For each page, the API server goes through all that is left of the list. So a list of
+// 100,000 costs it less than half as much in long pages, which are for small Secrets only.
+const (
+	longPageSize = 2000
+	smallSecret  = 4 << 10
+)
 
 // Get returns nil, and no error, only if the server says that this Secret does not exist.
 func (c *Client) Get(ctx context.Context, namespace, name string) (*Secret, error) {
@@ -36,6 +42,8 @@ type Query struct {
 	Namespace string
 	Selector  string
 	PageSize  int
+	// LongPages lets a page be longer than that, after one of small Secrets.
+	LongPages bool
 	// Keep, if not nil, says which of them to hold on to.
 	Keep func(name string) bool
 }
@@ -46,31 +54,33 @@ type List struct {
 	ResourceVersion string
 }
 
-// List reads whole Secrets.
-func (c *Client) List(ctx context.Context, q Query) (*List, error) {
+func (c *Client) list(ctx context.Context, q Query) (*List, error) {
 	var list List
-	var labels map[string]string
-	err := c.pages(ctx, q, func(ctx context.Context, r *rest.Request, first bool) (string, error) {
-		var page corev1.SecretList
-		if err := r.Do(ctx).Into(&page); err != nil {
+	var packer packer
+	var decoder pageDecoder
+	usualSize := q.PageSize
+	err := c.pages(ctx, &q, func(ctx context.Context, r *rest.Request, first bool) (string, error) {
+		page, err := r.Stream(ctx)
+		if err != nil {
 			return "", err
 		}
+		defer page.Close()
 		if first {
-			list = List{Secrets: make(map[string]*Packed, len(page.Items)), ResourceVersion: page.ResourceVersion}
+			list.Secrets = map[string]*Packed{}
 		}
-		for i := range page.Items {
-			item := &page.Items[i]
-			if q.Keep != nil && !q.Keep(item.Name) {
-				continue
+		count := 0
+		meta, err := decoder.decode(page, func(secret *corev1.Secret) {
+			if count++; q.Keep == nil || q.Keep(secret.Name) {
+				list.Secrets[secret.Name] = packer.pack(secret)
 			}
-			// Most have the same labels as the one before, and a map of them is a quarter of a small Secret.
-			if !maps.Equal(labels, item.Labels) {
-				labels = item.Labels
-			}
-			item.Labels = labels
-			list.Secrets[item.Name] = pack(fromStored(item))
+		})
+		if first {
+			list.ResourceVersion = meta.ResourceVersion
 		}
-		return page.Continue, nil
+		if q.PageSize = usualSize; q.LongPages && decoder.body.Len() < smallSecret*count {
+			q.PageSize = longPageSize
+		}
+		return meta.Continue, err
 	})
 	return &list, err
 }
@@ -79,7 +89,7 @@ func (c *Client) List(ctx context.Context, q Query) (*List, error) {
 // Secret made by `kubectl apply` holds a copy of all its data.
 func (c *Client) Names(ctx context.Context, q Query) (map[string]bool, error) {
 	var names map[string]bool
-	err := c.pages(ctx, q, func(ctx context.Context, r *rest.Request, first bool) (string, error) {
+	err := c.pages(ctx, &q, func(ctx context.Context, r *rest.Request, first bool) (string, error) {
 		result := r.SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").Param("includeObject", "None").Do(ctx)
 		if err := result.Error(); err != nil {
 			return "", err
@@ -110,8 +120,8 @@ func readTable(body []byte, names map[string]bool) (next string, err error) {
 	return table.Metadata.Continue, nil
 }
 
-// pages lists the Secrets that match a Query.
-func (c *Client) pages(ctx context.Context, q Query, read pageReader) error {
+// pages lists the Secrets that match a Query. read may change its PageSize.
+func (c *Client) pages(ctx context.Context, q *Query, read pageReader) error {
 	request := func() *rest.Request {
 		return secrets(c.rest.Get(), q.Namespace).Param("labelSelector", q.Selector).Param("limit", strconv.Itoa(q.PageSize))
 	}

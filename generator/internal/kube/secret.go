@@ -109,13 +109,18 @@ func (s *Secret) Manifest(namespace string) *corev1.Secret {
 func fromStored(m *corev1.Secret) *Secret {
 	s := FromManifest(m)
 	s.ResourceVersion, s.uid, s.owners, s.finalizers = m.ResourceVersion, m.UID, m.OwnerReferences, m.Finalizers
-	s.CreatedAt, s.ChangedAt = m.CreationTimestamp.UTC(), m.CreationTimestamp.UTC()
+	s.CreatedAt, s.ChangedAt = m.CreationTimestamp.UTC(), changedAt(m)
+	return s
+}
+
+func changedAt(m *corev1.Secret) time.Time {
+	at := m.CreationTimestamp.Time
 	for _, entry := range m.ManagedFields {
-		if entry.Time != nil && entry.Time.After(s.ChangedAt) && ownsData(entry) {
-			s.ChangedAt = entry.Time.UTC()
+		if entry.Time != nil && entry.Time.After(at) && ownsData(entry) {
+			at = entry.Time.Time
 		}
 	}
-	return s
+	return at.UTC()
 }
 
 func ownsData(entry metav1.ManagedFieldsEntry) bool {

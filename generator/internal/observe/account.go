@@ -1,8 +1,8 @@
 package observe
 
 import (
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -10,7 +10,7 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// Accounts lists, for each account of a service, the keys that have ever been its
+// Accounts lists, for each account that several Secrets have had, the keys that have been its
 // password. The one with the highest turn is taken to have what the service has.
 type Accounts map[string][]accountKey
 
@@ -25,49 +25,58 @@ type accountKey struct {
 	pending           bool
 }
 
-// FindAccounts reads the accounts from companions.
-func FindAccounts(pairs iter.Seq[*store.Pair]) Accounts {
+// FindAccounts parses only the companions whose account another Secret has too, by its companion or by the spec.
+// Most have one to themselves, and the task of each parses its own.
+func FindAccounts(listing *store.Listing, spec *specs.Spec, accountOf func(*specs.Secret) string) Accounts {
+	secrets := make(map[string][]string, len(spec.Secrets))
+	add := func(name, account string) {
+		if known := secrets[account]; account != "" && (known == nil || known[len(known)-1] != name) {
+			secrets[account] = append(known, name)
+		}
+	}
+	for _, secret := range spec.Secrets {
+		add(secret.Name, accountOf(secret))
+	}
+	if len(secrets) == 0 {
+		return nil
+	}
+	for name, companion := range listing.Companions {
+		for _, account := range state.AccountsIn(companion.Values, companion.Annotations[state.IndexAnnotation]) {
+			add(name, account)
+		}
+	}
 	accounts := Accounts{}
-	for pair := range pairs {
-		for account, k := range accountKeys(pair) {
-			accounts[account] = append(accounts[account], k)
+	for account, names := range secrets {
+		if len(names) == 1 {
+			continue
+		}
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+			accounts[account] = append(accounts[account], accountKeys(listing.Find(name).Pair(), account)...)
 		}
 	}
 	return accounts
 }
 
-// accountKeys yields the keys of a pair that have had an account, each with that account.
-func accountKeys(pair *store.Pair) iter.Seq2[string, accountKey] {
-	return func(yield func(string, accountKey) bool) {
-		for _, name := range pair.Saved().Keys() {
+// accountKeys returns the keys of a pair that have had the account.
+func accountKeys(pair *store.Pair, account string) (keys []accountKey) {
+	for name := range pair.Saved() {
+		if held := pair.Companion.Keys[name]; held.Turn > 0 && held.Account == account {
 			key := pair.Key(name)
-			held := key.SavedRecord
-			k := accountKey{
+			keys = append(keys, accountKey{
 				ref: specs.Ref{Secret: pair.Name, Key: name}, saved: key.Saved, turn: held.Turn, since: held.Since, changed: held.Changed.Unix(),
 				published: key.Saved.Equal(key.Published), proved: pair.Companion.Current.Proved != nil, pending: key.Pending,
-			}
-			if held.Turn > 0 && !yield(held.Account, k) {
-				return
-			}
+			})
 		}
 	}
+	slices.SortFunc(keys, func(a, b accountKey) int { return strings.Compare(a.ref.Key, b.ref.Key) })
+	return keys
 }
 
 // otherKeys returns the keys but name that have been the password of the
 // account. For its own Secret the Pair is newer than the pass's list.
 func otherKeys(o *Observation, account, name string) []accountKey {
-	var others []accountKey
-	for _, k := range o.subject.scope.Accounts[account] {
-		if k.ref.Secret != o.Pair.Name {
-			others = append(others, k)
-		}
-	}
-	for its, k := range accountKeys(o.Pair) {
-		if its == account && k.ref.Key != name {
-			others = append(others, k)
-		}
-	}
-	return others
+	others := slices.DeleteFunc(slices.Clone(o.subject.scope.Accounts[account]), func(k accountKey) bool { return k.ref.Secret == o.Pair.Name })
+	return append(others, slices.DeleteFunc(accountKeys(o.Pair, account), func(k accountKey) bool { return k.ref.Key == name })...)
 }
 
 // targetDropped is true if a service still goes by the key, and the spec has no target to tell it of a change.

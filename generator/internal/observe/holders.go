@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/value"
 	"github.com/secretseed/secretseed/generator/report"
@@ -25,6 +26,9 @@ type Holder struct {
 
 // FindHolders looks for all those values at once, so that the work is linear in the size of the Secrets.
 func FindHolders(spec *specs.Spec, wanted map[specs.Ref]state.Value, secrets Secrets) map[specs.Ref][]Holder {
+	if len(wanted) == 0 {
+		return nil
+	}
 	var parts value.Parts[Holder]
 	for ref, v := range wanted {
 		parts.Add(v, Holder{Of: ref})
@@ -92,31 +96,73 @@ func (h *Holders) of(ref specs.Ref, v state.Value) []Holder {
 	return FindHolders(h.Spec, map[specs.Ref]state.Value{ref: v}, h.Secrets)[ref]
 }
 
-// Stranded has a row for each key, of this Secret or another, that a change to those would leave with an old value.
-func (o *Observation) Stranded(keys []string) []report.Entry {
-	name, scope := o.Pair.Name, o.subject.scope
+// ownHolders finds, among the keys of this Secret, the holders of those of its values that are searched for.
+func (o *Observation) ownHolders(values state.Values) (holders []Holder) {
 	wanted := map[specs.Ref]state.Value{}
-	for _, key := range keys {
+	for key, v := range values {
 		if Searchable(o.subject.Spec.Key(key)) {
-			wanted[specs.Ref{Secret: name, Key: key}] = o.Pair.Saved()[key]
+			wanted[specs.Ref{Secret: o.Pair.Name, Key: key}] = v
 		}
 	}
-	// The list may be older than this look at the Secret itself.
-	own := FindHolders(scope.spec, wanted, func(yield func(string, state.Values) bool) { yield(name, o.Desired.Values) })
-	var rows []report.Entry
-	for _, key := range keys {
-		ref := specs.Ref{Secret: name, Key: key}
-		if wanted[ref].Empty() {
-			continue
+	found := FindHolders(o.subject.scope.spec, wanted, func(yield func(string, state.Values) bool) { yield(o.Pair.Name, o.Desired.Values) })
+	for _, key := range values.Keys() {
+		holders = append(holders, found[specs.Ref{Secret: o.Pair.Name, Key: key}]...)
+	}
+	return holders
+}
+
+// observeEmbedded finds the keys that a rotation will leave behind, or has. Most Secrets have no key that could be.
+func observeEmbedded(o *Observation) {
+	spec, underived := o.subject.Spec, len(o.Desired.Values)
+	for _, key := range spec.Keys {
+		if key.Type.Derived() && o.Desired.Values.Has(key.Name) {
+			underived--
 		}
-		for _, holder := range own[ref] {
-			if !slices.Contains(keys, holder.Key) {
-				rows = append(rows, report.Entry{Key: holder.Key, Why: holder.describe(holder.Key, key)})
+	}
+	c := o.Pair.Companion
+	if underived < 2 || spec.Rotation == nil && (c == nil || c.Previous.Values == nil) {
+		return
+	}
+	seen := map[Holder]bool{}
+	note := func(values state.Values, old bool) {
+		for _, h := range o.ownHolders(values) {
+			if !h.Public && !seen[h] {
+				o.Facts.Embedded, seen[h] = append(o.Facts.Embedded, plan.Embedded{Key: h.Of.Key, In: h.Key, Old: old}), true
 			}
 		}
-		for _, holder := range scope.Holders.of(ref, wanted[ref]) {
-			if holder.Secret != name {
-				rows = append(rows, report.Entry{Key: key, Why: "is not changed, because " + holder.String() + " " + holder.describe(holder.String(), ref.String())})
+	}
+	if note(o.Desired.Values, false); c != nil {
+		note(c.Previous.Values, true)
+	}
+}
+
+// noLongerEmbedded finds a key that contains another's value now, and would be given a value that does not in after.
+func (o *Observation) noLongerEmbedded(after *Observation) *plan.Obstacle {
+	then := after.ownHolders(after.Desired.Values)
+	for _, h := range o.ownHolders(o.Desired.Values) {
+		if !h.Public && !o.Desired.Values[h.Key].Equal(after.Desired.Values[h.Key]) && !slices.Contains(then, h) {
+			return &plan.Obstacle{Key: h.Key, Why: "contains the value of " + h.Of.Key + " now, and would get a value that does not; add --force to go ahead"}
+		}
+	}
+	return nil
+}
+
+// Stranded has a row for each key, of this Secret or another, that a change to those would leave with an old value.
+func (o *Observation) Stranded(keys []string) (rows []report.Entry) {
+	values := o.Pair.Saved().Only(keys)
+	// The list may be older than this look at the Secret itself.
+	for _, holder := range o.ownHolders(values) {
+		if !slices.Contains(keys, holder.Key) {
+			rows = append(rows, report.Entry{Key: holder.Key, Why: holder.describe(holder.Key, holder.Of.Key)})
+		}
+	}
+	for _, key := range keys {
+		if !values.Has(key) || !Searchable(o.subject.Spec.Key(key)) {
+			continue
+		}
+		for _, holder := range o.subject.scope.Holders.of(specs.Ref{Secret: o.Pair.Name, Key: key}, values[key]) {
+			if holder.Secret != o.Pair.Name {
+				rows = append(rows, report.Entry{Key: key, Why: "is not changed, because " + holder.String() + " " + holder.describe(holder.String(), holder.Of.String())})
 			}
 		}
 	}

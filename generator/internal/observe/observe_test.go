@@ -111,7 +111,7 @@ func TestAKeyThatContainsAnotherIsFound(t *testing.T) {
 	} {
 		s := published()
 		c.arrange(s)
-		if got := s.observe(t, withURL).Facts.Embedded; !slices.Equal(got, c.want) {
+		if got := s.observe(t, strings.Replace(withURL, "data:", "rotation: {every: 90d}, data:", 1)).Facts.Embedded; !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -63,8 +64,8 @@ func (o *Observation) obstacleTo(ctx context.Context, s step.Change, values stat
 	if obstacle != nil || err != nil || s.Cause == state.ByEdit {
 		return obstacle, err
 	}
-	if obstacle := o.noLongerEmbedded(after); obstacle != nil && s.Cause == state.ByRollback && !s.Forced {
-		return obstacle, nil
+	if s.Cause == state.ByRollback && !s.Forced {
+		return cmp.Or(o.noLongerEmbedded(after), o.cannotFollow(after)), nil
 	}
 	return o.cannotFollow(after), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/store"
+	"github.com/secretseed/secretseed/generator/internal/target/drivers"
 	"github.com/secretseed/secretseed/generator/internal/workers"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -99,10 +100,7 @@ func (p *Pass) refresh(ctx context.Context, stopped bool) error {
 
 // prepare gathers what the tasks need to know of each other's Secrets, and hands each its own.
 func (p *Pass) prepare() {
-	// A spec with no target spares itself the reading of every companion.
-	if slices.ContainsFunc(p.spec.Secrets, func(s *specs.Secret) bool { return s.Target() != nil }) {
-		p.scope.Accounts = observe.FindAccounts(p.listing.WithCompanions)
-	}
+	p.scope.Accounts = observe.FindAccounts(p.listing, p.spec, drivers.Account)
 	p.scope.Former, p.scope.Roster = formerSecrets(p.spec, p.listing), p.listing.Roster
 	for _, source := range p.untouchedSources() {
 		p.Consumers.Ended(source)

@@ -16,7 +16,8 @@ func followRenames(backups []*store.Pair, live *store.Listing) []*store.Pair {
 	for i, pair := range backups {
 		position[pair.Name] = i
 	}
-	for pair := range live.WithCompanions {
+	for name := range live.Companions {
+		pair := live.Find(name).Pair()
 		for _, key := range pair.Saved().Keys() {
 			secret, oldKey, _ := strings.Cut(pair.Key(key).SavedRecord.AwaitsMove, "/")
 			source, found := position[secret]

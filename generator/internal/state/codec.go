@@ -1,12 +1,15 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // A companion's type and annotations.
@@ -18,19 +21,21 @@ const (
 )
 
 const (
+	namePrefix   = "secretseed-"
 	indexKey     = "index.json"
 	maxKeyLength = 253
 	// maxIndexAnnotation leaves some of the 256 KiB that an object's annotations may have to others.
 	maxIndexAnnotation = 250 << 10
 )
 
-var companionName = regexp.MustCompile(`^secretseed-[0-9a-f]{16}$`)
-
 // CompanionName returns the name of a Secret's companion.
-func CompanionName(secret string) string { return "secretseed-" + digest(secret) }
+func CompanionName(secret string) string { return namePrefix + digest(secret) }
 
 // IsCompanionName reports whether name has the form reserved for companions.
-func IsCompanionName(name string) bool { return companionName.MatchString(name) }
+func IsCompanionName(name string) bool {
+	id, ok := strings.CutPrefix(name, namePrefix)
+	return ok && len(id) == 2*idSize && strings.Trim(id, "0123456789abcdef") == ""
+}
 
 // ErrTooLarge means that a companion does not fit in a Secret, even with the least history.
 var ErrTooLarge = errors.New("its companion would exceed the 1 MiB that a Secret can hold")
@@ -130,6 +135,15 @@ func ParseCompanion(name string, data Values, annotation string) (*Companion, er
 		c.upgrade()
 	}
 	return &c, nil
+}
+
+// AccountsIn returns the account of each key in what Encode returned, in a tenth of the time that parsing it takes.
+func AccountsIn(data Values, annotation string) (accounts []string) {
+	gjson.Get(cmp.Or(data[indexKey].Reveal(), annotation), "keys").ForEach(func(_, key gjson.Result) bool {
+		accounts = append(accounts, key.Get("account").Str)
+		return true
+	})
+	return accounts
 }
 
 func (c *Companion) readSlots(data Values) error {

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -115,5 +116,20 @@ func TestTheValuesOfAFullSecretFitBesideAnIndexInAnAnnotation(t *testing.T) {
 	}
 	if read, err := ParseCompanion(fixtureName, data, annotation); err != nil || read.Current.Values["key"].Reveal() != full {
 		t.Errorf("it does not open whole: %v", err)
+	}
+}
+
+func TestAccountsAreFoundWithoutParsingWhereverTheIndexIs(t *testing.T) {
+	c := NewCompanion("db", 0, ByCreation, Now())
+	want := []string{`a"<é>@db`, "", "b@db"}
+	for i, key := range []string{"a.b*", "account", "keys"} {
+		c.Add(key, TextValue("value"), SavedRecord{AccountTurn: AccountTurn{Account: want[i], Turn: 1}})
+	}
+	data, _, err := c.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if inData, inAnnotation := AccountsIn(data, ""), AccountsIn(nil, data[indexKey].Reveal()); !slices.Equal(inData, want) || !slices.Equal(inAnnotation, want) {
+		t.Errorf("got %q and %q, want %q", inData, inAnnotation, want)
 	}
 }

@@ -64,9 +64,12 @@ func RequestID(annotation string) string {
 	return digest(annotation)
 }
 
+// idSize is the bytes of a hash that stand for a name.
+const idSize = 8
+
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:8])
+	return hex.EncodeToString(sum[:idSize])
 }
 
 // KeyRecord says where a key's value came from.

@@ -2,12 +2,12 @@ package state
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // RosterType is the type of the Secret that holds an owner's roster.
@@ -15,8 +15,6 @@ const RosterType = "secretseed.dev/roster"
 
 const (
 	rosterKey = "roster.json"
-	// idSize is the bytes that stand for one name. The names themselves would not fit in a Secret.
-	idSize = 8
 	// maxRemembered bounds the retired values of one Secret. rosterSize is shared out among all
 	// of them, and each Secret and each fingerprint takes entrySize of it, or less.
 	maxRemembered = 32
@@ -46,7 +44,7 @@ type Roster struct {
 	// seen which of its spec's Secrets that has left missing.
 	Restored bool
 
-	standings map[string]Standing
+	standings map[rosterID]Standing
 	// retired has a part of each companion's list, by the companion's digest.
 	retired map[string]Retired
 }
@@ -62,9 +60,12 @@ type storedRoster struct {
 
 func (r *storedRoster) formatVersion() int { return r.Format }
 
-func rosterID(name string) string {
+// rosterID stands for a name. The names themselves would not fit in a Secret.
+type rosterID uint64
+
+func idOf(name string) rosterID {
 	sum := sha256.Sum256([]byte(name))
-	return string(sum[:idSize])
+	return rosterID(binary.BigEndian.Uint64(sum[:]))
 }
 
 // Of returns a Secret's standing. The roster may be nil.
@@ -72,7 +73,7 @@ func (r *Roster) Of(name string) Standing {
 	if r == nil {
 		return NeverSeen
 	}
-	return r.standings[rosterID(name)]
+	return r.standings[idOf(name)]
 }
 
 // Retired returns what it remembers of a Secret's retired values. The roster may be nil.
@@ -101,23 +102,23 @@ func (r *Roster) room() int {
 
 // With returns a copy in which those Secrets have those standings. The roster may be nil.
 func (r *Roster) With(changes map[string]Standing) *Roster {
-	next := &Roster{standings: make(map[string]Standing, len(changes)), retired: map[string]Retired{}}
+	next := &Roster{standings: make(map[rosterID]Standing, len(changes)), retired: map[string]Retired{}}
 	if r != nil {
 		next.Restored = r.Restored
 		maps.Copy(next.standings, r.standings)
 		maps.Copy(next.retired, r.retired)
 	}
 	for name, standing := range changes {
-		next.standings[rosterID(name)] = standing
+		next.standings[idOf(name)] = standing
 	}
 	return next
 }
 
 // Encode returns the data of the roster's Secret.
 func (r *Roster) Encode() (Values, error) {
-	ids := map[Standing][]string{}
+	ids := map[Standing][]byte{}
 	for _, id := range slices.Sorted(maps.Keys(r.standings)) {
-		ids[r.standings[id]] = append(ids[r.standings[id]], id)
+		ids[r.standings[id]] = binary.BigEndian.AppendUint64(ids[r.standings[id]], uint64(id))
 	}
 	retired := map[string]Retired{}
 	for id, all := range r.retired {
@@ -125,9 +126,7 @@ func (r *Roster) Encode() (Values, error) {
 			retired[id] = kept
 		}
 	}
-	text, err := json.Marshal(storedRoster{
-		Format: Format, Retired: retired, Restored: r.Restored, Seen: []byte(strings.Join(ids[Seen], "")), Lost: []byte(strings.Join(ids[Lost], "")),
-	})
+	text, err := json.Marshal(storedRoster{Format: Format, Retired: retired, Restored: r.Restored, Seen: ids[Seen], Lost: ids[Lost]})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the roster: %w", err)
 	}
@@ -143,12 +142,12 @@ func ParseRoster(data Values) (*Roster, error) {
 	if len(stored.Seen)%idSize != 0 || len(stored.Lost)%idSize != 0 {
 		return nil, errors.New("its lists are cut short")
 	}
-	r := &Roster{Restored: stored.Restored, retired: stored.Retired, standings: make(map[string]Standing, len(stored.Seen)/idSize)}
+	r := &Roster{Restored: stored.Restored, retired: stored.Retired, standings: make(map[rosterID]Standing, len(stored.Seen)/idSize)}
 	for id := range slices.Chunk(stored.Seen, idSize) {
-		r.standings[string(id)] = Seen
+		r.standings[rosterID(binary.BigEndian.Uint64(id))] = Seen
 	}
 	for id := range slices.Chunk(stored.Lost, idSize) {
-		r.standings[string(id)] = Lost
+		r.standings[rosterID(binary.BigEndian.Uint64(id))] = Lost
 	}
 	return r, nil
 }

@@ -36,9 +36,14 @@ type Listing struct {
 	fetched map[string]*kube.Packed
 }
 
+// OwnedBy selects an owner's Secrets, their companions and its roster.
+func OwnedBy(namespace, owner string) kube.Query {
+	return kube.Query{Namespace: namespace, Selector: state.OwnerLabel + "=" + owner, PageSize: kube.PageSize, LongPages: true}
+}
+
 // List lists the owner's Secrets. It looks at the rest only if one of names is not among them.
 func (s Cluster) List(ctx context.Context, owner string, names []string) (*Listing, error) {
-	owned, err := s.Client.List(ctx, kube.Query{Namespace: s.Namespace, Selector: state.OwnerLabel + "=" + owner, PageSize: kube.PageSize})
+	owned, err := s.Client.List(ctx, OwnedBy(s.Namespace, owner))
 	if err != nil {
 		return nil, err
 	}
@@ -130,15 +135,14 @@ func (l *Listing) Open(ctx context.Context, listed Listed) (*Pair, error) {
 	return pair, nil
 }
 
-// WithCompanions yields each Pair that has a companion in the list, declared or not.
-func (l *Listing) WithCompanions(yield func(*Pair) bool) {
+// Companions yields each companion in the list, with the name of its Secret, declared or not.
+func (l *Listing) Companions(yield func(string, *kube.Secret) bool) {
 	for objectName, packed := range l.Owned {
 		if !state.IsCompanionName(objectName) {
 			continue
 		}
 		object := packed.Unpack()
-		name := object.Annotations[state.CompanionAnnotation]
-		if name != "" && state.CompanionName(name) == objectName && !yield(NewPair(name, l.Owned[name].Unpack(), object)) {
+		if name := object.Annotations[state.CompanionAnnotation]; state.CompanionName(name) == objectName && !yield(name, object) {
 			return
 		}
 	}
