@@ -22,7 +22,9 @@ import (
 const (
 	parallelism = 32
 	pageSize    = 500
-	ownSecrets  = harness.OwnerLabel + "=default"
+	// longPageSize is that of each page of small Secrets but the first.
+	longPageSize = 2000
+	ownSecrets   = harness.OwnerLabel + "=default"
 )
 
 // Rates, in requests a second.
@@ -69,6 +71,11 @@ func inParallel[T any](ctx context.Context, items []T, work func(context.Context
 }
 
 func (c *bare) list(ctx context.Context) (map[string]*corev1.Secret, error) {
+	return c.listInPages(ctx, longPageSize)
+}
+
+// listInPages asks for that many in each page but the first.
+func (c *bare) listInPages(ctx context.Context, size int64) (map[string]*corev1.Secret, error) {
 	secrets := map[string]*corev1.Secret{}
 	for options := (metav1.ListOptions{LabelSelector: ownSecrets, Limit: pageSize}); ; {
 		page, err := c.secrets.List(ctx, options)
@@ -78,7 +85,7 @@ func (c *bare) list(ctx context.Context) (map[string]*corev1.Secret, error) {
 		for i := range page.Items {
 			secrets[page.Items[i].Name] = &page.Items[i]
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		if options.Continue, options.Limit = page.Continue, size; page.Continue == "" {
 			return secrets, nil
 		}
 	}

@@ -17,6 +17,8 @@ type bench struct {
 	// dir is a temporary folder, and the rest are programs.
 	dir, secretseed, meter string
 	repeats                int
+	// environment is added to that of each measured run.
+	environment []string
 }
 
 func newBench(ctx context.Context) (*bench, error) {
@@ -55,7 +57,7 @@ func buildMeter(ctx context.Context, dir string) (string, error) {
 func (b *bench) measure(ctx context.Context, program string, args ...string) (sample, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, b.meter, append([]string{program}, args...)...)
-	cmd.Env, cmd.Stderr = []string{"HOME=" + b.dir}, &stderr
+	cmd.Env, cmd.Stderr = append([]string{"HOME=" + b.dir}, b.environment...), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return sample{}, fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &stderr)

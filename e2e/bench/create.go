@@ -72,7 +72,7 @@ func (b *bench) create(ctx context.Context) ([]row, error) {
 				return nil, err
 			}
 			times[n] = ours
-			return []row{atMost(1.1, "Create "+thousands(n), ours, theirs, posts.name)}, nil
+			return []row{atMost(1.05, "Create "+thousands(n), ours, theirs, posts.name)}, nil
 		})
 		if table = append(table, rows...); err != nil {
 			return table, err
@@ -89,10 +89,6 @@ func (b *bench) small(ctx context.Context) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		faster := theirs.median().Seconds() / ours.median().Seconds()
-		return []row{{
-			work: "Create 100", ours: ours.String(), baseline: theirs.String() + ", " + loop.name,
-			result: fmt.Sprintf("%.0f× faster", faster), target: fmt.Sprintf("≥ %d× faster", factor), met: faster >= factor,
-		}}, nil
+		return []row{timesFaster(factor, "Create 100", ours, theirs, loop.name)}, nil
 	})
 }

@@ -37,14 +37,16 @@ var groups = []group{
 	{"check", 5, (*bench).check},
 	{"memory", 3, (*bench).memory},
 	{"largest", 3, (*bench).largest},
-	{"consumers", 3, (*bench).consumers},
+	{"install", 1, (*bench).install},
+	{"eso", 1, (*bench).againstOperator},
+	{"consumers", 5, (*bench).consumers},
 	{"revoke", 5, (*bench).revoke},
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
 	rows := flag.String("rows", strings.Join(groupNames(), ","), "the groups of rows to measure, with commas")
-	repeats := flag.Uint("repeats", 0, "how often to measure each row (default: 2 to 9 times, by its length)")
+	repeats := flag.Uint("repeats", 0, "how often to measure each row (default: 1 to 9 times, by its length)")
 	flag.Parse()
 	chosen, err := choose(*rows)
 	if err == nil && flag.NArg() > 0 {

@@ -8,13 +8,13 @@ import (
 func (b *bench) noop(ctx context.Context) ([]row, error) {
 	const work = "No-op over 10,000, a tenth on a schedule"
 	// The list has a companion for each Secret, and a pass makes a few requests besides.
-	const maxRequests = 2*10000/pageSize + 10
+	const maxRequests = 2*10000/longPageSize + 10
 	return b.onFreshPlane(ctx, func(p *plane) ([]row, error) {
-		small, _, err := p.seeded(ctx, 1000, tenthScheduled)
+		small, err := p.stocked(ctx, 1000, tenthScheduled)
 		if err != nil {
 			return nil, err
 		}
-		large, _, err := p.seeded(ctx, 10000, tenthScheduled)
+		large, err := p.stocked(ctx, 10000, tenthScheduled)
 		if err != nil {
 			return nil, err
 		}
@@ -29,7 +29,7 @@ func (b *bench) noop(ctx context.Context) ([]row, error) {
 		}
 		writes, requests := seen.writes.Load(), seen.reads.Load()+seen.writes.Load()
 		return []row{
-			atMost(1.7, work, results[0], results[1], "paged list"),
+			atMost(1.5, work, results[0], results[1], "paged list"),
 			{
 				work: "Requests of that no-op", ours: fmt.Sprintf("%d, with %d writes", requests, writes),
 				target: fmt.Sprintf("≤ %d, no write", maxRequests), met: requests <= maxRequests && writes == 0,

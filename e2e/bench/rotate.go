@@ -42,7 +42,7 @@ func (b *bench) rotate(ctx context.Context) ([]row, error) {
 			return nil, err
 		}
 		return []row{
-			atMost(1.1, "Rotate 1,000", results[0], results[1], "list, 2,000 PUTs and 1,000 Events"),
+			atMost(1.05, "Rotate 1,000", results[0], results[1], "list, 2,000 PUTs and 1,000 Events"),
 			atMost(1.5, "Rotate 1,000, against the writes of Secrets alone", results[0], results[2], "list and 2,000 PUTs"),
 		}, nil
 	})

@@ -21,6 +21,14 @@ func atMost(limit float64, work string, ours, baseline series, baselineName stri
 	}
 }
 
+func timesFaster(factor int, work string, ours, baseline series, baselineName string) row {
+	faster := baseline.median().Seconds() / ours.median().Seconds()
+	return row{
+		work: work, ours: ours.String(), baseline: baseline.String() + ", " + baselineName,
+		result: fmt.Sprintf("%.1f× as fast", faster), target: fmt.Sprintf("≥ %d×", factor), met: faster >= float64(factor),
+	}
+}
+
 func peakAtMost(limit int64, work string, peak int64) row {
 	return row{work: work, ours: mebibytes(peak), target: fmt.Sprintf("≤ %d MiB", limit>>20), met: peak <= limit}
 }

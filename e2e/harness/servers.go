@@ -60,14 +60,15 @@ func (c *Cluster) writeServerFiles(adminToken string) error {
 	return nil
 }
 
-func (c *Cluster) etcdURL() string { return fmt.Sprintf("http://127.0.0.1:%d", c.etcdPort) }
+// EtcdURL is where etcd answers, with no authentication.
+func (c *Cluster) EtcdURL() string { return fmt.Sprintf("http://127.0.0.1:%d", c.etcdPort) }
 
 func (c *Cluster) etcdFlags() []string {
 	peer := fmt.Sprintf("http://127.0.0.1:%d", c.peerPort)
 	return []string{
 		"--data-dir=" + c.path("etcd"),
-		"--listen-client-urls=" + c.etcdURL(),
-		"--advertise-client-urls=" + c.etcdURL(),
+		"--listen-client-urls=" + c.EtcdURL(),
+		"--advertise-client-urls=" + c.EtcdURL(),
 		"--listen-peer-urls=" + peer,
 		"--initial-advertise-peer-urls=" + peer,
 		"--initial-cluster=default=" + peer,
@@ -77,7 +78,7 @@ func (c *Cluster) etcdFlags() []string {
 
 func (c *Cluster) apiServerFlags() []string {
 	flags := []string{
-		"--etcd-servers=" + c.etcdURL(),
+		"--etcd-servers=" + c.EtcdURL(),
 		"--bind-address=127.0.0.1",
 		"--secure-port=" + strconv.Itoa(c.apiPort),
 		// A loopback address may be advertised only if no Endpoints are kept.

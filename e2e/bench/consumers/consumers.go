@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log"
 	mathrand "math/rand/v2"
 	"os"
 	"os/exec"
@@ -76,6 +77,7 @@ func Measure(ctx context.Context, runs int) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
+		log.Printf("  rotate %s, annotate directly %s", rotation.Round(time.Millisecond), direct.Round(time.Millisecond))
 		rotations, directs = append(rotations, rotation), append(directs, direct)
 	}
 	slices.Sort(rotations)
@@ -156,23 +158,45 @@ func (b *bench) time(ctx context.Context, change func(context.Context) error) (t
 		return 0, err
 	}
 	defer events.Stop()
-
-	start := time.Now()
-	if err := change(ctx); err != nil {
-		return 0, err
-	}
-	source, err := b.Admin.CoreV1().Secrets(sources).Get(ctx, "app", metav1.GetOptions{})
+	old, err := b.password(ctx)
 	if err != nil {
 		return 0, err
 	}
-	holders := map[string]bool{}
-	for event := range events.ResultChan() {
-		if target, ok := event.Object.(*corev1.Secret); ok && slices.Equal(target.Data["password"], source.Data["password"]) {
-			holders[target.Name] = true
+
+	// The targets are watched meanwhile, since a command may go on after the last of them has the value.
+	var group errgroup.Group
+	var took time.Duration
+	holders, start := map[string]string{}, time.Now()
+	group.Go(func() error {
+		for event := range events.ResultChan() {
+			if target, ok := event.Object.(*corev1.Secret); ok && string(target.Data["password"]) != old {
+				holders[target.Name] = string(target.Data["password"])
+			}
+			if took = time.Since(start); len(holders) == Count {
+				return nil
+			}
 		}
-		if len(holders) == Count {
-			return time.Since(start), nil
+		return fmt.Errorf("only %d of %d consumers got a new value", len(holders), Count)
+	})
+	if err := change(ctx); err != nil {
+		return 0, err
+	}
+	current, err := b.password(ctx)
+	if err := errors.Join(err, group.Wait()); err != nil {
+		return 0, err
+	}
+	for name, password := range holders {
+		if password != current {
+			return 0, fmt.Errorf("%s got another value than the source's", name)
 		}
 	}
-	return 0, fmt.Errorf("only %d of %d consumers got the new value", len(holders), Count)
+	return took, nil
+}
+
+func (b *bench) password(ctx context.Context) (string, error) {
+	source, err := b.Admin.CoreV1().Secrets(sources).Get(ctx, "app", metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	return string(source.Data["password"]), nil
 }
