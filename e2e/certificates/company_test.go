@@ -17,7 +17,7 @@ const (
 )
 
 // signed has OpenSSL make NAME.crt and NAME.key, with those extensions. issuer is the name of an earlier one, or empty for a root.
-func signed(t *testing.T, f *harness.Fixture, name, issuer, subject, extensions string, options ...string) (certificate, key string) {
+func signed(t *testing.T, f *harness.Site, name, issuer, subject, extensions string, options ...string) (certificate, key string) {
 	t.Helper()
 	openssl(t, f, "req", "-new", "-config", f.WriteFile("empty.cnf", ""), "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
 		"-subj", subject, "-keyout", name+".key", "-out", "request").Expect(0)
@@ -34,12 +34,12 @@ func signed(t *testing.T, f *harness.Fixture, name, issuer, subject, extensions 
 	return harness.ReadFile(t, filepath.Join(f.Dir, name+".crt")), harness.ReadFile(t, filepath.Join(f.Dir, name+".key"))
 }
 
-func createPair(f *harness.Fixture, name, certificate, key string) {
+func createPair(f *harness.Site, name, certificate, key string) {
 	f.Create(harness.NewSecret(name, map[string]string{"tls.crt": certificate, "tls.key": key}))
 }
 
 // trusts is as lenient as clients are, unlike verifyChain.
-func trusts(t *testing.T, f *harness.Fixture, bundle, chain string, options ...string) {
+func trusts(t *testing.T, f *harness.Site, bundle, chain string, options ...string) {
 	t.Helper()
 	chain = f.WriteFile("chain.pem", chain)
 	args := append([]string{"verify", "-no-CApath", "-no-CAstore", "-CAfile", f.WriteFile("bundle.pem", bundle), "-untrusted", chain}, options...)
@@ -87,7 +87,7 @@ func TestWhatACompanysCAIssuesVerifiesOrIsRefusedWithTheReason(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := harness.New(t)
+			f := harness.NewSite(t)
 			root, key := signed(t, f, "root", "", "/CN=root", c.root, c.options...)
 			chain := root
 			if c.issuing != "" {
@@ -100,16 +100,16 @@ func TestWhatACompanysCAIssuesVerifiesOrIsRefusedWithTheReason(t *testing.T) {
 			if strings.HasPrefix(c.leaf, indirect) {
 				text += ownCA
 			}
-			spec := f.Spec(text)
+			f.Declare(text)
 			if c.refusal != "" {
-				if f.Run("apply", "-f", spec).Expect(1).Says(c.refusal); f.Exists("leaf") {
+				if f.Try("apply").Expect(1).Says(c.refusal); f.Exists("leaf") {
 					t.Error("the leaf was published")
 				}
 				return
 			}
-			f.OK("apply", "-f", spec)
+			f.Do("apply")
 			trusts(t, f, f.Value("leaf", "ca.crt"), f.Value("leaf", "tls.crt"), "-purpose", "sslclient")
-			rests(f, spec)
+			f.ExpectSettled()
 		})
 	}
 }
@@ -125,15 +125,15 @@ func TestOpenSSLTrustsLeavesWithNoKeyIdentifierWhileTheirRootIsReplaced(t *testi
 	for name, extensions := range map[string]string{"the root has one": isCA, "the root has none": "basicConstraints=CA:TRUE\n" + noKeyID, "version 1": ""} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := harness.New(t)
+			f := harness.NewSite(t)
 			f.GrantEverywhere(harness.Rule("", "pods", "list"))
 			root, rootKey := signed(t, f, "root", "", "/CN=corp", extensions)
 			adopted, key := signed(t, f, "leaf", "root", "/CN=wiki", "subjectAltName=DNS:wiki\n"+noKeyID)
 			createPair(f, "corp", root, rootKey)
 			createPair(f, "leaf", adopted, key)
 			text := fmt.Sprintf(adoptedCorp, "") + leafOfCorp
-			spec := f.Spec(text)
-			if f.OK("apply", "-f", spec); f.Value("leaf", "tls.crt") != adopted {
+			f.Declare(text)
+			if f.Do("apply"); f.Value("leaf", "tls.crt") != adopted {
 				t.Fatal("the adopted leaf was replaced")
 			}
 			before, next := f.Values("leaf"), f.Spec(strings.Replace(text, "generation: 0", "generation: 1", 1))
@@ -154,7 +154,7 @@ func TestOpenSSLTrustsLeavesWithNoKeyIdentifierWhileTheirRootIsReplaced(t *testi
 
 func TestALeafThatNamesItsIssuersSerialNumberFollowsARenewalAndKeepsItsSubject(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	root, rootKey := signed(t, f, "root", "", "/CN=corp", isCA)
 	adopted, key := signed(t, f, "leaf", "root", "/DC=example/C=DE/L=Bonn/O=Shop/OU=b/OU=a/CN=admin/emailAddress=a@example.com",
 		"subjectAltName=DNS:wiki\nauthorityKeyIdentifier=keyid,issuer:always")
@@ -163,13 +163,13 @@ func TestALeafThatNamesItsIssuersSerialNumberFollowsARenewalAndKeepsItsSubject(t
 	if f.OK("apply", "-f", f.Spec(fmt.Sprintf(adoptedCorp, "")+leafOfCorp)); f.Value("leaf", "tls.crt") != adopted {
 		t.Fatal("the adopted leaf was replaced")
 	}
-	spec := f.Spec(fmt.Sprintf(adoptedCorp, ", renewBefore: 400d") + leafOfCorp)
+	f.Declare(fmt.Sprintf(adoptedCorp, ", renewBefore: 400d") + leafOfCorp)
 	for _, command := range [][]string{{"apply"}, {"rotate", "leaf"}} {
-		f.OK(append(command, "-f", spec)...)
+		f.Do(command[0], command[1:]...)
 		trusts(t, f, f.Value("leaf", "ca.crt"), f.Value("leaf", "tls.crt"))
 		if got := firstCertificate(t, f.Value("leaf", "tls.crt")); !bytes.Equal(got.RawSubject, firstCertificate(t, adopted).RawSubject) {
 			t.Errorf("after %s, the subject is %s", command[0], got.Subject)
 		}
 	}
-	rests(f, spec)
+	f.ExpectSettled()
 }

@@ -16,10 +16,10 @@ func TestSetTakesAWholePairAndRefusesABrokenOne(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := harness.New(t)
-			spec := f.Spec(text)
+			f := harness.NewSite(t)
+			f.Declare(text)
 			set := func(key, value string) harness.Result {
-				return f.Command("set", "-f", spec, "corp", key).Input(value).Run()
+				return f.Set("corp", key, value)
 			}
 			holds := func(certificate, key string) {
 				t.Helper()
@@ -51,31 +51,31 @@ func TestSetTakesAWholePairAndRefusesABrokenOne(t *testing.T) {
 
 func TestASuppliedIssuerSignsOnlyIfItIsACA(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
-	spec := f.Spec(suppliedCorp + leafOfCorp)
+	f := harness.NewSite(t)
+	f.Declare(suppliedCorp + leafOfCorp)
 	certificate, key := foreignPair(t, f, "FALSE")
 	f.Create(harness.NewSecret("corp", map[string]string{"tls.crt": certificate, "tls.key": key}))
 	for _, command := range []string{"plan", "apply"} {
-		f.Run(command, "-f", spec).Expect(1).Says("blocked", "the issuer corp/tls.crt is not a CA")
+		f.Try(command).Expect(1).Says("blocked", "the issuer corp/tls.crt is not a CA")
 	}
 	certificate, key = foreignPair(t, f, "TRUE")
-	f.Command("set", "-f", spec, "corp", "tls.crt").Input(certificate + key).Run().Expect(0)
-	f.OK("apply", "-f", spec)
+	f.Set("corp", "tls.crt", certificate+key).Expect(0)
+	f.Do("apply")
 	verify(t, f, "leaf", "-verify_hostname", "wiki").Expect(0)
 }
 
 func TestATLSSecretOfRandomTextIsAdoptedButNeverMade(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
-	spec := f.Spec("- {name: web, type: kubernetes.io/tls, data: [{key: tls.crt}, {key: tls.key}]}")
-	f.OK("validate", "-f", spec).Says("{key: tls.crt, type: certificate, from: tls.key", "{key: tls.key, type: privateKey")
-	f.Run("apply", "-f", spec).Expect(1).Says("blocked")
+	f := harness.NewSite(t)
+	f.Declare("- {name: web, type: kubernetes.io/tls, data: [{key: tls.crt}, {key: tls.key}]}")
+	f.Do("validate").Says("{key: tls.crt, type: certificate, from: tls.key", "{key: tls.key, type: privateKey")
+	f.Try("apply").Expect(1).Says("blocked")
 	certificate, key := foreignPair(t, f, "FALSE")
 	secret := harness.NewSecret("web", map[string]string{"tls.crt": certificate, "tls.key": key})
 	secret.Type = "kubernetes.io/tls"
 	f.Create(secret)
-	f.OK("apply", "-f", spec)
-	f.Run("rotate", "-f", spec, "web").Expect(1)
+	f.Do("apply")
+	f.Try("rotate", "web").Expect(1)
 	if f.Value("web", "tls.crt") != certificate || f.Value("web", "tls.key") != key {
 		t.Error("the adopted pair changed")
 	}

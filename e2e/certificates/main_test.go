@@ -18,7 +18,7 @@ func recipe(t *testing.T, name string) string {
 }
 
 // openssl runs in the fixture's folder.
-func openssl(t *testing.T, f *harness.Fixture, args ...string) harness.Result {
+func openssl(t *testing.T, f *harness.Site, args ...string) harness.Result {
 	t.Helper()
 	c := harness.Offline(t, args...)
 	c.Path, c.Dir = harness.MustTool(t, "openssl"), f.Dir
@@ -26,12 +26,12 @@ func openssl(t *testing.T, f *harness.Fixture, args ...string) harness.Result {
 }
 
 // verify checks the tls.crt of a Secret against its ca.crt.
-func verify(t *testing.T, f *harness.Fixture, name string, options ...string) harness.Result {
+func verify(t *testing.T, f *harness.Site, name string, options ...string) harness.Result {
 	t.Helper()
 	return verifyChain(t, f, f.Value(name, "tls.crt"), f.Value(name, "ca.crt"), options...)
 }
 
-func verifyChain(t *testing.T, f *harness.Fixture, chain, bundle string, options ...string) harness.Result {
+func verifyChain(t *testing.T, f *harness.Site, chain, bundle string, options ...string) harness.Result {
 	t.Helper()
 	chain, bundle = f.WriteFile("chain.pem", chain), f.WriteFile("bundle.pem", bundle)
 	args := append([]string{"verify", "-x509_strict", "-check_ss_sig", "-no-CApath", "-CAfile", bundle, "-untrusted", chain}, options...)
@@ -47,10 +47,4 @@ func firstCertificate(t *testing.T, text string) *x509.Certificate {
 	certificate, err := x509.ParseCertificate(block.Bytes)
 	harness.Must(t, err)
 	return certificate
-}
-
-// rests fails the test if plan or apply finds anything more to do.
-func rests(f *harness.Fixture, spec string) {
-	f.OK("plan", "--exit-code", "-f", spec)
-	f.ExpectNoWrites(func() { f.OK("apply", "-f", spec) })
 }

@@ -36,16 +36,16 @@ func TestOpenSSLStrictlyAcceptsEveryChainBeforeAndAfterNewKeys(t *testing.T) {
 	for _, kind := range []string{"algorithm: ecdsa", "format: sec1, size: 384", "algorithm: rsa, size: 2048", "algorithm: ed25519"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			f := harness.New(t)
-			spec := f.Spec(strings.ReplaceAll(chains, "KIND", kind))
+			f := harness.NewSite(t)
+			f.Declare(strings.ReplaceAll(chains, "KIND", kind))
 			for _, command := range [][]string{{"apply"}, {"rotate", "intermediate"}, {"rotate", "root"}} {
-				f.OK(append(command, "-f", spec)...)
+				f.Do(command[0], command[1:]...)
 				verify(t, f, "root").Expect(0)
 				verify(t, f, "intermediate").Expect(0)
 				verify(t, f, "alone", "-purpose", "sslserver", "-verify_hostname", "alone").Expect(0)
 				verify(t, f, "leaf", "-purpose", "sslserver", "-verify_hostname", "a.shop.svc", "-verify_ip", "::1").Expect(0)
 				verify(t, f, "leaf", "-purpose", "sslclient").Expect(0)
-				rests(f, spec)
+				f.ExpectSettled()
 			}
 			verify(t, f, "leaf", "-verify_hostname", "other.svc").Expect(2)
 		})
@@ -54,7 +54,7 @@ func TestOpenSSLStrictlyAcceptsEveryChainBeforeAndAfterNewKeys(t *testing.T) {
 
 func TestOpenSSLAcceptsTheRecipesForTheirOwnUsageOnly(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	f.OK("apply", "-f", f.Spec(recipe(t, "mutual-tls.yaml")), "-f", f.Spec(recipe(t, "linkerd.yaml")))
 	verify(t, f, "orders.server", "-purpose", "sslserver", "-verify_hostname", "orders.shop.svc").Expect(0)
 	verify(t, f, "orders.client", "-purpose", "sslclient").Expect(0)
@@ -63,7 +63,7 @@ func TestOpenSSLAcceptsTheRecipesForTheirOwnUsageOnly(t *testing.T) {
 }
 
 // foreignPair has OpenSSL make a self-signed certificate and its key.
-func foreignPair(t *testing.T, f *harness.Fixture, isCA string) (certificate, key string) {
+func foreignPair(t *testing.T, f *harness.Site, isCA string) (certificate, key string) {
 	t.Helper()
 	openssl(t, f, "req", "-x509", "-config", f.WriteFile("empty.cnf", ""), "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
 		"-subj", "/C=DE/O=Acme/CN=corp", "-days", "300", "-keyout", "made.key", "-out", "made.crt", "-addext", "subjectKeyIdentifier=hash",
@@ -81,21 +81,21 @@ const leafOfCorp = `
 
 func TestACAFromOpenSSLIsAdoptedAndThenRenewedWithNoNewLeaf(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	certificate, key := foreignPair(t, f, "TRUE")
 	f.Create(harness.NewSecret("corp", map[string]string{"tls.crt": certificate, "tls.key": key}))
 	spec := func(fields string) string {
-		return f.Spec("- {name: corp, data: [{key: tls.key, type: privateKey, algorithm: ecdsa}, {key: tls.crt, type: certificate, from: tls.key, isCA: true" + fields + "}]}" + leafOfCorp)
+		return "- {name: corp, data: [{key: tls.key, type: privateKey, algorithm: ecdsa}, {key: tls.crt, type: certificate, from: tls.key, isCA: true" + fields + "}]}" + leafOfCorp
 	}
-	f.OK("apply", "-f", spec(""))
+	f.Apply(spec(""))
 	if f.Value("corp", "tls.crt") != certificate {
 		t.Fatal("the adopted certificate was replaced")
 	}
 	leaf, due := f.Value("leaf", "tls.crt"), spec(", renewBefore: 400d")
-	f.OK("apply", "-f", due)
+	f.Apply(due)
 	if renewed := f.Value("corp", "tls.crt"); renewed == certificate || f.Value("leaf", "ca.crt") != renewed || f.Value("leaf", "tls.crt") != leaf {
 		t.Error("the renewal did not change just the root and its bundle")
 	}
 	verify(t, f, "leaf").Expect(0)
-	rests(f, due)
+	f.ExpectSettled()
 }

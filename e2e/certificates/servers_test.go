@@ -34,20 +34,20 @@ const databaseCertificates = `
 
 func TestPostgreSQLIsVerifiedInFullThroughCAFrom(t *testing.T) {
 	t.Parallel()
-	ctx, f := t.Context(), harness.New(t)
+	ctx, f := t.Context(), harness.NewSite(t)
 	server, err := postgres.Start(ctx)
 	harness.Must(t, err)
 	t.Cleanup(server.Stop)
 	harness.Must(t, server.Exec(ctx, "CREATE ROLE shop LOGIN PASSWORD 'first'; CREATE ROLE owner LOGIN SUPERUSER PASSWORD 'owner'"))
 	f.Create(harness.NewSecret("shop", map[string]string{"password": "first"}))
-	spec := f.Spec(databaseCertificates + fmt.Sprintf(`
+	f.Declare(databaseCertificates + fmt.Sprintf(`
 - name: shop
   data: [{key: password}]
   rotation:
     target:
       postgres: {host: 127.0.0.1, port: %d, database: postgres, user: shop, passwordKey: password, sslmode: verify-full, caFrom: db.tls/ca.crt}`, server.Port))
 	f.OK("apply", "-f", f.Spec(databaseCertificates))
-	f.Run("verify", "-f", spec).Expect(1).Says("certificate")
+	f.Try("verify").Expect(1).Says("certificate")
 
 	owner, err := server.Connect(ctx, "owner", "owner")
 	harness.Must(t, err)
@@ -59,12 +59,12 @@ func TestPostgreSQLIsVerifiedInFullThroughCAFrom(t *testing.T) {
 	}
 	harness.Must(t, server.Exec(ctx, "SELECT pg_reload_conf()"))
 	harness.Eventually(t, func() error {
-		if result := f.Run("verify", "-f", spec); result.Code != 0 {
+		if result := f.Try("verify"); result.Code != 0 {
 			return fmt.Errorf("%s", result)
 		}
 		return nil
 	})
-	f.OK("rotate", "-f", spec, "shop")
+	f.Do("rotate", "shop")
 	if password := f.Value("shop", "password"); password == "first" || server.Psql(ctx, "shop", password) != nil {
 		t.Error("the server did not learn a new password")
 	}
@@ -96,7 +96,7 @@ func startWebhook(t *testing.T, certificate, key string) int32 {
 
 func TestTheAPIServerCallsAWebhookWithTheRecipesCertificate(t *testing.T) {
 	t.Parallel()
-	ctx, f := t.Context(), harness.New(t)
+	ctx, f := t.Context(), harness.NewSite(t)
 	f.OK("apply", "-f", f.Spec(strings.ReplaceAll(recipe(t, "webhook.yaml"), "policy.policy.svc", "policy."+f.Namespace+".svc")))
 	port := startWebhook(t, f.Value("policy.webhook", "tls.crt"), f.Value("policy.webhook", "tls.key"))
 	_, err := f.Admin.CoreV1().Services(f.Namespace).Create(ctx, &corev1.Service{

@@ -36,7 +36,7 @@ func TestEachStepOfAReplacementWorksWithTheStepBefore(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := harness.New(t)
+			f := harness.NewSite(t)
 			f.GrantEverywhere(harness.Rule("", "pods", "list"))
 			f.OK("apply", "-f", f.Spec(text))
 			first, spec := f.Values("leaf"), f.Spec(strings.NewReplacer("generation: 0", "generation: 1", "first", "second").Replace(text))

@@ -13,7 +13,7 @@ import (
 )
 
 // removeNamespace does the namespace controller's work too, so that the name is free again.
-func removeNamespace(t *testing.T, f *harness.Fixture) {
+func removeNamespace(t *testing.T, f *harness.Site) {
 	t.Helper()
 	ctx, namespaces := context.WithoutCancel(t.Context()), f.Admin.CoreV1().Namespaces()
 	harness.Must(t, f.Secrets().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
@@ -26,7 +26,7 @@ func removeNamespace(t *testing.T, f *harness.Fixture) {
 }
 
 // terminate starts deleting the namespace, and waits until admission knows.
-func terminate(t *testing.T, f *harness.Fixture) {
+func terminate(t *testing.T, f *harness.Site) {
 	t.Helper()
 	harness.Must(t, f.Admin.CoreV1().Namespaces().Delete(t.Context(), f.Namespace, metav1.DeleteOptions{}))
 	harness.Eventually(t, func() error {
@@ -37,7 +37,7 @@ func terminate(t *testing.T, f *harness.Fixture) {
 	})
 }
 
-func kubeconfigFor(t *testing.T, f *harness.Fixture, url, token string) string {
+func kubeconfigFor(t *testing.T, f *harness.Site, url, token string) string {
 	t.Helper()
 	path, err := f.Cluster.WriteKubeconfig(url, token)
 	harness.Must(t, err)
@@ -45,29 +45,29 @@ func kubeconfigFor(t *testing.T, f *harness.Fixture, url, token string) string {
 }
 
 var clusterTrouble = map[string]struct {
-	arrange       func(*testing.T, *harness.Fixture, *harness.Command)
+	arrange       func(*testing.T, *harness.Site, *harness.Command)
 	cause, remedy string
 }{
-	"a missing namespace": {func(_ *testing.T, f *harness.Fixture, c *harness.Command) {
+	"a missing namespace": {func(_ *testing.T, f *harness.Site, c *harness.Command) {
 		f.GrantEverywhere(harness.DefaultRules()...)
 		c.Namespace = "absent"
 	}, `"absent" does not exist`, "kubectl create namespace"},
-	"a missing namespace, and so no Role": {func(_ *testing.T, _ *harness.Fixture, c *harness.Command) {
+	"a missing namespace, and so no Role": {func(_ *testing.T, _ *harness.Site, c *harness.Command) {
 		c.Namespace = "absent"
 	}, "forbidden", `namespace "absent" exists`},
-	"a terminating namespace": {func(t *testing.T, f *harness.Fixture, _ *harness.Command) {
+	"a terminating namespace": {func(t *testing.T, f *harness.Site, _ *harness.Command) {
 		terminate(t, f)
 	}, "being deleted", "create it again"},
-	"refused credentials": {func(t *testing.T, f *harness.Fixture, c *harness.Command) {
+	"refused credentials": {func(t *testing.T, f *harness.Site, c *harness.Command) {
 		c.Kubeconfig = kubeconfigFor(t, f, f.Cluster.URL, "not-a-token")
 	}, "refused the credentials", "--kubeconfig"},
-	"no right to list": {func(_ *testing.T, f *harness.Fixture, c *harness.Command) {
+	"no right to list": {func(_ *testing.T, f *harness.Site, c *harness.Command) {
 		c.As(f.NewUser())
 	}, "cannot list", "Role"},
-	"no right to create": {func(_ *testing.T, f *harness.Fixture, c *harness.Command) {
+	"no right to create": {func(_ *testing.T, f *harness.Site, c *harness.Command) {
 		c.As(f.NewUser(harness.Rule("", "secrets", "get", "list")))
 	}, "cannot create", "Role"},
-	"an unreachable server": {func(_ *testing.T, f *harness.Fixture, c *harness.Command) {
+	"an unreachable server": {func(_ *testing.T, f *harness.Site, c *harness.Command) {
 		proxy := f.Proxy(func(*harness.Exchange) {})
 		proxy.Close()
 		c.Via(proxy).Args = append(c.Args, "--timeout", "5s")
@@ -91,7 +91,7 @@ func TestTroubleWithTheClusterGivesOneMessageWithCauseAndRemedy(t *testing.T) {
 			if strings.Count(r.Output(), "\n") != 1 {
 				t.Errorf("want one line from: %s", r)
 			}
-			equal(t, "Secrets", len(f.List()), 0)
+			harness.Equal(t, "Secrets", len(f.List()), 0)
 		})
 	}
 }
@@ -122,7 +122,7 @@ func TestAFailedReadIsNeverTakenForAnAbsentSecret(t *testing.T) {
 
 func TestASecretThatIsRefusedHoldsUpOnlyThoseDerivedFromIt(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`
+	f.Declare(`
 - {name: app, data: [{key: password}]}
 - {name: derived, data: [{key: url, template: '{{ key "app/password" }}@db'}]}
 - {name: unrelated, data: [{key: password}]}`)
@@ -132,10 +132,10 @@ func TestASecretThatIsRefusedHoldsUpOnlyThoseDerivedFromIt(t *testing.T) {
 		}
 	})
 
-	pass := f.Command("apply", "-o", "json", "-f", spec).Via(proxy).Run().Expect(1).Pass()
+	pass := f.WithSpec("apply", "-o", "json").Via(proxy).Run().Expect(1).Pass()
 
 	reports(t, pass, "app", "failed")
-	equal(t, "values", published(f), map[string]string{"unrelated/password": f.Value("unrelated", "password")})
-	f.OK("apply", "-f", spec)
-	equal(t, "url", f.Value("derived", "url"), f.Value("app", "password")+"@db")
+	harness.Equal(t, "values", published(f), map[string]string{"unrelated/password": f.Value("unrelated", "password")})
+	f.Do("apply")
+	harness.Equal(t, "url", f.Value("derived", "url"), f.Value("app", "password")+"@db")
 }

@@ -10,19 +10,20 @@ import (
 )
 
 // withAndWithoutRotation runs a test with the shortest spec, and with one that has a schedule.
-func withAndWithoutRotation(t *testing.T, test func(t *testing.T, f *harness.Fixture, spec string)) {
+func withAndWithoutRotation(t *testing.T, test func(t *testing.T, f *harness.Site)) {
 	t.Helper()
 	t.Parallel()
 	for name, rotation := range map[string]string{"plain": "", "with a rotation": "rotation: {every: 90d}, "} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
-			test(t, f, f.Spec(`[{name: app, `+rotation+`data: [{key: password}, {key: token}, {key: url, template: "u:{{ .password }}"}]}]`))
+			f.Declare(`[{name: app, ` + rotation + `data: [{key: password}, {key: token}, {key: url, template: "u:{{ .password }}"}]}]`)
+			test(t, f)
 		})
 	}
 }
 
 func TestAdoptionKeepsValuesOtherKeysAndOtherMetadata(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
 		theirs := harness.NewSecret("app", map[string]string{"password": "short \xff\n", "other": "not in the spec", "blank": ""})
 		theirs.Type = "example.com/custom"
 		theirs.Labels = map[string]string{"team": "web"}
@@ -31,7 +32,7 @@ func TestAdoptionKeepsValuesOtherKeysAndOtherMetadata(t *testing.T) {
 		theirs.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "not-a-controller", UID: "1"}}
 		before := f.Create(theirs)
 
-		reports(t, apply(t, f, spec), "app", "adopted")
+		reports(t, apply(f), "app", "adopted")
 
 		want := before.DeepCopy()
 		after := f.Secret("app")
@@ -39,84 +40,84 @@ func TestAdoptionKeepsValuesOtherKeysAndOtherMetadata(t *testing.T) {
 		want.Labels[harness.OwnerLabel] = "default"
 		want.Annotations[harness.StateAnnotation] = after.Annotations[harness.StateAnnotation]
 		want.Data["token"], want.Data["url"] = []byte(f.Value("app", "token")), []byte("u:short \xff\n")
-		equal(t, "the adopted Secret", after, want)
-		isSettled(t, f, spec)
+		harness.Equal(t, "the adopted Secret", after, want)
+		f.ExpectSettled()
 	})
 }
 
 func TestASecretWithNoKeysIsFilled(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
 		uid := f.Create(harness.NewSecret("app", nil)).UID
-		f.OK("apply", "-f", spec)
-		equal(t, "url", f.Value("app", "url"), "u:"+f.Value("app", "password"))
-		equal(t, "uid", f.Secret("app").UID, uid)
+		f.Do("apply")
+		harness.Equal(t, "url", f.Value("app", "url"), "u:"+f.Value("app", "password"))
+		harness.Equal(t, "uid", f.Secret("app").UID, uid)
 	})
 }
 
 func TestAHandEditIsKeptAndDerivedKeysFollowIt(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
-		f.OK("apply", "-f", spec)
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
+		f.Do("apply")
 		token := f.Value("app", "token")
-		editValue(f, "app", "password", "typed-by-hand")
+		f.EditValue("app", "password", "typed-by-hand")
 
-		f.OK("apply", "-f", spec)
+		f.Do("apply")
 
-		equal(t, "values", f.Values("app"), map[string]string{"password": "typed-by-hand", "token": token, "url": "u:typed-by-hand"})
-		isSettled(t, f, spec)
+		harness.Equal(t, "values", f.Values("app"), map[string]string{"password": "typed-by-hand", "token": token, "url": "u:typed-by-hand"})
+		f.ExpectSettled()
 	})
 }
 
 func TestLosingItsMarksCostsASecretNoValue(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
-		f.OK("apply", "-f", spec)
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
+		f.Do("apply")
 		want := f.Values("app")
 		f.Edit("app", func(s *corev1.Secret) { s.Labels, s.Annotations = nil, nil })
-		f.OK("apply", "-f", spec)
-		equal(t, "values", f.Values("app"), want)
-		isSettled(t, f, spec)
+		f.Do("apply")
+		harness.Equal(t, "values", f.Values("app"), want)
+		f.ExpectSettled()
 	})
 }
 
 func TestWhatIsDeletedComesBackAsItWas(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
-		f.OK("apply", "-f", spec)
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
+		f.Do("apply")
 		before := f.Values("app")
 		f.Edit("app", func(s *corev1.Secret) { delete(s.Data, "token") })
-		reports(t, apply(t, f, spec), "app", "restored")
-		equal(t, "after the deletion of a key", f.Values("app"), before)
+		reports(t, apply(f), "app", "restored")
+		harness.Equal(t, "after the deletion of a key", f.Values("app"), before)
 
 		f.Delete("app")
-		f.OK("apply", "-f", spec).Says("restored", "`rotate` is the way to a new one")
-		equal(t, "after the deletion of the Secret", f.Values("app"), before)
+		f.Do("apply").Says("restored", "`rotate` is the way to a new one")
+		harness.Equal(t, "after the deletion of the Secret", f.Values("app"), before)
 	})
 }
 
 func TestADeletedCompanionIsMadeAgainFromTheSecret(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, rotatingApp)
-	f.OK("rotate", "-f", spec, "app")
+	f.Apply(rotatingApp)
+	f.Do("rotate", "app")
 	want := f.Value("app", "password")
 	f.Delete(harness.CompanionName("app"))
 
-	f.OK("apply", "-f", spec)
+	f.Do("apply")
 
-	equal(t, "password", f.Value("app", "password"), want)
-	equal(t, "saved again", saved(f, "app", want), true)
-	isSettled(t, f, spec)
+	harness.Equal(t, "password", f.Value("app", "password"), want)
+	harness.Equal(t, "saved again", saved(f, "app", want), true)
+	f.ExpectSettled()
 }
 
 func TestAValueThatTheSpecDisplacesIsSavedFirst(t *testing.T) {
 	f := setUp(t)
 	f.Create(harness.NewSecret("theirs", map[string]string{"user": "adopted"}))
-	seed(t, f, plainApp)
+	f.Apply(plainApp)
 	generated := f.Value("app", "password")
 
-	spec := seed(t, f, `
+	f.Apply(`
 - {name: app, data: [{key: password, value: literal}]}
 - {name: theirs, data: [{key: user, template: '{{ key "app/password" }}'}]}`)
 
-	equal(t, "values", published(f), map[string]string{"app/password": "literal", "theirs/user": "literal"})
-	equal(t, "the generated value is saved", saved(f, "app", generated), true)
-	equal(t, "the adopted value is saved", saved(f, "theirs", "adopted"), true)
-	isSettled(t, f, spec)
+	harness.Equal(t, "values", published(f), map[string]string{"app/password": "literal", "theirs/user": "literal"})
+	harness.Equal(t, "the generated value is saved", saved(f, "app", generated), true)
+	harness.Equal(t, "the adopted value is saved", saved(f, "theirs", "adopted"), true)
+	f.ExpectSettled()
 }

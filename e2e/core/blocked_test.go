@@ -37,18 +37,18 @@ func TestASecretThatCannotBeOursIsBlockedWhileOthersGoAhead(t *testing.T) {
 			theirs := harness.NewSecret("app", map[string]string{"other": "theirs"})
 			arrange(theirs)
 			before := f.Create(theirs)
-			spec := f.Spec(`
+			f.Declare(`
 - {name: app, type: Opaque, rotation: {every: 90d}, data: [{key: password}]}
 - {name: derived, data: [{key: url, template: '{{ key "app/password" }}@db'}]}
 - {name: unrelated, data: [{key: password}]}`)
 
-			isBlocked(t, f.Run("plan", "-o", "json", "-f", spec).Expect(1).Pass(), "app", reason)
-			isBlocked(t, f.Run("apply", "-o", "json", "-f", spec).Expect(1).Pass(), "app", reason)
-			f.Run("rotate", "-f", spec, "app").Expect(1)
+			isBlocked(t, f.Try("plan", "-o", "json").Expect(1).Pass(), "app", reason)
+			isBlocked(t, f.Try("apply", "-o", "json").Expect(1).Pass(), "app", reason)
+			f.Try("rotate", "app").Expect(1)
 
-			equal(t, "the blocked Secret", f.Secret("app"), before)
-			equal(t, "values", published(f), map[string]string{"app/other": "theirs", "unrelated/password": f.Value("unrelated", "password")})
-			equal(t, "it has a companion", f.Exists(harness.CompanionName("app")), reason == "immutable")
+			harness.Equal(t, "the blocked Secret", f.Secret("app"), before)
+			harness.Equal(t, "values", published(f), map[string]string{"app/other": "theirs", "unrelated/password": f.Value("unrelated", "password")})
+			harness.Equal(t, "it has a companion", f.Exists(harness.CompanionName("app")), reason == "immutable")
 		})
 	}
 }
@@ -68,40 +68,40 @@ func TestADamagedOrNewerCompanionBlocksItsSecretAndIsNeverOverwritten(t *testing
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
 			f.Grant(mayDelete)
-			seed(t, f, rotatingApp)
+			f.Apply(rotatingApp)
 			companion := harness.CompanionName("app")
 			f.Edit(companion, c.damage)
 			before := []*corev1.Secret{f.Secret("app"), f.Secret(companion)}
 			other := f.Spec(`[{name: other, data: [{key: password}]}]`)
-			spec := f.Spec(rotatingApp)
+			f.Declare(rotatingApp)
 
-			isBlocked(t, f.Run("apply", "-o", "json", "-f", spec, "-f", other).Expect(1).Pass(), "app", c.reason)
-			f.Run("rotate", "--force", "-f", spec, "app").Expect(1)
-			f.Run("rollback", "-f", spec, "app", "--to", "1").Expect(1)
-			f.Command("set", "-f", spec, "app", "password").Input("a-value-of-my-own").Run().Expect(1)
+			isBlocked(t, f.Try("apply", "-o", "json", "-f", other).Expect(1).Pass(), "app", c.reason)
+			f.Try("rotate", "--force", "app").Expect(1)
+			f.Try("rollback", "app", "--to", "1").Expect(1)
+			f.Set("app", "password", "a-value-of-my-own").Expect(1)
 			f.Run("history", "app").Expect(1)
 			f.Run("prune", "--yes", "-f", other).Expect(1)
 
-			equal(t, "the Secret and its companion", []*corev1.Secret{f.Secret("app"), f.Secret(companion)}, before)
-			equal(t, "the other Secret exists", f.Exists("other"), true)
+			harness.Equal(t, "the Secret and its companion", []*corev1.Secret{f.Secret("app"), f.Secret(companion)}, before)
+			harness.Equal(t, "the other Secret exists", f.Exists("other"), true)
 
 			f.Delete("app")
-			f.Run("apply", "-f", spec).Expect(1)
-			equal(t, "a new value was made up", f.Exists("app"), false)
+			f.Try("apply").Expect(1)
+			harness.Equal(t, "a new value was made up", f.Exists("app"), false)
 		})
 	}
 }
 
 func TestACompanionOlderThanItsSecretBlocksInsteadOfUndoingARotation(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, rotatingApp)
+	f.Apply(rotatingApp)
 	companion := harness.CompanionName("app")
 	old := f.Secret(companion).Data
-	f.OK("rotate", "-f", spec, "app")
+	f.Do("rotate", "app")
 	f.Edit(companion, func(s *corev1.Secret) { s.Data = old })
 	before := f.Secret("app")
 
-	isBlocked(t, f.Run("apply", "-o", "json", "-f", spec).Expect(1).Pass(), "app", "companion")
+	isBlocked(t, f.Try("apply", "-o", "json").Expect(1).Pass(), "app", "companion")
 
-	equal(t, "the Secret", f.Secret("app"), before)
+	harness.Equal(t, "the Secret", f.Secret("app"), before)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
-func events(t *testing.T, f *harness.Fixture) []corev1.Event {
+func events(t *testing.T, f *harness.Site) []corev1.Event {
 	t.Helper()
 	list, err := f.Admin.CoreV1().Events(f.Namespace).List(t.Context(), metav1.ListOptions{})
 	harness.Must(t, err)
@@ -18,23 +18,23 @@ func events(t *testing.T, f *harness.Fixture) []corev1.Event {
 }
 
 // causeEachEvent rotates, sets, rolls back and puts back "app".
-func causeEachEvent(t *testing.T, f *harness.Fixture, spec string) {
+func causeEachEvent(t *testing.T, f *harness.Site) {
 	t.Helper()
-	f.OK("rotate", "-f", spec, "app")
-	f.Command("set", "-f", spec, "app", "password").Input("a-value-of-my-own").Run().Expect(0)
-	f.OK("rollback", "-f", spec, "app", "--to", "1")
+	f.Do("rotate", "app")
+	f.Set("app", "password", "a-value-of-my-own").Expect(0)
+	f.Do("rollback", "app", "--to", "1")
 	f.Delete("app")
-	f.OK("apply", "-f", spec)
+	f.Do("apply")
 }
 
 func TestEachChangeOfAValuePostsOneEventOnItsSecret(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, rotatingApp)
-	f.OK("apply", "-f", spec)
-	equal(t, "Events after creating and an idle pass", len(events(t, f)), 0)
+	f.Apply(rotatingApp)
+	f.Do("apply")
+	harness.Equal(t, "Events after creating and an idle pass", len(events(t, f)), 0)
 	firstUID := f.Secret("app").UID
 
-	causeEachEvent(t, f, spec)
+	causeEachEvent(t, f)
 
 	var reasons []string
 	for _, e := range events(t, f) {
@@ -44,21 +44,21 @@ func TestEachChangeOfAValuePostsOneEventOnItsSecret(t *testing.T) {
 			uid = f.Secret("app").UID
 		}
 		about := e.InvolvedObject
-		equal(t, e.Reason+" is about", []string{about.Kind, about.Name, string(about.UID)}, []string{"Secret", "app", string(uid)})
+		harness.Equal(t, e.Reason+" is about", []string{about.Kind, about.Name, string(about.UID)}, []string{"Secret", "app", string(uid)})
 	}
 	slices.Sort(reasons)
-	equal(t, "reasons", reasons, []string{"Restored", "RolledBack", "Rotated", "Set"})
+	harness.Equal(t, "reasons", reasons, []string{"Restored", "RolledBack", "Rotated", "Set"})
 }
 
 func TestLackingTheRightToPostEventsFailsNothing(t *testing.T) {
 	f := setUp(t)
 	f.User = f.NewUser(harness.Rule("", "secrets", "get", "list", "create", "update"))
-	spec := seed(t, f, rotatingApp)
+	f.Apply(rotatingApp)
 	want := f.Value("app", "password")
 
-	requests := f.Audit(func() { causeEachEvent(t, f, spec) })
+	requests := f.Audit(func() { causeEachEvent(t, f) })
 
-	equal(t, "password", f.Value("app", "password"), want)
+	harness.Equal(t, "password", f.Value("app", "password"), want)
 	if posts := requests.On("events"); len(posts) == 0 || len(posts.Succeeded()) > 0 {
 		t.Errorf("want only refused Events, got %v", posts)
 	}

@@ -13,7 +13,7 @@ import (
 
 // interrupted runs a command, and has someone else act between its reading
 // "app" and its first write to it.
-func interrupted(t *testing.T, f *harness.Fixture, act func(context.Context) error, args ...string) harness.Result {
+func interrupted(t *testing.T, f *harness.Site, act func(context.Context) error, command string, args ...string) harness.Result {
 	t.Helper()
 	var once sync.Once
 	proxy := f.Proxy(func(x *harness.Exchange) {
@@ -25,16 +25,16 @@ func interrupted(t *testing.T, f *harness.Fixture, act func(context.Context) err
 			})
 		}
 	})
-	r := f.Command(args...).Via(proxy).Run()
+	r := f.WithSpec(command, args...).Via(proxy).Run()
 	once.Do(func() { t.Errorf("no write to interrupt in: %s", r) })
 	return r
 }
 
-func deleteApp(f *harness.Fixture) func(context.Context) error {
+func deleteApp(f *harness.Site) func(context.Context) error {
 	return func(ctx context.Context) error { return f.Secrets().Delete(ctx, "app", metav1.DeleteOptions{}) }
 }
 
-func createApp(f *harness.Fixture, labels map[string]string) func(context.Context) error {
+func createApp(f *harness.Site, labels map[string]string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		s := harness.NewSecret("app", map[string]string{"password": "theirs"})
 		s.Labels = labels
@@ -43,57 +43,57 @@ func createApp(f *harness.Fixture, labels map[string]string) func(context.Contex
 	}
 }
 
-func replaceApp(f *harness.Fixture, labels map[string]string) func(context.Context) error {
+func replaceApp(f *harness.Site, labels map[string]string) func(context.Context) error {
 	return func(ctx context.Context) error { return errors.Join(deleteApp(f)(ctx), createApp(f, labels)(ctx)) }
 }
 
 func TestASecretCreatedBetweenReadAndWriteKeepsItsValue(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
-		interrupted(t, f, createApp(f, nil), "apply", "-f", spec).Expect(0)
-		equal(t, "values", f.Values("app"), map[string]string{"password": "theirs", "token": f.Value("app", "token"), "url": "u:theirs"})
-		isSettled(t, f, spec)
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
+		interrupted(t, f, createApp(f, nil), "apply").Expect(0)
+		harness.Equal(t, "values", f.Values("app"), map[string]string{"password": "theirs", "token": f.Value("app", "token"), "url": "u:theirs"})
+		f.ExpectSettled()
 	})
 }
 
 func TestASecretReplacedBetweenReadAndWriteIsDecidedAgain(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
 		f.Create(harness.NewSecret("app", map[string]string{"password": "first", "stale": "gone with the first"}))
-		interrupted(t, f, replaceApp(f, nil), "apply", "-f", spec).Expect(0)
-		equal(t, "values", f.Values("app"), map[string]string{"password": "theirs", "token": f.Value("app", "token"), "url": "u:theirs"})
-		isSettled(t, f, spec)
+		interrupted(t, f, replaceApp(f, nil), "apply").Expect(0)
+		harness.Equal(t, "values", f.Values("app"), map[string]string{"password": "theirs", "token": f.Value("app", "token"), "url": "u:theirs"})
+		f.ExpectSettled()
 	})
 }
 
 func TestASecretTakenByAnotherOwnerBetweenReadAndWriteIsLeftAlone(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
 		f.Create(harness.NewSecret("app", map[string]string{"password": "first"}))
-		interrupted(t, f, replaceApp(f, map[string]string{harness.OwnerLabel: "other-team"}), "apply", "-f", spec).Expect(1).Says("other-team")
-		equal(t, "values", f.Values("app"), map[string]string{"password": "theirs"})
+		interrupted(t, f, replaceApp(f, map[string]string{harness.OwnerLabel: "other-team"}), "apply").Expect(1).Says("other-team")
+		harness.Equal(t, "values", f.Values("app"), map[string]string{"password": "theirs"})
 	})
 }
 
 func TestASecretDeletedBetweenReadAndWriteIsMadeWhole(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
 		f.Create(harness.NewSecret("app", map[string]string{"password": "first", "undeclared": "theirs"}))
-		interrupted(t, f, deleteApp(f), "apply", "-f", spec).Expect(0)
-		equal(t, "values", f.Values("app"), map[string]string{"password": "first", "undeclared": "theirs", "token": f.Value("app", "token"), "url": "u:first"})
-		isSettled(t, f, spec)
+		interrupted(t, f, deleteApp(f), "apply").Expect(0)
+		harness.Equal(t, "values", f.Values("app"), map[string]string{"password": "first", "undeclared": "theirs", "token": f.Value("app", "token"), "url": "u:first"})
+		f.ExpectSettled()
 	})
 }
 
 func TestAValueWrittenDuringARotationIsNotLost(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, rotatingApp)
+	f.Apply(rotatingApp)
 	old := f.Value("app", "password")
-	interrupted(t, f, replaceApp(f, nil), "rotate", "-f", spec, "app").Expect(0)
-	equal(t, "the old value is saved", saved(f, "app", old), true)
-	equal(t, "their value is saved", saved(f, "app", "theirs"), true)
-	isSettled(t, f, spec)
+	interrupted(t, f, replaceApp(f, nil), "rotate", "app").Expect(0)
+	harness.Equal(t, "the old value is saved", saved(f, "app", old), true)
+	harness.Equal(t, "their value is saved", saved(f, "app", "theirs"), true)
+	f.ExpectSettled()
 }
 
 func TestARotationWhoseRepliesAreLostHappensOnce(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, rotatingApp)
+	f.Apply(rotatingApp)
 	var lost sync.Map
 	proxy := f.Proxy(func(x *harness.Exchange) {
 		if x.IsWrite() && x.Resource == "secrets" {
@@ -104,15 +104,15 @@ func TestARotationWhoseRepliesAreLostHappensOnce(t *testing.T) {
 		}
 	})
 
-	states := watch(t, f, func() { f.Command("rotate", "-f", spec, "app").Via(proxy).Run().Expect(0) })
+	states := watch(t, f, func() { f.WithSpec("rotate", "app").Via(proxy).Run().Expect(0) })
 
-	equal(t, "passwords", len(states.distinct("app", "password")), 2)
-	equal(t, "versions", versions(f, "app"), []int{1, 2})
+	harness.Equal(t, "passwords", len(states.distinct("app", "password")), 2)
+	harness.Equal(t, "versions", versions(f, "app"), []int{1, 2})
 }
 
 func TestTheNextRunFinishesARotationThatWasKilledHalfWay(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, rotatingApp)
+	f.Apply(rotatingApp)
 	old := f.Value("app", "password")
 	started := make(chan *harness.Running, 1)
 	proxy := f.Proxy(func(x *harness.Exchange) {
@@ -121,14 +121,14 @@ func TestTheNextRunFinishesARotationThatWasKilledHalfWay(t *testing.T) {
 			x.Reset()
 		}
 	})
-	run := f.Command("rotate", "-f", spec, "app").Via(proxy).Start()
+	run := f.WithSpec("rotate", "app").Via(proxy).Start()
 	started <- run
 	run.Wait().Expect(-1)
-	equal(t, "password after the kill", f.Value("app", "password"), old)
+	harness.Equal(t, "password after the kill", f.Value("app", "password"), old)
 
-	f.OK("apply", "-f", spec)
+	f.Do("apply")
 
 	differs(t, "password", f.Value("app", "password"), old)
-	equal(t, "previous", previous(f, "app", "password"), old)
-	equal(t, "versions", versions(f, "app"), []int{1, 2})
+	harness.Equal(t, "previous", previous(f, "app", "password"), old)
+	harness.Equal(t, "versions", versions(f, "app"), []int{1, 2})
 }

@@ -11,31 +11,31 @@ import (
 func TestAnIrreplaceableKeySurvivesRotateAllDeletionAndPrune(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	spec := seed(t, f, `[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
+	f.Apply(`[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
 	before := f.Values("app")
 	survives := func(what string) {
 		t.Helper()
-		equal(t, "the key after "+what, f.Value("app", "key"), before["key"])
+		harness.Equal(t, "the key after "+what, f.Value("app", "key"), before["key"])
 	}
 
-	f.OK("rotate", "-f", spec, "--all")
+	f.Do("rotate", "--all")
 	differs(t, "password", f.Value("app", "password"), before["password"])
 	survives("rotate --all")
 
-	f.Run("rotate", "-f", spec, "--all", "--force")
+	f.Try("rotate", "--all", "--force")
 	survives("rotate --all --force")
 
-	f.Run("rotate", "-f", spec, "app", "key").Expect(1).Says("--force")
+	f.Try("rotate", "app", "key").Expect(1).Says("--force")
 	survives("being named without --force")
 
-	f.Command("set", "-f", spec, "app", "key").Input("a-value-of-my-own").Run().Expect(1).Says("--force")
+	f.Set("app", "key", "a-value-of-my-own").Expect(1).Says("--force")
 	survives("set")
 
 	f.Run("apply", "-f", f.Spec(`[{name: app, data: [{key: password}, {key: key, value: literal}]}]`)).Expect(1).Says("irreplaceable")
 	survives("being declared a literal")
 
 	f.Delete("app")
-	f.OK("apply", "-f", spec)
+	f.Do("apply")
 	survives("deletion")
 
 	f.Run("prune", "--yes", "-f", f.Spec(plainApp)).Expect(1).Says("irreplaceable")
@@ -48,12 +48,12 @@ func TestAnIrreplaceableKeySurvivesRotateAllDeletionAndPrune(t *testing.T) {
 func TestAnIrreplaceableValueOutlivesForceAndKeep(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	spec := seed(t, f, `[{name: app, rotation: {every: 90d, keep: 1}, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
+	f.Apply(`[{name: app, rotation: {every: 90d, keep: 1}, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
 	first := f.Value("app", "key")
-	f.OK("rotate", "-f", spec, "app", "key", "--force")
+	f.Do("rotate", "app", "key", "--force")
 	second := f.Value("app", "key")
 	differs(t, "key", second, first)
-	f.OK("rotate", "-f", spec, "app", "key", "--force")
+	f.Do("rotate", "app", "key", "--force")
 	third := f.Value("app", "key")
 
 	smaller := f.Spec(`[{name: app, rotation: {every: 90d, keep: 1}, data: [{key: password}]}]`)
@@ -62,19 +62,19 @@ func TestAnIrreplaceableValueOutlivesForceAndKeep(t *testing.T) {
 		f.OK("rotate", "-f", smaller, "app")
 	}
 
-	equal(t, "keys", len(f.Values("app")), 1)
+	harness.Equal(t, "keys", len(f.Values("app")), 1)
 	for _, value := range []string{first, second, third} {
-		equal(t, "saved", saved(f, "app", value), true)
+		harness.Equal(t, "saved", saved(f, "app", value), true)
 	}
 }
 
 func TestAnIrreplaceableKeyThatIsKnownToBeLostIsNotMadeAnew(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, `[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
+	f.Apply(`[{name: app, data: [{key: password}, {key: key, irreplaceable: true}]}]`)
 	f.Delete(harness.CompanionName("app"))
 	f.Edit("app", func(s *corev1.Secret) { delete(s.Data, "key") })
 
-	isBlocked(t, f.Run("apply", "-o", "json", "-f", spec).Expect(1).Pass(), "app", "restore")
+	isBlocked(t, f.Try("apply", "-o", "json").Expect(1).Pass(), "app", "restore")
 
-	equal(t, "keys", len(f.Values("app")), 1)
+	harness.Equal(t, "keys", len(f.Values("app")), 1)
 }

@@ -31,13 +31,13 @@ func answered(t *testing.T, what string, err error, want int) {
 	}
 }
 
-func tryCreate(t *testing.T, f *harness.Fixture, s *corev1.Secret) error {
+func tryCreate(t *testing.T, f *harness.Site, s *corev1.Secret) error {
 	t.Helper()
 	_, err := f.Secrets().Create(t.Context(), s, metav1.CreateOptions{})
 	return err
 }
 
-func tryUpdate(t *testing.T, f *harness.Fixture, s *corev1.Secret) error {
+func tryUpdate(t *testing.T, f *harness.Site, s *corev1.Secret) error {
 	t.Helper()
 	_, err := f.Secrets().Update(t.Context(), s, metav1.UpdateOptions{})
 	return err
@@ -159,5 +159,5 @@ func TestKubernetesLimitsASecret(t *testing.T) {
 		_, err = f.Secrets().Create(t.Context(), c.bad, dryRun)
 		answered(t, what+", beyond", err, http.StatusUnprocessableEntity)
 	}
-	equal(t, "the data of a Secret with no keys is nil", f.Create(harness.NewSecret("empty", nil)).Data == nil, true)
+	harness.Equal(t, "the data of a Secret with no keys is nil", f.Create(harness.NewSecret("empty", nil)).Data == nil, true)
 }

@@ -55,7 +55,7 @@ func TestNoValueAppearsInAnyOutputOrMetadata(t *testing.T) {
 			run(2, "Kv3-supplied-Jm5", "set", "-f", spec, "app", "url")
 			run(0, "", "rotate", "-f", spec, "--all", "--dry-run")
 			run(0, "", "rotate", "-f", spec, "--all")
-			editValue(f, "app", "password", "Bh8-hand-edit-Tr2")
+			f.EditValue("app", "password", "Bh8-hand-edit-Tr2")
 			run(0, "", "status", "-f", spec)
 			run(0, "", "apply", "-f", spec)
 			run(0, "", "rollback", "-f", spec, "app", "--to", "3")

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -25,24 +24,15 @@ const (
 var mayDelete = harness.Rule("", "secrets", "delete")
 
 // setUp runs the test in parallel, in a namespace of its own.
-func setUp(t *testing.T) *harness.Fixture {
+func setUp(t *testing.T) *harness.Site {
 	t.Helper()
 	t.Parallel()
-	return harness.New(t)
-}
-
-// seed applies a spec and returns its path.
-func seed(t *testing.T, f *harness.Fixture, text string) string {
-	t.Helper()
-	spec := f.Spec(text)
-	f.OK("apply", "-f", spec)
-	return spec
+	return harness.NewSite(t)
 }
 
 // apply runs a pass that must succeed, and returns its report.
-func apply(t *testing.T, f *harness.Fixture, spec string, flags ...string) harness.Pass {
-	t.Helper()
-	return f.OK(append([]string{"apply", "-o", "json", "-f", spec}, flags...)...).Pass()
+func apply(f *harness.Site, flags ...string) harness.Pass {
+	return f.Do("apply", append(flags, "-o", "json")...).Pass()
 }
 
 func testdata(t *testing.T, name string) string {
@@ -50,13 +40,6 @@ func testdata(t *testing.T, name string) string {
 	path, err := filepath.Abs(filepath.Join("testdata", name))
 	harness.Must(t, err)
 	return path
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func differs(t *testing.T, what, got, old string) {
@@ -73,14 +56,8 @@ func reports(t *testing.T, pass harness.Pass, name, action string) {
 	}
 }
 
-// isSettled checks that one more pass succeeds and has nothing to do.
-func isSettled(t *testing.T, f *harness.Fixture, spec string) {
-	t.Helper()
-	f.ExpectNoWrites(func() { f.OK("apply", "-f", spec) })
-}
-
 // published returns every value that consumers can read, by SECRET/KEY.
-func published(f *harness.Fixture) map[string]string {
+func published(f *harness.Site) map[string]string {
 	values := map[string]string{}
 	for _, s := range publicSecrets(f) {
 		for key, value := range s.Data {
@@ -91,12 +68,12 @@ func published(f *harness.Fixture) map[string]string {
 }
 
 // publicSecrets leaves out the companions and the roster.
-func publicSecrets(f *harness.Fixture) []corev1.Secret {
+func publicSecrets(f *harness.Site) []corev1.Secret {
 	return slices.DeleteFunc(f.List(), func(s corev1.Secret) bool { return harness.IsInternal(&s) })
 }
 
 // saved reports whether a Secret's companion holds a value.
-func saved(f *harness.Fixture, name, value string) bool {
+func saved(f *harness.Site, name, value string) bool {
 	return holds(f.Secret(harness.CompanionName(name)), value)
 }
 
@@ -110,30 +87,17 @@ func holds(s *corev1.Secret, value string) bool {
 }
 
 // versions returns the numbers that `history` lists, in rising order.
-func versions(f *harness.Fixture, name string) []int {
-	type listing struct {
-		Versions []struct {
-			Number int `json:"number"`
-		} `json:"versions"`
-	}
+func versions(f *harness.Site, name string) []int {
 	var numbers []int
-	for _, v := range harness.JSON[listing](f.OK("history", "-o", "json", name)).Versions {
+	for _, v := range f.History(name).Versions {
 		numbers = append(numbers, v.Number)
 	}
 	slices.Sort(numbers)
 	return numbers
 }
 
-func previous(f *harness.Fixture, name, key string) string {
+func previous(f *harness.Site, name, key string) string {
 	return f.OK("get", "--previous", name, key).Stdout
-}
-
-func editValue(f *harness.Fixture, name, key, value string) {
-	f.Edit(name, func(s *corev1.Secret) { s.Data[key] = []byte(value) })
-}
-
-func annotate(f *harness.Fixture, name, key, value string) {
-	f.Edit(name, func(s *corev1.Secret) { s.Annotations[key] = value })
 }
 
 // awaitSlot sleeps until a reported rotation is due. Stored times are whole seconds.

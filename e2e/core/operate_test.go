@@ -20,7 +20,7 @@ const operated = `
 - {name: other, data: [{key: password}]}`
 
 // changedBy returns the SECRET/KEY of each value that work adds, removes or changes.
-func changedBy(f *harness.Fixture, work func()) map[string]bool {
+func changedBy(f *harness.Site, work func()) map[string]bool {
 	before := published(f)
 	work()
 	after, changed := published(f), map[string]bool{}
@@ -52,65 +52,65 @@ func TestRotateChangesWhatItNamesAndWhatDerivesFromThat(t *testing.T) {
 	} {
 		t.Run(args, func(t *testing.T) {
 			f := setUp(t)
-			spec := seed(t, f, operated)
-			command := append([]string{"rotate", "-f", spec}, strings.Fields(args)...)
+			f.Apply(operated)
+			command := append([]string{"rotate", "-f", f.SpecFile}, strings.Fields(args)...)
 			f.ExpectNoWrites(func() { f.OK(append(command, "--dry-run")...) })
 
-			equal(t, "changed", changedBy(f, func() { f.OK(command...) }), refs(want))
+			harness.Equal(t, "changed", changedBy(f, func() { f.OK(command...) }), refs(want))
 
-			equal(t, "url", f.Value("follower", "url"), f.Value("app", "password")+"@db")
-			isSettled(t, f, spec)
+			harness.Equal(t, "url", f.Value("follower", "url"), f.Value("app", "password")+"@db")
+			f.ExpectSettled()
 		})
 	}
 }
 
 func TestSetSuppliesAnExternalValueOrReplacesARandomOne(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, operated)
+	f.Apply(operated)
 	old := f.Value("app", "password")
 
-	f.Command("set", "-f", spec, "app", "issued").Input("from the issuer\n").Run().Expect(0).Says("newline")
-	f.Command("set", "-f", spec, "app", "password").Input("my\x00own").Run().Expect(0)
+	f.Set("app", "issued", "from the issuer\n").Expect(0).Says("newline")
+	f.Set("app", "password", "my\x00own").Expect(0)
 
-	equal(t, "issued", f.Value("app", "issued"), "from the issuer")
-	equal(t, "follower", f.Value("follower", "url"), "my\x00own@db")
-	equal(t, "previous", previous(f, "app", "password"), old)
-	isSettled(t, f, spec)
-	f.ExpectNoWrites(func() { f.Command("set", "-f", spec, "app", "password").Input("my\x00own").Run().Expect(0) })
+	harness.Equal(t, "issued", f.Value("app", "issued"), "from the issuer")
+	harness.Equal(t, "follower", f.Value("follower", "url"), "my\x00own@db")
+	harness.Equal(t, "previous", previous(f, "app", "password"), old)
+	f.ExpectSettled()
+	f.ExpectNoWrites(func() { f.Set("app", "password", "my\x00own").Expect(0) })
 }
 
 func TestSetCreatesASecretWhoseKeysAreAllExternal(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, `[{name: app, data: [{key: token, type: external}]}]`)
-	f.Command("set", "-f", spec, "app", "token").Input("issued").Run().Expect(0)
-	equal(t, "values", f.Values("app"), map[string]string{"token": "issued"})
-	equal(t, "state", apply(t, f, spec).Secret("app").State, "ready")
+	f.Apply(`[{name: app, data: [{key: token, type: external}]}]`)
+	f.Set("app", "token", "issued").Expect(0)
+	harness.Equal(t, "values", f.Values("app"), map[string]string{"token": "issued"})
+	harness.Equal(t, "state", apply(f).Secret("app").State, "ready")
 }
 
 func TestRollbackMakesAVersionCurrentAndIsSafeToRepeat(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, operated)
+	f.Apply(operated)
 	first := published(f)
-	f.OK("rotate", "-f", spec, "app")
+	f.Do("rotate", "app")
 	second := published(f)
-	f.OK("rotate", "-f", spec, "app")
+	f.Do("rotate", "app")
 
-	reports(t, f.OK("rollback", "-o", "json", "-f", spec, "app", "--to", "1").Pass(), "app", "rolled-back")
-	equal(t, "values", published(f), first)
-	f.ExpectNoWrites(func() { f.OK("rollback", "-f", spec, "app", "--to", "1") })
-	isSettled(t, f, spec)
+	reports(t, f.Do("rollback", "-o", "json", "app", "--to", "1").Pass(), "app", "rolled-back")
+	harness.Equal(t, "values", published(f), first)
+	f.ExpectNoWrites(func() { f.Do("rollback", "app", "--to", "1") })
+	f.ExpectSettled()
 
-	equal(t, "versions keep their numbers", versions(f, "app"), []int{1, 2, 3})
-	f.OK("rollback", "-f", spec, "app", "--to", "2")
-	equal(t, "values", published(f), second)
+	harness.Equal(t, "versions keep their numbers", versions(f, "app"), []int{1, 2, 3})
+	f.Do("rollback", "app", "--to", "2")
+	harness.Equal(t, "values", published(f), second)
 }
 
 func TestAMistakenCommandExits2WithAHintAndWritesNothing(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	spec := f.WriteFile("s.yaml", operated)
-	f.OK("apply", "-f", spec)
-	f.OK("rotate", "-f", spec, "app")
+	f.SpecFile = f.WriteFile("s.yaml", operated)
+	f.Do("apply")
+	f.Do("rotate", "app")
 	for _, c := range []struct{ args, stdin, hint string }{
 		{"rotate -f s.yaml othre", "", `"other"`},
 		{"rotate -f s.yaml app pasword", "", `"password"`},

@@ -14,7 +14,7 @@ const overlappingRuns, contestedSecrets = 8, 5
 
 // applyAtOnce holds back every run's writes until each has read the cluster and
 // decided, so that they collide however the machine schedules them.
-func applyAtOnce(t *testing.T, f *harness.Fixture, spec string) {
+func applyAtOnce(t *testing.T, f *harness.Site) {
 	t.Helper()
 	var undecided sync.WaitGroup
 	undecided.Add(overlappingRuns)
@@ -28,7 +28,7 @@ func applyAtOnce(t *testing.T, f *harness.Fixture, spec string) {
 				undecided.Wait()
 			}
 		})
-		runs[i] = f.Command("apply", "-f", spec).Via(proxy).Start()
+		runs[i] = f.WithSpec("apply").Via(proxy).Start()
 		go func() {
 			<-runs[i].Done()
 			decided()
@@ -49,14 +49,14 @@ func contested(fields string) string {
 
 // eachHad checks how many passwords each contested Secret has had, and that the
 // companions, if any, were told of no others.
-func eachHad(t *testing.T, f *harness.Fixture, states history, want int) {
+func eachHad(t *testing.T, f *harness.Site, states history, want int) {
 	t.Helper()
 	for i := range contestedSecrets {
 		name := fmt.Sprintf("app-%d", i)
-		equal(t, "passwords of "+name, len(states.distinct(name, "password")), want)
-		equal(t, "tokens of "+name, len(states.distinct(name, "token")), want)
+		harness.Equal(t, "passwords of "+name, len(states.distinct(name, "password")), want)
+		harness.Equal(t, "tokens of "+name, len(states.distinct(name, "token")), want)
 		if f.Exists(harness.CompanionName(name)) {
-			equal(t, "versions of "+name, len(versions(f, name)), want)
+			harness.Equal(t, "versions of "+name, len(versions(f, name)), want)
 		}
 	}
 }
@@ -66,45 +66,39 @@ func TestSimultaneousRunsCreateOnce(t *testing.T) {
 	for name, fields := range map[string]string{"plain": "", "with a rotation": "rotation: {every: 90d},"} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
-			spec := f.Spec(contested(fields))
+			f.Declare(contested(fields))
 			var requests harness.Requests
-			states := watch(t, f, func() { requests = f.Audit(func() { applyAtOnce(t, f, spec) }) })
+			states := watch(t, f, func() { requests = f.Audit(func() { applyAtOnce(t, f) }) })
 
 			eachHad(t, f, states, 1)
 			creates := requests.On("secrets").Where(func(r harness.Request) bool { return r.Verb == "create" })
-			equal(t, "creates that succeeded", len(creates.Succeeded()), len(f.List()))
+			harness.Equal(t, "creates that succeeded", len(creates.Succeeded()), len(f.List()))
 			if lost := len(creates) - len(creates.Succeeded()); lost < overlappingRuns-1 {
 				t.Errorf("the runs did not collide: %v", creates)
 			}
-			isSettled(t, f, spec)
+			f.ExpectSettled()
 		})
 	}
 }
 
-// Each of these seeds the contested Secrets, makes exactly one rotation due, and returns the spec.
-var rotationTriggers = map[string]func(*testing.T, *harness.Fixture) string{
-	"a cron slot": func(t *testing.T, f *harness.Fixture) string {
-		for {
-			slot := time.Now().UTC().Add(70 * time.Second)
-			spec := f.Spec(contested(slot.Format(`rotation: {schedule: "4 15 2 1 *"},`)))
-			pass := apply(t, f, spec, "--skip-scheduled")
-			// On a slow machine the minute can come first, and the next is in a year.
-			if time.Now().Before(slot.Truncate(time.Minute)) {
-				awaitSlot(t, pass.Secret("app-0"))
-				return spec
-			}
-		}
-	},
-	"a raised generation": func(t *testing.T, f *harness.Fixture) string {
-		seed(t, f, contested("rotation: {generation: 1},"))
-		return f.Spec(contested("rotation: {generation: 2},"))
-	},
-	"the annotation": func(t *testing.T, f *harness.Fixture) string {
-		spec := seed(t, f, contested("rotation: {every: 90d},"))
+// Each of these seeds the contested Secrets, and makes exactly one rotation due.
+var rotationTriggers = map[string]func(*harness.Site){
+	"a cron slot": func(f *harness.Site) {
+		slot := time.Now().UTC().Add(-time.Hour)
+		f.Apply(contested(slot.Format(`rotation: {schedule: "4 15 2 1 *"},`)))
 		for i := range contestedSecrets {
-			annotate(f, fmt.Sprintf("app-%d", i), harness.RotateAnnotation, "now")
+			f.SetClock(fmt.Sprintf("app-%d", i), slot.Add(-time.Hour))
 		}
-		return spec
+	},
+	"a raised generation": func(f *harness.Site) {
+		f.Apply(contested("rotation: {generation: 1},"))
+		f.Declare(contested("rotation: {generation: 2},"))
+	},
+	"the annotation": func(f *harness.Site) {
+		f.Apply(contested("rotation: {every: 90d},"))
+		for i := range contestedSecrets {
+			f.RequestRotation(fmt.Sprintf("app-%d", i), "now")
+		}
 	},
 }
 
@@ -113,11 +107,11 @@ func TestSimultaneousRunsRotateOnce(t *testing.T) {
 	for name, trigger := range rotationTriggers {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
-			spec := trigger(t, f)
-			states := watch(t, f, func() { applyAtOnce(t, f, spec) })
+			trigger(f)
+			states := watch(t, f, func() { applyAtOnce(t, f) })
 			eachHad(t, f, states, 2)
-			equal(t, "Events", len(events(t, f)), contestedSecrets)
-			isSettled(t, f, spec)
+			harness.Equal(t, "Events", len(events(t, f)), contestedSecrets)
+			f.ExpectSettled()
 		})
 	}
 }
@@ -125,12 +119,11 @@ func TestSimultaneousRunsRotateOnce(t *testing.T) {
 func TestSimultaneousRunsRotateOnceInEachInterval(t *testing.T) {
 	f := setUp(t)
 	const interval = 10 * time.Second
-	spec := f.Spec(contested(fmt.Sprintf("rotation: {every: %s, keep: 50},", interval)))
-	f.OK("apply", "-f", spec)
+	f.Apply(contested(fmt.Sprintf("rotation: {every: %s, keep: 50},", interval)))
 	for range 2 {
 		time.Sleep(interval + time.Second)
 		before, start := len(versions(f, "app-0")), time.Now()
-		applyAtOnce(t, f, spec)
+		applyAtOnce(t, f)
 		// Runs that outlast an interval may rightly rotate again.
 		slots := 1 + int((time.Since(start)+time.Second)/interval)
 		if rotations := len(versions(f, "app-0")) - before; rotations < 1 || rotations > slots {

@@ -23,7 +23,7 @@ func outcomes(pass harness.Pass) []string {
 
 func TestPlanForetellsApplyAndWritesNothing(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, `
+	f.Apply(`
 - {name: settled, data: [{key: password}]}
 - {name: deleted, rotation: {every: 90d}, data: [{key: password}]}
 - {name: raised, rotation: {generation: 1}, data: [{key: password}]}
@@ -32,7 +32,7 @@ func TestPlanForetellsApplyAndWritesNothing(t *testing.T) {
 - {name: left, data: [{key: password}]}`)
 	f.Delete("deleted")
 	f.Create(harness.NewSecret("theirs", map[string]string{"password": "theirs"}))
-	spec := f.Spec(`
+	f.Declare(`
 - {name: settled, data: [{key: password}]}
 - {name: deleted, rotation: {every: 90d}, data: [{key: password}]}
 - {name: raised, rotation: {generation: 2}, data: [{key: password}]}
@@ -44,27 +44,27 @@ func TestPlanForetellsApplyAndWritesNothing(t *testing.T) {
 
 	var plan harness.Pass
 	f.ExpectNoWrites(func() {
-		plan = f.OK("plan", "-o", "json", "-f", spec).Pass()
-		f.Run("plan", "--exit-code", "-f", spec).Expect(3)
-		f.OK("status", "-f", spec)
+		plan = f.Do("plan", "-o", "json").Pass()
+		f.Try("plan", "--exit-code").Expect(3)
+		f.Do("status")
 	})
-	applied := apply(t, f, spec)
+	applied := apply(f)
 
-	equal(t, "apply's outcomes against plan's", outcomes(applied), outcomes(plan))
-	equal(t, "dryRun", []bool{plan.DryRun, applied.DryRun}, []bool{true, false})
+	harness.Equal(t, "apply's outcomes against plan's", outcomes(applied), outcomes(plan))
+	harness.Equal(t, "dryRun", []bool{plan.DryRun, applied.DryRun}, []bool{true, false})
 	for name, action := range map[string]string{
 		"deleted": "restored", "raised": "rotated", "follower": "updated", "edited": "kept",
 		"theirs": "adopted", "renamed": "moved", "new": "waiting", "left": "undeclared",
 	} {
 		reports(t, plan, name, action)
 	}
-	equal(t, "entries of the settled Secret", len(plan.Secret("settled").Entries), 0)
-	f.OK("plan", "--exit-code", "-f", spec)
+	harness.Equal(t, "entries of the settled Secret", len(plan.Secret("settled").Entries), 0)
+	f.Do("plan", "--exit-code")
 }
 
 func TestStatusNeedsOnlyTheRightToRead(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, `
+	f.Apply(`
 - {name: ready, rotation: {every: 90d}, data: [{key: password}]}
 - {name: missing, data: [{key: password}]}
 - {name: outdated, data: [{key: password}, {key: user, value: u}]}
@@ -72,15 +72,15 @@ func TestStatusNeedsOnlyTheRightToRead(t *testing.T) {
 - {name: due, rotation: {every: 90d}, data: [{key: password}]}`)
 	f.Delete("missing")
 	f.Edit("outdated", func(s *corev1.Secret) { delete(s.Data, "user") })
-	annotate(f, "due", harness.RotateAnnotation, "now")
+	f.RequestRotation("due", "now")
 	f.User = f.NewUser(harness.Rule("", "secrets", "get", "list"))
 
-	pass := f.OK("status", "-o", "json", "-f", spec).Pass()
+	pass := f.Do("status", "-o", "json").Pass()
 
-	equal(t, "Secrets", len(pass.Secrets), 5)
+	harness.Equal(t, "Secrets", len(pass.Secrets), 5)
 	for _, s := range pass.Secrets {
-		equal(t, "state", s.State, s.Name)
+		harness.Equal(t, "state", s.State, s.Name)
 	}
 	ready := pass.Secret("ready")
-	equal(t, "days to the next rotation", int(ready.NextRotation.Sub(ready.Changed).Hours()+12)/24, 90)
+	harness.Equal(t, "days to the next rotation", int(ready.NextRotation.Sub(ready.Changed).Hours()+12)/24, 90)
 }

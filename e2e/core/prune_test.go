@@ -13,17 +13,17 @@ const beforePruning = `
 func TestLeavingTheSpecIsReportedAndDeletesNothing(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	seed(t, f, beforePruning)
+	f.Apply(beforePruning)
 	before := published(f)
-	spec := seed(t, f, plainApp)
-	equal(t, "values", published(f), before)
+	f.Apply(plainApp)
+	harness.Equal(t, "values", published(f), before)
 	f.ExpectNoWrites(func() {
 		for _, command := range []string{"apply", "plan", "status"} {
-			pass := f.OK(command, "-o", "json", "-f", spec).Pass()
+			pass := f.Do(command, "-o", "json").Pass()
 			reports(t, pass, "app", "undeclared")
-			equal(t, command+": state", pass.Secret("old").State, "undeclared")
+			harness.Equal(t, command+": state", pass.Secret("old").State, "undeclared")
 		}
-		f.OK("prune", "-f", spec).Says("old", "token")
+		f.Do("prune").Says("old", "token")
 	})
 }
 
@@ -32,56 +32,57 @@ func TestPruneRemovesOnlyWhatThisOwnerOnceDeclaredAndKeepsItsValues(t *testing.T
 	f.Grant(mayDelete)
 	f.Create(harness.NewSecret("app", map[string]string{"by-hand": "never declared"}))
 	f.Create(harness.NewSecret("stranger", map[string]string{"password": "never declared"}))
-	seed(t, f, `{owner: other-team, secrets: [{name: theirs, data: [{key: password}]}]}`)
-	seed(t, f, beforePruning)
+	f.Apply(`{owner: other-team, secrets: [{name: theirs, data: [{key: password}]}]}`)
+	f.Apply(beforePruning)
 	before := published(f)
-	spec := f.Spec(plainApp)
+	f.Declare(plainApp)
 
-	f.OK("prune", "--yes", "-f", spec, "app")
-	equal(t, "the Secret that was not named exists", f.Exists("old"), true)
-	f.OK("prune", "--yes", "-f", spec)
+	f.Do("prune", "--yes", "app")
+	harness.Equal(t, "the Secret that was not named exists", f.Exists("old"), true)
+	f.Do("prune", "--yes")
 
-	equal(t, "the pruned Secret exists", f.Exists("old"), false)
-	equal(t, "app", f.Values("app"), map[string]string{"password": before["app/password"], "by-hand": "never declared"})
-	equal(t, "stranger", f.Value("stranger", "password"), before["stranger/password"])
-	equal(t, "theirs", f.Value("theirs", "password"), before["theirs/password"])
-	equal(t, "the key is saved", saved(f, "app", before["app/token"]), true)
-	equal(t, "the Secret is saved", saved(f, "old", before["old/password"]), true)
-	isSettled(t, f, spec)
-	f.ExpectNoWrites(func() { f.OK("prune", "--yes", "-f", spec) })
+	harness.Equal(t, "the pruned Secret exists", f.Exists("old"), false)
+	harness.Equal(t, "app", f.Values("app"), map[string]string{"password": before["app/password"], "by-hand": "never declared"})
+	harness.Equal(t, "stranger", f.Value("stranger", "password"), before["stranger/password"])
+	harness.Equal(t, "theirs", f.Value("theirs", "password"), before["theirs/password"])
+	harness.Equal(t, "the key is saved", saved(f, "app", before["app/token"]), true)
+	harness.Equal(t, "the Secret is saved", saved(f, "old", before["old/password"]), true)
+	f.ExpectSettled()
+	f.ExpectNoWrites(func() { f.Do("prune", "--yes") })
 }
 
 func TestPruneSparesAKeyThatWasNeverDeclaredInASecretThatHasLeft(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	seed(t, f, beforePruning)
-	editValue(f, "old", "by-hand", "never declared")
+	f.Apply(beforePruning)
+	f.EditValue("old", "by-hand", "never declared")
 	f.OK("prune", "--yes", "-f", f.Spec(plainApp))
-	equal(t, "values", f.Values("old"), map[string]string{"by-hand": "never declared"})
+	harness.Equal(t, "values", f.Values("old"), map[string]string{"by-hand": "never declared"})
 }
 
 func TestPruneWithoutTheRightToDeleteSaysSoAndLosesNothing(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, beforePruning)
+	f.Apply(beforePruning)
 	want := f.Values("old")
 	f.Run("prune", "--yes", "-f", f.Spec(plainApp), "old").Expect(1).Says("delete")
-	equal(t, "values", f.Values("old"), want)
+	harness.Equal(t, "values", f.Values("old"), want)
 }
 
 func TestWhatWasPrunedComesBackWithItsValueWhenDeclaredAgain(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	spec := seed(t, f, beforePruning)
+	f.Apply(beforePruning)
 	want := published(f)
 	f.OK("prune", "--yes", "-f", f.Spec(plainApp))
-	f.OK("apply", "-f", spec)
-	equal(t, "values", published(f), want)
+	f.Do("apply")
+	harness.Equal(t, "values", published(f), want)
 }
 
 func TestPruneDeletesNoSecretThatWasReplacedMeanwhile(t *testing.T) {
 	f := setUp(t)
 	f.Grant(mayDelete)
-	seed(t, f, plainApp)
-	interrupted(t, f, replaceApp(f, nil), "prune", "--yes", "-f", f.Spec(`[{name: other, data: [{key: password}]}]`))
-	equal(t, "values", f.Values("app"), map[string]string{"password": "theirs"})
+	f.Apply(plainApp)
+	f.Declare(`[{name: other, data: [{key: password}]}]`)
+	interrupted(t, f, replaceApp(f, nil), "prune", "--yes")
+	harness.Equal(t, "values", f.Values("app"), map[string]string{"password": "theirs"})
 }

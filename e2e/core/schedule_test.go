@@ -13,7 +13,7 @@ import (
 
 func TestADueSecretRotatesItsRandomKeysTogether(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`
+	f.Declare(`
 - name: app
   rotation: {every: 1s}
   data:
@@ -24,43 +24,44 @@ func TestADueSecretRotatesItsRandomKeysTogether(t *testing.T) {
     - {key: user, value: admin}
     - {key: old, type: previous, from: password}
 - {name: follower, data: [{key: url, template: '{{ key "app/password" }}@db'}, {key: own}]}`)
-	first := apply(t, f, spec, "--skip-scheduled")
+	first := apply(f, "--skip-scheduled")
 	want := published(f)
 	awaitSlot(t, first.Secret("app"))
 
-	reports(t, apply(t, f, spec), "app", "rotated")
+	reports(t, apply(f), "app", "rotated")
 
 	password, token := f.Value("app", "password"), f.Value("app", "token")
 	differs(t, "password", password, want["app/password"])
 	differs(t, "token", token, want["app/token"])
-	equal(t, "previous", previous(f, "app", "token"), want["app/token"])
+	harness.Equal(t, "previous", previous(f, "app", "token"), want["app/token"])
 	want["app/old"] = want["app/password"]
 	want["app/password"], want["app/token"], want["follower/url"] = password, token, password+"@db"
-	equal(t, "values", published(f), want)
+	harness.Equal(t, "values", published(f), want)
 }
 
 func TestSkipScheduledLeavesMissedSlotsForOneLaterRotation(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`[{name: app, rotation: {every: 1s}, data: [{key: password}]}]`)
-	apply(t, f, spec, "--skip-scheduled")
+	f.Declare(`[{name: app, rotation: {every: 1s}, data: [{key: password}]}]`)
+	apply(f, "--skip-scheduled")
 	time.Sleep(4 * time.Second)
 
-	f.ExpectNoWrites(func() { apply(t, f, spec, "--skip-scheduled") })
-	f.OK("apply", "-f", spec)
+	f.ExpectNoWrites(func() { apply(f, "--skip-scheduled") })
+	f.Do("apply")
 
-	equal(t, "versions", versions(f, "app"), []int{1, 2})
+	harness.Equal(t, "versions", versions(f, "app"), []int{1, 2})
 }
 
 func TestAddingAScheduleDoesNotRotateOnTheSpot(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, plainApp)
+	f.Apply(plainApp)
 	want := f.Value("app", "password")
 	time.Sleep(3 * time.Second)
 
-	pass := apply(t, f, f.Spec(`[{name: app, rotation: {every: 2s}, data: [{key: password}]}]`))
+	f.Declare(`[{name: app, rotation: {every: 2s}, data: [{key: password}]}]`)
+	pass := apply(f)
 
-	equal(t, "password", f.Value("app", "password"), want)
-	equal(t, "a next rotation is reported", pass.Secret("app").NextRotation.IsZero(), false)
+	harness.Equal(t, "password", f.Value("app", "password"), want)
+	harness.Equal(t, "a next rotation is reported", pass.Secret("app").NextRotation.IsZero(), false)
 }
 
 func TestAScheduleCountsInItsOwnZoneWhateverTheProcesses(t *testing.T) {
@@ -73,8 +74,8 @@ func TestAScheduleCountsInItsOwnZoneWhateverTheProcesses(t *testing.T) {
 
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	harness.Must(t, err)
-	equal(t, "in Berlin", pass.Secret("berlin").NextRotation.In(berlin).Format("Mon 15:04"), "Sun 04:30")
-	equal(t, "in UTC", pass.Secret("utc").NextRotation.UTC().Format("Mon 15:04"), "Sun 04:30")
+	harness.Equal(t, "in Berlin", pass.Secret("berlin").NextRotation.In(berlin).Format("Mon 15:04"), "Sun 04:30")
+	harness.Equal(t, "in UTC", pass.Secret("utc").NextRotation.UTC().Format("Mon 15:04"), "Sun 04:30")
 }
 
 func TestKeepBoundsTheHistory(t *testing.T) {
@@ -84,12 +85,12 @@ func TestKeepBoundsTheHistory(t *testing.T) {
 			f := setUp(t)
 			var values []string
 			for generation := range 6 {
-				seed(t, f, fmt.Sprintf(`[{name: app, rotation: {every: 90d, generation: %d, %s}, data: [{key: password}]}]`, generation, field))
+				f.Apply(fmt.Sprintf(`[{name: app, rotation: {every: 90d, generation: %d, %s}, data: [{key: password}]}]`, generation, field))
 				values = append(values, f.Value("app", "password"))
 			}
-			equal(t, "versions", versions(f, "app"), []int{1, 2, 3, 4, 5, 6}[5-keep:])
+			harness.Equal(t, "versions", versions(f, "app"), []int{1, 2, 3, 4, 5, 6}[5-keep:])
 			for i, value := range values {
-				equal(t, fmt.Sprintf("version %d is saved", i+1), saved(f, "app", value), i >= 5-keep)
+				harness.Equal(t, fmt.Sprintf("version %d is saved", i+1), saved(f, "app", value), i >= 5-keep)
 			}
 		})
 	}
@@ -101,63 +102,64 @@ func atGeneration(n int) string {
 
 func TestRevertingAndRedoingAGenerationRotatesNothing(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, atGeneration(1))
+	f.Apply(atGeneration(1))
 	first := f.Value("app", "password")
 
 	// The hook's flag skips schedules, not commits.
-	reports(t, apply(t, f, f.Spec(atGeneration(2)), "--skip-scheduled"), "app", "rotated")
+	f.Declare(atGeneration(2))
+	reports(t, apply(f, "--skip-scheduled"), "app", "rotated")
 	second := f.Value("app", "password")
 	differs(t, "password", second, first)
 
 	for _, text := range []string{atGeneration(1), atGeneration(2), plainApp, atGeneration(2)} {
-		seed(t, f, text)
-		equal(t, "password under "+text, f.Value("app", "password"), second)
+		f.Apply(text)
+		harness.Equal(t, "password under "+text, f.Value("app", "password"), second)
 	}
-	seed(t, f, atGeneration(9))
-	equal(t, "versions", versions(f, "app"), []int{1, 2, 3})
+	f.Apply(atGeneration(9))
+	harness.Equal(t, "versions", versions(f, "app"), []int{1, 2, 3})
 }
 
 func TestAGenerationIsOnlyRecordedOnAdoptionButRaisedFromAbsent(t *testing.T) {
 	f := setUp(t)
 	f.Create(harness.NewSecret("app", map[string]string{"password": "theirs"}))
-	seed(t, f, `[{name: other, data: [{key: password}]}]`)
+	f.Apply(`[{name: other, data: [{key: password}]}]`)
 	other := f.Value("other", "password")
 
-	spec := seed(t, f, `
+	f.Apply(`
 - {name: app, rotation: {generation: 7}, data: [{key: password}]}
 - {name: other, rotation: {generation: 1}, data: [{key: password}]}`)
 
-	equal(t, "the adopted password", f.Value("app", "password"), "theirs")
+	harness.Equal(t, "the adopted password", f.Value("app", "password"), "theirs")
 	differs(t, "the managed password", f.Value("other", "password"), other)
-	equal(t, "its previous value", previous(f, "other", "password"), other)
-	isSettled(t, f, spec)
+	harness.Equal(t, "its previous value", previous(f, "other", "password"), other)
+	f.ExpectSettled()
 }
 
 func TestTheAnnotationAsksForOneRotationForEachNewValue(t *testing.T) {
-	withAndWithoutRotation(t, func(t *testing.T, f *harness.Fixture, spec string) {
-		f.OK("apply", "-f", spec)
+	withAndWithoutRotation(t, func(t *testing.T, f *harness.Site) {
+		f.Do("apply")
 		for _, request := range []string{"ticket 1", "ticket 2"} {
 			old := f.Value("app", "password")
-			annotate(f, "app", harness.RotateAnnotation, request)
-			reports(t, apply(t, f, spec), "app", "rotated")
+			f.RequestRotation("app", request)
+			reports(t, apply(f), "app", "rotated")
 			differs(t, "password", f.Value("app", "password"), old)
-			isSettled(t, f, spec)
+			f.ExpectSettled()
 		}
-		equal(t, "versions", versions(f, "app"), []int{1, 2, 3})
+		harness.Equal(t, "versions", versions(f, "app"), []int{1, 2, 3})
 	})
 }
 
 func TestLosingTheCompanionOrTheSecretRepeatsNoRequestedRotation(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, atGeneration(1))
-	annotate(f, "app", harness.RotateAnnotation, "now")
-	spec := seed(t, f, atGeneration(2))
-	equal(t, "versions after two requests at once", versions(f, "app"), []int{1, 2})
+	f.Apply(atGeneration(1))
+	f.RequestRotation("app", "now")
+	f.Apply(atGeneration(2))
+	harness.Equal(t, "versions after two requests at once", versions(f, "app"), []int{1, 2})
 	want := f.Value("app", "password")
 
 	for _, name := range []string{harness.CompanionName("app"), "app"} {
 		f.Delete(name)
-		f.OK("apply", "-f", spec)
-		equal(t, "password without "+name, f.Value("app", "password"), want)
+		f.Do("apply")
+		harness.Equal(t, "password without "+name, f.Value("app", "password"), want)
 	}
 }

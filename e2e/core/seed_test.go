@@ -22,7 +22,7 @@ func matches(t *testing.T, pattern, value string) {
 
 func TestAHomelabConfigMakesItsSixSecretsInTheDefaultNamespace(t *testing.T) {
 	t.Parallel()
-	f := harness.Shared(t).FixtureIn(t, "global-secrets")
+	f := harness.Shared(t).FixtureIn(t, "global-secrets").Site()
 	t.Cleanup(func() { removeNamespace(t, f) })
 	command := f.Command("apply", "-f", testdata(t, "homelab.yaml"))
 	command.Namespace = ""
@@ -37,26 +37,26 @@ func TestAHomelabConfigMakesItsSixSecretsInTheDefaultNamespace(t *testing.T) {
 	distinct := map[string]bool{}
 	for ref, pattern := range want {
 		matches(t, pattern, got[ref])
-		equal(t, ref+" has a symbol", strings.ContainsAny(got[ref], "-_."), pattern == special)
+		harness.Equal(t, ref+" has a symbol", strings.ContainsAny(got[ref], "-_."), pattern == special)
 		distinct[got[ref]] = true
 	}
-	equal(t, "distinct values", len(distinct), 6)
-	equal(t, "Secrets, with their companions and the roster", len(f.List()), 2*6+1)
+	harness.Equal(t, "distinct values", len(distinct), 6)
+	harness.Equal(t, "Secrets, with their companions and the roster", len(f.List()), 2*6+1)
 	for _, s := range publicSecrets(f) {
-		equal(t, "labels", s.Labels, map[string]string{harness.OwnerLabel: "default"})
-		equal(t, "annotations", len(s.Annotations), 1)
-		equal(t, "ownerReferences", len(s.OwnerReferences), 0)
+		harness.Equal(t, "labels", s.Labels, map[string]string{harness.OwnerLabel: "default"})
+		harness.Equal(t, "annotations", len(s.Annotations), 1)
+		harness.Equal(t, "ownerReferences", len(s.OwnerReferences), 0)
 	}
 }
 
 func TestLooselyWrittenYAMLIsStoredAsTyped(t *testing.T) {
 	f := setUp(t)
-	spec := testdata(t, "loose.yaml")
-	f.OK("validate", "-f", spec).Says("warning", "pin")
-	f.OK("apply", "-f", spec)
+	f.SpecFile = testdata(t, "loose.yaml")
+	f.Do("validate").Says("warning", "pin")
+	f.Do("apply")
 
 	got := f.Values("wiki.admin")
-	equal(t, "literals", []string{got["agent"], got["schema"], got["country"]}, []string{"007", "1.10", "no"})
+	harness.Equal(t, "literals", []string{got["agent"], got["schema"], got["country"]}, []string{"007", "1.10", "no"})
 	matches(t, `[-_.A-Za-z0-9]{48}`, got["password"])
 	matches(t, `[-_.A-Za-z0-9]{48}`, got["recovery-password"])
 	matches(t, `[A-Za-z0-9]{10}`, got["pin"])
@@ -72,9 +72,9 @@ func TestAnInvalidSpecExits2AndMakesNoRequest(t *testing.T) {
 			f := setUp(t)
 			requests := f.Audit(func() {
 				r := f.Run("apply", "-f", f.Spec(plainApp), "-f", testdata(t, file)).Expect(2).Says(problems...)
-				equal(t, "weekday 7 is refused", strings.Contains(r.Output(), "sunday"), false)
+				harness.Equal(t, "weekday 7 is refused", strings.Contains(r.Output(), "sunday"), false)
 			})
-			equal(t, "requests", len(requests), 0)
+			harness.Equal(t, "requests", len(requests), 0)
 		})
 	}
 }
@@ -91,27 +91,27 @@ func TestASpecComesFromFilesFoldersAndStandardInput(t *testing.T) {
 
 	matches(t, `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, f.Value("a", "id"))
 	matches(t, `[0-9a-f]{64}`, f.Value("b", "key"))
-	equal(t, "get", f.OK("get", "app", "password").Stdout, f.Value("app", "password"))
+	harness.Equal(t, "get", f.OK("get", "app", "password").Stdout, f.Value("app", "password"))
 }
 
 func TestGetPrintsExactBytesWhenPiped(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, `[{name: app, data: [{key: raw, type: bytes, encoding: raw, length: 4096}]}]`)
-	equal(t, "get", f.OK("get", "app", "raw").Stdout, f.Value("app", "raw"))
+	f.Apply(`[{name: app, data: [{key: raw, type: bytes, encoding: raw, length: 4096}]}]`)
+	harness.Equal(t, "get", f.OK("get", "app", "raw").Stdout, f.Value("app", "raw"))
 }
 
 func TestTypeAndMetadataFollowTheSpec(t *testing.T) {
 	f := setUp(t)
 	const spec = `{owner: team, secrets: [{name: app, type: kubernetes.io/basic-auth, %s, data: [{key: password}]}]}`
-	seed(t, f, fmt.Sprintf(spec, `labels: {tier: web, old: x}, annotations: {note: first}`))
+	f.Apply(fmt.Sprintf(spec, `labels: {tier: web, old: x}, annotations: {note: first}`))
 	f.Edit("app", func(s *corev1.Secret) { s.Labels["theirs"] = "kept" })
 
-	seed(t, f, fmt.Sprintf(spec, `labels: {tier: db}, annotations: {note: second}`))
+	f.Apply(fmt.Sprintf(spec, `labels: {tier: db}, annotations: {note: second}`))
 
 	s := f.Secret("app")
-	equal(t, "type", s.Type, corev1.SecretTypeBasicAuth)
-	equal(t, "labels", s.Labels, map[string]string{"tier": "db", "theirs": "kept", harness.OwnerLabel: "team"})
-	equal(t, "annotation", s.Annotations["note"], "second")
+	harness.Equal(t, "type", s.Type, corev1.SecretTypeBasicAuth)
+	harness.Equal(t, "labels", s.Labels, map[string]string{"tier": "db", "theirs": "kept", harness.OwnerLabel: "team"})
+	harness.Equal(t, "annotation", s.Annotations["note"], "second")
 }
 
 func TestASecondRunWritesNothingAndReadsOnlyByLists(t *testing.T) {
@@ -127,14 +127,14 @@ func TestASecondRunWritesNothingAndReadsOnlyByLists(t *testing.T) {
 	text.WriteString("\n- {name: hashed, data: [{key: hash, type: hash, from: plain-0/password}]}")
 	f.Create(harness.NewSecret("issued-0", map[string]string{"token": "from-the-issuer"}))
 	f.Create(harness.NewSecret("plain-1", map[string]string{"password": "adopted"}))
-	spec := seed(t, f, text.String())
+	f.Apply(text.String())
 
-	requests := f.Audit(func() { f.OK("apply", "-f", spec) })
+	requests := f.Audit(func() { f.Do("apply") })
 
-	equal(t, "writes", requests.Writes(), harness.Requests{})
+	harness.Equal(t, "writes", requests.Writes(), harness.Requests{})
 	// A Secret that is not ours is listed without its values.
 	single := requests.On("secrets").Where(func(r harness.Request) bool { return r.Verb != "list" && r.Name != "issued-0" })
-	equal(t, "reads of one Secret", single, harness.Requests{})
+	harness.Equal(t, "reads of one Secret", single, harness.Requests{})
 	if n := len(requests.On("secrets")); n == 0 || n > 8 {
 		t.Errorf("%d requests: %v", n, requests)
 	}
@@ -142,29 +142,29 @@ func TestASecondRunWritesNothingAndReadsOnlyByLists(t *testing.T) {
 
 func TestASpecEditChangesNoValue(t *testing.T) {
 	f := setUp(t)
-	seed(t, f, `
+	f.Apply(`
 - {name: app, data: [{key: password, length: 16}, {key: token}, {key: user, value: old}]}
 - {name: db, rotation: {every: 90d}, data: [{key: password}, {key: key, type: bytes}]}`)
 	want := published(f)
 
-	edited := f.Spec(`
+	f.Declare(`
 - {name: db, rotation: {schedule: "@yearly", keep: 1}, data: [{key: key, type: bytes, encoding: hex}, {key: password, special: true}]}
 - name: app
   description: edited
   rotation: {every: 30d}
   data: [{key: password, length: 64}, {key: token, type: uuid}, {key: user, value: new}, {key: added}]`)
-	pass := apply(t, f, edited)
+	pass := apply(f)
 
 	reports(t, pass, "app", "kept")
 	want["app/user"], want["app/added"] = "new", f.Value("app", "added")
-	equal(t, "values", published(f), want)
-	isSettled(t, f, edited)
-	f.OK("apply", "-f", edited).Says("secretseed rotate")
+	harness.Equal(t, "values", published(f), want)
+	f.ExpectSettled()
+	f.Do("apply").Says("secretseed rotate")
 }
 
 func TestAnExternalKeyIsAwaitedAndNeverInvented(t *testing.T) {
 	f := setUp(t)
-	spec := f.Spec(`
+	f.Declare(`
 - {name: issuer, data: [{key: token, type: external, hint: ask the issuer}]}
 - name: app
   data:
@@ -172,23 +172,23 @@ func TestAnExternalKeyIsAwaitedAndNeverInvented(t *testing.T) {
     - {key: client_secret, type: external}
     - {key: header, template: 'Bearer {{ key "issuer/token" }}'}`)
 
-	f.OK("apply", "-f", spec).Says("waiting", "ask the issuer")
+	f.Do("apply").Says("waiting", "ask the issuer")
 
-	equal(t, "values", published(f), map[string]string{"app/password": f.Value("app", "password")})
-	equal(t, "the issuer's Secret exists", f.Exists("issuer"), false)
-	equal(t, "state", apply(t, f, spec).Secret("app").State, "waiting")
-	f.OK("plan", "--exit-code", "-f", spec)
+	harness.Equal(t, "values", published(f), map[string]string{"app/password": f.Value("app", "password")})
+	harness.Equal(t, "the issuer's Secret exists", f.Exists("issuer"), false)
+	harness.Equal(t, "state", apply(f).Secret("app").State, "waiting")
+	f.Do("plan", "--exit-code")
 
 	issued := f.Create(harness.NewSecret("issuer", map[string]string{"token": "issued"}))
-	f.OK("apply", "-f", spec)
-	equal(t, "the derived key", f.Value("app", "header"), "Bearer issued")
-	equal(t, "the issuer's values", f.Secret("issuer").Data, issued.Data)
-	equal(t, "the token is saved", saved(f, "issuer", "issued"), true)
+	f.Do("apply")
+	harness.Equal(t, "the derived key", f.Value("app", "header"), "Bearer issued")
+	harness.Equal(t, "the issuer's values", f.Secret("issuer").Data, issued.Data)
+	harness.Equal(t, "the token is saved", saved(f, "issuer", "issued"), true)
 }
 
 func TestSecretsBeyondTheFirstPageAreFound(t *testing.T) {
 	f := setUp(t)
-	spec := seed(t, f, contested("rotation: {every: 90d},"))
+	f.Apply(contested("rotation: {every: 90d},"))
 	var continued atomic.Bool
 	proxy := f.Proxy(func(x *harness.Exchange) {
 		if query := x.HTTP.URL.Query(); x.Verb == "list" && x.Resource == "secrets" {
@@ -203,7 +203,7 @@ func TestSecretsBeyondTheFirstPageAreFound(t *testing.T) {
 		}
 	})
 
-	f.ExpectNoWrites(func() { f.Command("apply", "-f", spec).Via(proxy).Run().Expect(0) })
+	f.ExpectNoWrites(func() { f.WithSpec("apply").Via(proxy).Run().Expect(0) })
 
-	equal(t, "a list was continued", continued.Load(), true)
+	harness.Equal(t, "a list was continued", continued.Load(), true)
 }

@@ -27,7 +27,7 @@ func (h history) distinct(name, key string) []string {
 
 // watch returns what a reader sees from before work until after it. It fails the
 // test if that includes a deletion or an empty value.
-func watch(t *testing.T, f *harness.Fixture, work func()) history {
+func watch(t *testing.T, f *harness.Site, work func()) history {
 	t.Helper()
 	list, err := f.Secrets().List(t.Context(), metav1.ListOptions{})
 	harness.Must(t, err)
@@ -90,15 +90,15 @@ func TestAReaderNeverSeesAGapAndAValueIsSavedBeforeItIsReplaced(t *testing.T) {
 	f.Grant(mayDelete) // so that only the product's restraint keeps it from deleting
 	const data = `data: [{key: password}, {key: token}, {key: url, template: "u:{{ .password }}"}]`
 	states := watch(t, f, func() {
-		spec := seed(t, f, `[{name: app, `+data+`}]`)
-		f.OK("rotate", "-f", spec, "app")
-		f.Command("set", "-f", spec, "app", "password").Input("a-value-of-my-own").Run().Expect(0)
-		f.OK("rollback", "-f", spec, "app", "--to", "1")
-		seed(t, f, `[{name: app, labels: {a: b}, rotation: {generation: 0}, `+data+`}]`)
-		seed(t, f, `[{name: app, rotation: {generation: 1}, `+data+`}]`)
+		f.Apply(`[{name: app, ` + data + `}]`)
+		f.Do("rotate", "app")
+		f.Set("app", "password", "a-value-of-my-own").Expect(0)
+		f.Do("rollback", "app", "--to", "1")
+		f.Apply(`[{name: app, labels: {a: b}, rotation: {generation: 0}, ` + data + `}]`)
+		f.Apply(`[{name: app, rotation: {generation: 1}, ` + data + `}]`)
 	})
 
-	equal(t, "passwords", len(states.distinct("app", "password")), 5)
+	harness.Equal(t, "passwords", len(states.distinct("app", "password")), 5)
 	var companion corev1.Secret
 	var last string
 	for _, s := range states {
@@ -107,8 +107,8 @@ func TestAReaderNeverSeesAGapAndAValueIsSavedBeforeItIsReplaced(t *testing.T) {
 			continue
 		}
 		password := string(s.Data["password"])
-		equal(t, "keys", len(s.Data), 3)
-		equal(t, "url", string(s.Data["url"]), "u:"+password)
+		harness.Equal(t, "keys", len(s.Data), 3)
+		harness.Equal(t, "url", string(s.Data["url"]), "u:"+password)
 		if last != "" && last != password && !holds(&companion, last) {
 			t.Errorf("%q was replaced before it was saved", last)
 		}

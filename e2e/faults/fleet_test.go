@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/secretseed/secretseed/e2e/harness"
 )
 
@@ -39,11 +37,10 @@ const (
 
 // fleet is a watched namespace, its spec, and how often each app should have rotated.
 type fleet struct {
-	*harness.Fixture
+	*harness.Site
 
 	t          *testing.T
 	witness    *witness
-	spec       string
 	generation int
 	annotation int
 	// rotations has an entry for each group.
@@ -53,7 +50,7 @@ type fleet struct {
 func newFleet(t *testing.T, cluster *harness.Cluster, groups int) *fleet {
 	t.Helper()
 	f := cluster.Fixture(t)
-	fl := &fleet{Fixture: f, t: t, witness: newWitness(t, f), rotations: make([]int, groups)}
+	fl := &fleet{Site: f.Site(), t: t, witness: newWitness(t, f), rotations: make([]int, groups)}
 	for i := range groups {
 		f.Create(harness.NewSecret(fmt.Sprint("adopted-", i), map[string]string{"password": fmt.Sprintf("%032d", i), "theirs": "kept"}))
 	}
@@ -68,11 +65,11 @@ func (fl *fleet) writeSpec() {
 	for i := range fl.rotations {
 		fmt.Fprintf(&text, groupSpec, i, fl.generation)
 	}
-	fl.spec = fl.Spec(text.String())
+	fl.Declare(text.String())
 }
 
-func (fl *fleet) apply() *harness.Command     { return fl.Command("apply", "-f", fl.spec) }
-func (fl *fleet) rotateAll() *harness.Command { return fl.Command("rotate", "-f", fl.spec, "--all") }
+func (fl *fleet) apply() *harness.Command     { return fl.WithSpec("apply") }
+func (fl *fleet) rotateAll() *harness.Command { return fl.WithSpec("rotate", "--all") }
 
 func (fl *fleet) expectRotation() {
 	for i := range fl.rotations {
@@ -89,7 +86,7 @@ func (fl *fleet) raiseGeneration() {
 func (fl *fleet) annotate() {
 	fl.annotation++
 	for i := range fl.rotations {
-		fl.Edit(app(i), func(s *corev1.Secret) { s.Annotations[harness.RotateAnnotation] = strconv.Itoa(fl.annotation) })
+		fl.RequestRotation(app(i), strconv.Itoa(fl.annotation))
 	}
 	fl.expectRotation()
 }

@@ -69,7 +69,7 @@ func (k *killer) strike(phase string, command *harness.Command, among int) bool 
 	gate.open()
 	run.Wait().Expect(-1)
 	k.kills[phase]++
-	if fate != late && k.Run("plan", "-f", k.spec, "--exit-code").Code == 3 {
+	if fate != late && k.Try("plan", "--exit-code").Code == 3 {
 		k.unfinished[phase]++
 	}
 	return true

@@ -83,7 +83,7 @@ func (h hearing) insistThroughEchoes(args ...string) {
 		}
 		result.Expect(1)
 		failures++
-		skipWaiting(h.Fixture)
+		h.SkipWaiting("app")
 	}
 	h.t.Fatalf("%s never succeeded", args[0])
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/relay"
 )
@@ -131,10 +129,3 @@ var waitsUntil = regexp.MustCompile(`"(until|retryAt)":"\d{4}`)
 
 // expired moves the end of each claim and back-off in a companion into the past. The length stays the same.
 func expired(companion []byte) []byte { return waitsUntil.ReplaceAll(companion, []byte(`"$1":"2020`)) }
-
-// skipWaiting stands in for the minute that "app" has to wait after a run has died or failed.
-func skipWaiting(f *harness.Fixture) {
-	f.Edit(harness.CompanionName("app"), func(secret *corev1.Secret) {
-		secret.Data["index.json"] = expired(secret.Data["index.json"])
-	})
-}

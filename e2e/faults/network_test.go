@@ -131,9 +131,9 @@ func TestARotationWhoseReplyIsLostAndOvertakenIsNotRepeated(t *testing.T) {
 					x.Reset()
 				}
 			})
-			run := fl.Command("rotate", "-f", fl.spec, app(0)).Via(proxy).Start()
+			run := fl.WithSpec("rotate", app(0)).Via(proxy).Start()
 			gate.await(run)
-			fl.OK("rotate", "-f", fl.spec, app(0))
+			fl.Do("rotate", app(0))
 			gate.open()
 			run.Wait().Expect(0)
 			fl.rotations[0] += 2
@@ -187,7 +187,7 @@ func TestARunThatMeetsALastingFaultFailsAndTheNextFinishes(t *testing.T) {
 			})
 			// On a slow machine the time can run out before the fault is met.
 			for seconds := 2; !struck.Load(); seconds *= 2 {
-				fl.Command("apply", "-f", fl.spec, fmt.Sprintf("--timeout=%ds", seconds)).Via(proxy).Run().Expect(1).Says("--timeout")
+				fl.WithSpec("apply", fmt.Sprintf("--timeout=%ds", seconds)).Via(proxy).Run().Expect(1).Says("--timeout")
 			}
 			fl.settle()
 		})

@@ -17,7 +17,7 @@ import (
 
 // ordeal takes the Secret "app" through its rotations while runs are killed and requests fail.
 type ordeal struct {
-	*harness.Fixture
+	*harness.Site
 
 	t       *testing.T
 	roll    *rand.Rand
@@ -47,7 +47,7 @@ func newOrdeal(t *testing.T, text, key string) *ordeal {
 	t.Helper()
 	f := harness.New(t)
 	o := &ordeal{
-		Fixture: f, t: t, roll: dice(t.Name()), witness: newWitness(t, f), text: text, key: key,
+		Site: f.Site(), t: t, roll: dice(t.Name()), witness: newWitness(t, f), text: text, key: key,
 		lengths: map[string]map[side]int{}, leastLengths: map[side]int{apiWrites: 3, apiReads: 2}, struck: map[string]int{},
 	}
 	o.blow.Store(o.newBlow(unharmed, "", 0))
@@ -58,8 +58,8 @@ func newOrdeal(t *testing.T, text, key string) *ordeal {
 func (o *ordeal) onMessage(m *relay.Message) { o.blow.Load().onMessage(m) }
 
 func (o *ordeal) command(args ...string) *harness.Command {
-	text := strings.Replace(o.text, "generation: 0", fmt.Sprint("generation: ", o.generation), 1)
-	return o.Command(append(args, "--allow-exec", "-f", o.WriteFile("spec.yaml", text))...).Via(o.proxy)
+	o.Declare(strings.Replace(o.text, "generation: 0", fmt.Sprint("generation: ", o.generation), 1))
+	return o.WithSpec(args[0], append(args[1:], "--allow-exec")...).Via(o.proxy)
 }
 
 func (o *ordeal) newBlow(h harm, to side, n int) *blow {
@@ -105,7 +105,7 @@ func (o *ordeal) strike(phase string, b *blow, args ...string) (fell bool) {
 		o.lengths[phase][to] = max(length, b.count(to))
 	}
 	o.awaitLandings(b)
-	skipWaiting(o.Fixture)
+	o.SkipWaiting("app")
 	o.pods.roll()
 	o.must(o.holds())
 	return fell
@@ -116,7 +116,7 @@ func (o *ordeal) release(b *blow, run *harness.Running) {
 	case b.harm.kills():
 		run.Kill()
 	case b.harm == slowed:
-		nextSecond()
+		harness.NextSecond()
 		o.pods.startBare()
 	}
 	o.inFlight = append(o.inFlight, b)
@@ -215,7 +215,7 @@ func (o *ordeal) given() map[string]values {
 func (o *ordeal) outlast(stage string) {
 	o.t.Helper()
 	o.pods.keepLastHolder()
-	nextSecond()
+	harness.NextSecond()
 	time.Sleep(time.Second)
 	o.harry("held", "apply")
 	o.expectStage(stage)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -123,9 +122,6 @@ func (p *pods) keepLastHolder() {
 func (p *pods) replaceBare() {
 	p.t.Helper()
 	p.end(pod.bare)
-	nextSecond()
+	harness.NextSecond()
 	p.startBare()
 }
-
-// nextSecond waits for a new second: times in a cluster are whole seconds.
-func nextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) }

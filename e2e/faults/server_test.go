@@ -83,7 +83,7 @@ func TestAListWhoseTokenExpiresStartsAgain(t *testing.T) {
 		}
 	})).Start()
 	gate.await(run)
-	fl.OK("rotate", "-f", fl.spec, app(0)) // This answers the raised generation too.
+	fl.Do("rotate", app(0)) // This answers the raised generation too.
 	harness.Eventually(t, func() error {
 		_, err := fl.Secrets().List(t.Context(), metav1.ListOptions{Limit: 1, Continue: token})
 		if apierrors.IsResourceExpired(err) {

@@ -37,13 +37,13 @@ const chain = `
 
 func follows(t *testing.T, derived, sources map[string]string) {
 	t.Helper()
-	equal(t, "url", derived["url"], "db://"+sources["password"])
+	harness.Equal(t, "url", derived["url"], "db://"+sources["password"])
 	harness.Must(t, bcrypt.CompareHashAndPassword([]byte(derived["hash"]), []byte(sources["password"])))
 	acceptedByOpenSSL(t, sources["private"], derived["public"])
 }
 
 // versions returns every version of a Secret's values that work stores.
-func versions(t *testing.T, f *harness.Fixture, name string, work func()) []map[string]string {
+func versions(t *testing.T, f *harness.Site, name string, work func()) []map[string]string {
 	t.Helper()
 	only := metav1.ListOptions{FieldSelector: "metadata.name=" + name}
 	list, err := f.Secrets().List(t.Context(), only)
@@ -77,7 +77,7 @@ func versions(t *testing.T, f *harness.Fixture, name string, work func()) []map[
 
 // followed runs one command. Every version of "own" that it stores must agree
 // with itself, and the other Secrets must have caught up when it ends.
-func followed(t *testing.T, f *harness.Fixture, spec string, command func()) map[string]string {
+func followed(t *testing.T, f *harness.Site, command func()) map[string]string {
 	t.Helper()
 	stored := versions(t, f, "own", command)
 	if len(stored) == 0 {
@@ -88,62 +88,58 @@ func followed(t *testing.T, f *harness.Fixture, spec string, command func()) map
 	}
 	own := f.Values("own")
 	follows(t, f.Values("other"), own)
-	equal(t, "two Secrets away", f.Value("far", "url"), own["url"])
-	settled(t, f, spec)
+	harness.Equal(t, "two Secrets away", f.Value("far", "url"), own["url"])
+	f.ExpectSettled()
 	return own
-}
-
-func edit(f *harness.Fixture, name, key, value string) {
-	f.Edit(name, func(s *corev1.Secret) { s.Data[key] = []byte(value) })
 }
 
 func TestDerivedKeysAreCreatedWithTheirSources(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
-	spec := f.Spec(chain)
-	followed(t, f, spec, func() { f.OK("apply", "-f", spec) })
+	f := harness.NewSite(t)
+	f.Declare(chain)
+	followed(t, f, func() { f.Do("apply") })
 }
 
 func TestDerivedKeysFollowARotationAndARollback(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, chain)
+	f := applied(t, chain)
 	first := f.Values("own")
-	second := followed(t, f, spec, func() { f.OK("rotate", "-f", spec, "own") })
-	spec = f.Spec(strings.Replace(chain, "generation: 1", "generation: 2", 1))
-	third := followed(t, f, spec, func() { f.OK("apply", "-f", spec) })
-	back := followed(t, f, spec, func() { f.OK("rollback", "-f", spec, "own", "--to", "1") })
+	second := followed(t, f, func() { f.Do("rotate", "own") })
+	f.Declare(strings.Replace(chain, "generation: 1", "generation: 2", 1))
+	third := followed(t, f, func() { f.Do("apply") })
+	back := followed(t, f, func() { f.Do("rollback", "own", "--to", "1") })
 	for _, key := range []string{"password", "private"} {
 		if first[key] == second[key] || second[key] == third[key] {
 			t.Errorf("%s did not rotate", key)
 		}
-		equal(t, key+" after the rollback", back[key], first[key])
+		harness.Equal(t, key+" after the rollback", back[key], first[key])
 	}
 }
 
 func TestDerivedKeysFollowASuppliedValueAndOnlyTheirOwnSource(t *testing.T) {
-	for name, supply := range map[string]func(t *testing.T, f *harness.Fixture, spec, key, value string) map[string]string{
-		"set": func(t *testing.T, f *harness.Fixture, spec, key, value string) map[string]string {
-			return followed(t, f, spec, func() { set(f, spec, "own", key, value) })
+	for name, supply := range map[string]func(t *testing.T, f *harness.Site, key, value string) map[string]string{
+		"set": func(t *testing.T, f *harness.Site, key, value string) map[string]string {
+			return followed(t, f, func() { f.Set("own", key, value).Expect(0) })
 		},
-		"hand edit": func(t *testing.T, f *harness.Fixture, spec, key, value string) map[string]string {
-			edit(f, "own", key, value)
-			return followed(t, f, spec, func() { f.OK("apply", "-f", spec) })
+		"hand edit": func(t *testing.T, f *harness.Site, key, value string) map[string]string {
+			f.EditValue("own", key, value)
+			return followed(t, f, func() { f.Do("apply") })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, spec := applied(t, chain)
+			f := applied(t, chain)
 			before := f.Values("own")
-			after := supply(t, f, spec, "password", awkward)
-			equal(t, "password", after["password"], awkward)
-			equal(t, "public key after a new password", after["public"], before["public"])
+			after := supply(t, f, "password", awkward)
+			harness.Equal(t, "password", after["password"], awkward)
+			harness.Equal(t, "public key after a new password", after["public"], before["public"])
 
 			private, public := foreignPair(t, "openssl", "genrsa", "2048")
 			otherHash := f.Value("other", "hash")
-			last := supply(t, f, spec, "private", private)
-			equal(t, "public key", last["public"], public)
-			equal(t, "hash after a new private key", last["hash"], after["hash"])
-			equal(t, "the other Secret's hash", f.Value("other", "hash"), otherHash)
+			last := supply(t, f, "private", private)
+			harness.Equal(t, "public key", last["public"], public)
+			harness.Equal(t, "hash after a new private key", last["hash"], after["hash"])
+			harness.Equal(t, "the other Secret's hash", f.Value("other", "hash"), otherHash)
 		})
 	}
 }
@@ -154,74 +150,74 @@ var externalChain = strings.NewReplacer(
 ).Replace(chain)
 
 func TestDerivedKeysWaitForAnExternalKeyAndFollowItsArrival(t *testing.T) {
-	for name, arrive := range map[string]func(f *harness.Fixture, spec string) (command func()){
-		"by set": func(f *harness.Fixture, spec string) func() {
-			return func() { set(f, spec, "own", "password", awkward) }
+	for name, arrive := range map[string]func(f *harness.Site) (command func()){
+		"by set": func(f *harness.Site) func() {
+			return func() { f.Set("own", "password", awkward).Expect(0) }
 		},
-		"written by its issuer": func(f *harness.Fixture, spec string) func() {
-			edit(f, "own", "password", awkward)
-			return func() { f.OK("apply", "-f", spec) }
+		"written by its issuer": func(f *harness.Site) func() {
+			f.EditValue("own", "password", awkward)
+			return func() { f.Do("apply") }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, spec := applied(t, externalChain)
+			f := applied(t, externalChain)
 			keys := func(name string) string { return fmt.Sprint(slices.Sorted(maps.Keys(f.Values(name)))) }
-			equal(t, "keys while waiting", keys("own")+keys("other"), "[private public][public]")
-			for _, secret := range f.OK("apply", "-f", spec, "-o", "json").Pass().Secrets {
-				equal(t, secret.Name, secret.State, "waiting")
+			harness.Equal(t, "keys while waiting", keys("own")+keys("other"), "[private public][public]")
+			for _, secret := range f.Do("apply", "-o", "json").Pass().Secrets {
+				harness.Equal(t, secret.Name, secret.State, "waiting")
 			}
-			settled(t, f, spec)
-			equal(t, "password", followed(t, f, spec, arrive(f, spec))["password"], awkward)
+			f.ExpectSettled()
+			harness.Equal(t, "password", followed(t, f, arrive(f))["password"], awkward)
 		})
 	}
 }
 
 func TestAnEditedDerivedKeyIsPutRight(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, chain)
+	f := applied(t, chain)
 	password := f.Value("own", "password")
 	for _, name := range []string{"own", "other"} {
-		edit(f, name, "url", "edited")
-		edit(f, name, "public", "edited")
+		f.EditValue(name, "url", "edited")
+		f.EditValue(name, "public", "edited")
 		// Checking this one would take days.
-		edit(f, name, "hash", strings.Replace(f.Value(name, "hash"), "$04$", "$31$", 1))
+		f.EditValue(name, "hash", strings.Replace(f.Value(name, "hash"), "$04$", "$31$", 1))
 	}
-	f.Run("plan", "--exit-code", "-f", spec).Expect(3)
-	equal(t, "password", followed(t, f, spec, func() { f.OK("apply", "-f", spec) })["password"], password)
+	f.Try("plan", "--exit-code").Expect(3)
+	harness.Equal(t, "password", followed(t, f, func() { f.Do("apply") })["password"], password)
 }
 
 func TestOtherwiseADerivedKeyNeverChanges(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, chain)
+	f := applied(t, chain)
 	everything := func() string { return fmt.Sprint(f.Values("own"), f.Values("other"), f.Values("far")) }
 	want := everything()
 
 	for _, name := range []string{"own", "other", "far"} {
 		f.Edit(name, func(s *corev1.Secret) { s.Annotations = nil })
 	}
-	f.OK("apply", "-f", spec)
-	equal(t, "after the state was lost", everything(), want)
+	f.Do("apply")
+	harness.Equal(t, "after the state was lost", everything(), want)
 
-	spec = f.Spec(strings.NewReplacer(
+	f.Declare(strings.NewReplacer(
 		"cost: 4", "cost: 5",
 		"{key: password}", "{key: password, length: 40}",
 		"type: privateKey", "type: privateKey, algorithm: ecdsa, format: openssh",
 		"  data:", "  labels: {team: a}\n  data:",
 	).Replace(chain))
-	f.OK("apply", "-f", spec)
-	equal(t, "after the spec was edited", everything(), want)
-	settled(t, f, spec)
+	f.Do("apply")
+	harness.Equal(t, "after the spec was edited", everything(), want)
+	f.ExpectSettled()
 }
 
 func TestAPlanNamesTheKeysThatApplyThenChanges(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	for _, text := range []string{chain, strings.Replace(chain, "generation: 1", "generation: 2", 1)} {
-		spec := f.Spec(text)
+		f.Declare(text)
 		steps := func(command string) string {
 			var steps []string
-			for _, secret := range f.OK(command, "-f", spec, "-o", "json").Pass().Secrets {
+			for _, secret := range f.Do(command, "-o", "json").Pass().Secrets {
 				for _, entry := range secret.Entries {
 					steps = append(steps, secret.Name+"/"+entry.Key+" "+entry.Action)
 				}
@@ -229,7 +225,7 @@ func TestAPlanNamesTheKeysThatApplyThenChanges(t *testing.T) {
 			return strings.Join(steps, "\n")
 		}
 		planned := steps("plan")
-		equal(t, "steps", steps("apply"), planned)
+		harness.Equal(t, "steps", steps("apply"), planned)
 		if !strings.Contains(planned, "far/url") {
 			t.Errorf("the plan stops short of far/url:\n%s", planned)
 		}

@@ -24,7 +24,7 @@ func pair(fields string) string {
 func acceptedByOpenSSL(t *testing.T, private, public string) {
 	t.Helper()
 	run(t, private, "openssl", "pkey", "-check", "-noout")
-	equal(t, "public key", public, run(t, private, "openssl", "pkey", "-pubout"))
+	harness.Equal(t, "public key", public, run(t, private, "openssl", "pkey", "-pubout"))
 }
 
 // acceptedBySSH signs with the private key and verifies with the public one.
@@ -39,7 +39,7 @@ func acceptedBySSH(t *testing.T, private, public string) {
 func acceptedByAge(t *testing.T, private, public string) {
 	t.Helper()
 	sealed := run(t, "message", "age", "--recipients-file", file(t, public))
-	equal(t, "decrypted", run(t, sealed, "age", "--decrypt", "--identity", file(t, private)), "message")
+	harness.Equal(t, "decrypted", run(t, sealed, "age", "--decrypt", "--identity", file(t, private)), "message")
 }
 
 func TestOpenSSLAcceptsEveryPEMKey(t *testing.T) {
@@ -54,14 +54,14 @@ func TestOpenSSLAcceptsEveryPEMKey(t *testing.T) {
 	} {
 		t.Run(fields, func(t *testing.T) {
 			t.Parallel()
-			f, spec := applied(t, pair(fields))
+			f := applied(t, pair(fields))
 			private := f.Value("pair", "private")
 			acceptedByOpenSSL(t, private, f.Value("pair", "public"))
 			text := run(t, private, "openssl", "pkey", "-text", "-noout")
 			if !strings.HasPrefix(private, "-----BEGIN "+want.block+"-----\n") || !strings.Contains(text, want.text) {
 				t.Errorf("want %v, got:\n%s%s", want, private, text)
 			}
-			settled(t, f, spec)
+			f.ExpectSettled()
 		})
 	}
 }
@@ -76,20 +76,20 @@ func TestSSHKeygenAcceptsEveryOpenSSHKey(t *testing.T) {
 	} {
 		t.Run(fields, func(t *testing.T) {
 			t.Parallel()
-			f, spec := applied(t, pair("format: openssh, "+fields))
+			f := applied(t, pair("format: openssh, "+fields))
 			private, public := f.Value("pair", "private"), f.Value("pair", "public")
 			acceptedBySSH(t, private, public)
 			if !strings.HasPrefix(private, "-----BEGIN OPENSSH PRIVATE KEY-----\n") || !strings.HasPrefix(public, want) {
 				t.Errorf("want %s, got:\n%s%s", want, private, public)
 			}
-			settled(t, f, spec)
+			f.ExpectSettled()
 		})
 	}
 }
 
 func TestAPublicKeyCanTakeAnotherFormatThanItsPrivateKey(t *testing.T) {
 	t.Parallel()
-	f, _ := applied(t, `
+	f := applied(t, `
 - name: rsa
   data:
     - {key: private, type: privateKey, algorithm: rsa, size: 2048}
@@ -101,10 +101,10 @@ func TestAPublicKeyCanTakeAnotherFormatThanItsPrivateKey(t *testing.T) {
     - {key: wireguard, type: publicKey, from: private, format: wireguard}
 `)
 	rsa, x25519 := f.Values("rsa"), f.Values("x25519")
-	equal(t, "pkcs1", rsa["pkcs1"], run(t, rsa["private"], "openssl", "rsa", "-RSAPublicKey_out"))
-	equal(t, "openssh", rsa["openssh"]+"\n", run(t, "", "ssh-keygen", "-y", "-f", file(t, rsa["private"])))
+	harness.Equal(t, "pkcs1", rsa["pkcs1"], run(t, rsa["private"], "openssl", "rsa", "-RSAPublicKey_out"))
+	harness.Equal(t, "openssh", rsa["openssh"]+"\n", run(t, "", "ssh-keygen", "-y", "-f", file(t, rsa["private"])))
 	der := run(t, x25519["private"], "openssl", "pkey", "-pubout", "-outform", "DER")
-	equal(t, "wireguard", x25519["wireguard"], base64.StdEncoding.EncodeToString([]byte(der[len(der)-32:])))
+	harness.Equal(t, "wireguard", x25519["wireguard"], base64.StdEncoding.EncodeToString([]byte(der[len(der)-32:])))
 }
 
 // foreignPair returns a key pair as another program writes it.
@@ -140,15 +140,14 @@ func TestKeysThatOtherProgramsWroteAreAdoptedAndUnderstood(t *testing.T) {
 			t.Parallel()
 			words := strings.Fields(command)
 			private, public := foreignPair(t, words[0], words[1:]...)
-			f := harness.New(t)
+			f := harness.NewSite(t)
 			f.Create(harness.NewSecret("pair", map[string]string{"private": private, "public": public}))
-			spec := f.Spec(pair("algorithm: ed25519") + "    - {key: fresh, type: publicKey, from: private}\n")
-			f.OK("apply", "-f", spec)
-			equal(t, "adopted private key", f.Value("pair", "private"), private)
-			equal(t, "adopted public key", f.Value("pair", "public"), public)
-			equal(t, "derived public key", strings.TrimSpace(f.Value("pair", "fresh")),
+			f.Apply(pair("algorithm: ed25519") + "    - {key: fresh, type: publicKey, from: private}\n")
+			harness.Equal(t, "adopted private key", f.Value("pair", "private"), private)
+			harness.Equal(t, "adopted public key", f.Value("pair", "public"), public)
+			harness.Equal(t, "derived public key", strings.TrimSpace(f.Value("pair", "fresh")),
 				strings.TrimSuffix(strings.TrimSpace(public), " deploy@host"))
-			settled(t, f, spec)
+			f.ExpectSettled()
 		})
 	}
 }

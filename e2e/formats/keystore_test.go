@@ -7,9 +7,9 @@ import (
 
 func TestOpenSSLOpensTheKeystoreAndTheTrustStore(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "java.yaml")
+	f := recipe(t, "java.yaml")
 	for _, password := range []string{f.Value("java.broker", "password"), `a "b" \c $d`} {
-		set(f, spec, "java.broker", "password", password)
+		f.Set("java.broker", "password", password).Expect(0)
 		values := f.Values("java.broker")
 		open := func(key string, options ...string) string {
 			return run(t, "", "openssl", append([]string{"pkcs12", "-in", file(t, values[key]), "-passin", "pass:" + password}, options...)...)
@@ -21,6 +21,6 @@ func TestOpenSSLOpensTheKeystoreAndTheTrustStore(t *testing.T) {
 				t.Errorf("%s is not in its store", c[1])
 			}
 		}
-		settled(t, f, spec)
+		f.ExpectSettled()
 	}
 }

@@ -66,8 +66,8 @@ func takesOnly(t *testing.T, broker *harness.Process, port, password string) {
 
 func TestMosquittoLogsInFromTheRecipesFile(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "mosquitto.yaml")
-	set(f, spec, "mqtt.sensor", "password", awkward)
+	f := recipe(t, "mosquitto.yaml")
+	f.Set("mqtt.sensor", "password", awkward).Expect(0)
 	me, err := user.Current()
 	harness.Must(t, err)
 	port := freePort(t)
@@ -80,10 +80,10 @@ func TestAHashThatMosquittoWroteIsAdopted(t *testing.T) {
 	path := file(t, "")
 	run(t, "", mosquittoProgram(t, "bin/mosquitto_passwd"), "-b", path, "sensor", awkward)
 	hash := strings.TrimPrefix(harness.ReadFile(t, path), "sensor:")
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	f.Create(harness.NewSecret("app", map[string]string{"password": awkward, "hash": hash}))
 	f.OK("apply", "-f", f.Spec(hashOf("mosquitto")))
-	equal(t, "hash", f.Value("app", "hash"), hash)
+	harness.Equal(t, "hash", f.Value("app", "hash"), hash)
 }
 
 func hashOf(algorithm string) string {
@@ -107,8 +107,8 @@ definitions.local.path = %s
 
 func TestRabbitMQLogsInFromTheHashInItsDefinitions(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, hashOf("rabbitmq"))
-	set(f, spec, "app", "password", awkward)
+	f := applied(t, hashOf("rabbitmq"))
+	f.Set("app", "password", awkward).Expect(0)
 	prefix, port := install(t, "rabbitmq-server"), freePort(t)
 	definitions := f.WriteFile("definitions.json", fmt.Sprintf(rabbitMQDefinitions, f.Value("app", "hash")))
 	env := []string{
@@ -127,8 +127,8 @@ func TestRabbitMQLogsInFromTheHashInItsDefinitions(t *testing.T) {
 
 func TestPostgreSQLLogsInFromTheVerifier(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, hashOf("scram-sha-256"))
-	set(f, spec, "app", "password", awkward)
+	f := applied(t, hashOf("scram-sha-256"))
+	f.Set("app", "password", awkward).Expect(0)
 	server, err := postgres.Start(t.Context())
 	harness.Must(t, err)
 	t.Cleanup(server.Stop)

@@ -48,37 +48,18 @@ func file(t *testing.T, text string) string {
 	return path
 }
 
-func equal(t *testing.T, what, got, want string) {
+// applied returns a new namespace with the spec applied.
+func applied(t *testing.T, text string) *harness.Site {
 	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %q, want %q", what, got, want)
-	}
-}
-
-// applied returns a new namespace with the spec applied, and the spec's path.
-func applied(t *testing.T, text string) (*harness.Fixture, string) {
-	t.Helper()
-	f := harness.New(t)
-	spec := f.Spec(text)
-	f.OK("apply", "-f", spec)
-	return f, spec
+	f := harness.NewSite(t)
+	f.Apply(text)
+	return f
 }
 
 // recipe is applied for a file in specs/examples/recipes.
-func recipe(t *testing.T, name string) (*harness.Fixture, string) {
+func recipe(t *testing.T, name string) *harness.Site {
 	t.Helper()
 	return applied(t, harness.ReadFile(t, filepath.Join(recipes, name)))
 }
 
 const recipes = "../../specs/examples/recipes"
-
-func set(f *harness.Fixture, spec, name, key, value string) {
-	f.Command("set", "-f", spec, name, key).Input(value).Run().Expect(0)
-}
-
-// settled fails the test if plan or apply finds anything more to do.
-func settled(t *testing.T, f *harness.Fixture, spec string) {
-	t.Helper()
-	f.OK("plan", "--exit-code", "-f", spec)
-	f.ExpectNoWrites(func() { f.OK("apply", "-f", spec) })
-}

@@ -21,7 +21,7 @@ func proofOf(hash, input string) string {
 
 func TestAHashWithAProofIsNotVerifiedAgain(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, chain)
+	f := applied(t, chain)
 	password := f.Value("own", "password")
 	for _, name := range []string{"own", "other"} {
 		// No verification could pass this hash, so only its proof can keep it.
@@ -35,17 +35,17 @@ func TestAHashWithAProofIsNotVerifiedAgain(t *testing.T) {
 			s.Annotations[harness.StateAnnotation] = strings.Replace(state, proofOf(hash, password), proofOf(forged, password), 1)
 		})
 	}
-	settled(t, f, spec)
+	f.ExpectSettled()
 }
 
 func TestAnAdoptedHashGetsItsProof(t *testing.T) {
 	t.Parallel()
 	// Written by Apache's htpasswd.
 	const password, hash = "password", "$2y$04$/Xjtu8XL.w3eyUw64j9m6O5da7hJ1HSsE8qyltHtCY02zo/IQXeVK"
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	f.Create(harness.NewSecret("app", map[string]string{"password": password, "hash": hash}))
 	f.OK("apply", "-f", f.Spec(`[{name: app, data: [{key: password}, {key: hash, type: hash, from: password}]}]`))
-	equal(t, "hash", f.Value("app", "hash"), hash)
+	harness.Equal(t, "hash", f.Value("app", "hash"), hash)
 	if state := f.Secret("app").Annotations[harness.StateAnnotation]; !strings.Contains(state, proofOf(hash, password)) {
 		t.Errorf("no proof in %s", state)
 	}

@@ -17,13 +17,14 @@ func TestAllRecipesApplyTogetherWithoutAWarningAndThenRest(t *testing.T) {
 	t.Parallel()
 	folder, err := filepath.Abs(recipes)
 	harness.Must(t, err)
-	f := harness.New(t)
-	if out := f.OK("validate", "-f", folder).Output(); strings.Contains(out, "warning") {
+	f := harness.NewSite(t)
+	f.SpecFile = folder
+	if out := f.Do("validate").Output(); strings.Contains(out, "warning") {
 		t.Error(out)
 	}
-	f.OK("apply", "-f", folder)
-	settled(t, f, folder)
-	for _, secret := range f.OK("plan", "-f", folder, "-o", "json").Pass().Secrets {
+	f.Do("apply")
+	f.ExpectSettled()
+	for _, secret := range f.Do("plan", "-o", "json").Pass().Secrets {
 		if secret.Has("kept") {
 			t.Errorf("a new value does not fit its own spec: %+v", secret)
 		}
@@ -48,16 +49,16 @@ const awkward = `p@ss:w/rd ?#%+&"\é$`
 
 func TestThePostgreSQLURLCarriesAnyPassword(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "postgres-url.yaml")
+	f := recipe(t, "postgres-url.yaml")
 	password := f.Value("shop.database", "password")
-	equal(t, "url", f.Value("shop.database", "url"), "postgresql://shop:"+password+"@db.shop.svc:5432/shop")
-	set(f, spec, "shop.database", "password", awkward)
-	equal(t, "password in the URL", passwordIn(t, f.Value("shop.database", "url")), awkward)
+	harness.Equal(t, "url", f.Value("shop.database", "url"), "postgresql://shop:"+password+"@db.shop.svc:5432/shop")
+	f.Set("shop.database", "password", awkward).Expect(0)
+	harness.Equal(t, "password in the URL", passwordIn(t, f.Value("shop.database", "url")), awkward)
 }
 
 func TestTheRegistryAndItsClientsShareOneLogin(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "registry.yaml")
+	f := recipe(t, "registry.yaml")
 	agree := func(password string) {
 		t.Helper()
 		var config struct {
@@ -68,14 +69,14 @@ func TestTheRegistryAndItsClientsShareOneLogin(t *testing.T) {
 		}
 		harness.Must(t, json.Unmarshal([]byte(f.Value("registry.pull", ".dockerconfigjson")), &config))
 		login := config.Auths["registry.example.com"]
-		equal(t, "login", login.Username+":"+login.Password, "ci:"+password)
-		equal(t, "auth", string(login.Auth), "ci:"+password)
+		harness.Equal(t, "login", login.Username+":"+login.Password, "ci:"+password)
+		harness.Equal(t, "auth", string(login.Auth), "ci:"+password)
 		hash := f.Value("registry.htpasswd", "hash")
-		equal(t, "htpasswd", f.Value("registry.htpasswd", "htpasswd"), "ci:"+hash+"\n")
+		harness.Equal(t, "htpasswd", f.Value("registry.htpasswd", "htpasswd"), "ci:"+hash+"\n")
 		harness.Must(t, bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)))
 	}
 	agree(f.Value("registry.login", "password"))
-	set(f, spec, "registry.login", "password", awkward)
+	f.Set("registry.login", "password", awkward).Expect(0)
 	agree(awkward)
 }
 
@@ -91,14 +92,14 @@ func TestEncodedKeysHaveTheShapeThatTheirApplicationsDemand(t *testing.T) {
 	} {
 		t.Run(c.file, func(t *testing.T) {
 			t.Parallel()
-			f, spec := recipe(t, c.file)
+			f := recipe(t, c.file)
 			// The two alphabets agree on one value in four, so one value proves little.
 			for range 8 {
 				text, prefixed := strings.CutPrefix(f.Value(c.secret, c.key), c.prefix)
 				if key, err := c.encoding.Strict().DecodeString(text); !prefixed || err != nil || len(key) != 32 {
 					t.Fatalf("%q gives %d bytes, %v", text, len(key), err)
 				}
-				f.OK("rotate", "-f", spec, "--force", c.secret, c.key)
+				f.Do("rotate", "--force", c.secret, c.key)
 			}
 		})
 	}
@@ -106,11 +107,11 @@ func TestEncodedKeysHaveTheShapeThatTheirApplicationsDemand(t *testing.T) {
 
 func TestLaravelsKeyIsReplacedOnlyByForceAndThenStillListed(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "laravel.yaml")
+	f := recipe(t, "laravel.yaml")
 	old := f.Value("laravel.app", "APP_KEY")
-	f.Run("rotate", "-f", spec, "laravel.app", "APP_KEY")
-	equal(t, "without --force", f.Value("laravel.app", "APP_KEY"), old)
-	f.OK("rotate", "-f", spec, "--force", "laravel.app", "APP_KEY")
+	f.Try("rotate", "laravel.app", "APP_KEY")
+	harness.Equal(t, "without --force", f.Value("laravel.app", "APP_KEY"), old)
+	f.Do("rotate", "--force", "laravel.app", "APP_KEY")
 	if v := f.Values("laravel.app"); v["APP_KEY"] == old || v["APP_PREVIOUS_KEYS"] != old {
 		t.Errorf("had %s, got %v", old, v)
 	}
@@ -118,46 +119,46 @@ func TestLaravelsKeyIsReplacedOnlyByForceAndThenStillListed(t *testing.T) {
 
 func TestTheS3PairKeepsItsIDThroughARotation(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "s3.yaml")
+	f := recipe(t, "s3.yaml")
 	before := f.Values("s3.backups")
-	f.OK("rotate", "-f", spec, "s3.backups")
+	f.Do("rotate", "s3.backups")
 	id, secret := before["AWS_ACCESS_KEY_ID"], f.Value("s3.backups", "AWS_SECRET_ACCESS_KEY")
 	if !regexp.MustCompile(`^[A-Z0-9]{20} \w{40}$`).MatchString(id+" "+secret) || secret == before["AWS_SECRET_ACCESS_KEY"] {
 		t.Errorf("had %v, got the secret %s", before, secret)
 	}
-	equal(t, "credentials", f.Value("s3.backups", "credentials"),
+	harness.Equal(t, "credentials", f.Value("s3.backups", "credentials"),
 		"[default]\naws_access_key_id = "+id+"\naws_secret_access_key = "+secret+"\n")
 }
 
 func TestTheFluxDeployKeySigns(t *testing.T) {
 	t.Parallel()
-	f, _ := recipe(t, "flux-deploy-key.yaml")
+	f := recipe(t, "flux-deploy-key.yaml")
 	acceptedBySSH(t, f.OK("get", "flux.deploy-key", "identity").Stdout, f.OK("get", "flux.deploy-key", "identity.pub").Stdout)
 }
 
 func TestTheSOPSKeyDecryptsWhatItsRecipientIsSent(t *testing.T) {
 	t.Parallel()
-	f, _ := recipe(t, "sops-age.yaml")
+	f := recipe(t, "sops-age.yaml")
 	identity, recipient := f.Value("sops.age", "age.agekey"), f.Value("sops.age", "recipient")
 	acceptedByAge(t, identity, recipient)
-	equal(t, "recipient", recipient+"\n", run(t, identity, "age-keygen", "-y"))
+	harness.Equal(t, "recipient", recipient+"\n", run(t, identity, "age-keygen", "-y"))
 }
 
 func TestTheRSAKeySignsWhatItsPublicHalfVerifies(t *testing.T) {
 	t.Parallel()
-	f, _ := recipe(t, "rsa-signing-key.yaml")
+	f := recipe(t, "rsa-signing-key.yaml")
 	signature := run(t, "token", "openssl", "dgst", "-sha256", "-sign", file(t, f.Value("jwt.signer", "private.pem")))
 	run(t, "token", "openssl", "dgst", "-sha256", "-verify", file(t, f.Value("jwt.verifier", "public.pem")), "-signature", file(t, signature))
 }
 
 func TestTheSessionSecretListsTheNewValueThenTheOld(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "session.yaml")
+	f := recipe(t, "session.yaml")
 	old := f.Value("web.session", "secret")
-	equal(t, "at first", f.Value("web.session", "secrets"), old+","+old)
-	f.OK("rotate", "-f", spec, "web.session")
+	harness.Equal(t, "at first", f.Value("web.session", "secrets"), old+","+old)
+	f.Do("rotate", "web.session")
 	current := f.Value("web.session", "secret")
-	equal(t, "after a rotation", f.Value("web.session", "secrets"), current+","+old)
+	harness.Equal(t, "after a rotation", f.Value("web.session", "secrets"), current+","+old)
 	if current == old {
 		t.Error("the secret did not rotate")
 	}

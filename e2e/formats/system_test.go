@@ -14,7 +14,7 @@ import (
 
 func TestHtpasswdAcceptsTheRegistrysFile(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "registry.yaml")
+	f := recipe(t, "registry.yaml")
 	accepts := func(password string) bool {
 		_, err := try(t, password, "htpasswd", "-vi", file(t, f.Value("registry.htpasswd", "htpasswd")), "ci")
 		return err == nil
@@ -23,7 +23,7 @@ func TestHtpasswdAcceptsTheRegistrysFile(t *testing.T) {
 	if !accepts(old) {
 		t.Error("the generated password is refused")
 	}
-	set(f, spec, "registry.login", "password", awkward)
+	f.Set("registry.login", "password", awkward).Expect(0)
 	if !accepts(awkward) || accepts(old) {
 		t.Error("the file did not follow the password")
 	}
@@ -39,7 +39,7 @@ const hashes = `
 
 func TestTheReferenceArgon2ComputesTheSameHash(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, hashes)
+	f := applied(t, hashes)
 	// The program takes the salt as an argument, which cannot hold a zero byte.
 	for range 20 {
 		hash := f.Value("app", "argon2")
@@ -47,10 +47,10 @@ func TestTheReferenceArgon2ComputesTheSameHash(t *testing.T) {
 		harness.Must(t, err)
 		if !strings.Contains(string(salt), "\x00") {
 			want := run(t, f.Value("app", "password"), "argon2", string(salt), "-id", "-k", "65536", "-t", "3", "-p", "4", "-e")
-			equal(t, "hash", hash+"\n", want)
+			harness.Equal(t, "hash", hash+"\n", want)
 			return
 		}
-		f.OK("rotate", "-f", spec, "app")
+		f.Do("rotate", "app")
 	}
 	t.Fatal("every salt had a zero byte")
 }
@@ -62,27 +62,26 @@ func TestHashesThatOtherProgramsWroteAreAdopted(t *testing.T) {
 		"bcrypt":   strings.TrimSpace(strings.TrimPrefix(run(t, awkward, "htpasswd", "-niB", "user"), "user:")),
 		"argon2":   run(t, awkward, "argon2", "some salt", "-id", "-e"),
 	}
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	f.Create(harness.NewSecret("app", values))
-	spec := f.Spec(hashes)
-	f.OK("apply", "-f", spec)
+	f.Apply(hashes)
 	for key, want := range values {
-		equal(t, key, f.Value("app", key), want)
+		harness.Equal(t, key, f.Value("app", key), want)
 	}
-	settled(t, f, spec)
+	f.ExpectSettled()
 }
 
 func TestWgAcceptsTheWireGuardPair(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "wireguard.yaml")
+	f := recipe(t, "wireguard.yaml")
 	const name = "wireguard.gateway"
-	equal(t, "public key", f.Value(name, "public-key")+"\n", run(t, f.Value(name, "private-key"), "wg", "pubkey"))
+	harness.Equal(t, "public key", f.Value(name, "public-key")+"\n", run(t, f.Value(name, "private-key"), "wg", "pubkey"))
 
 	private := run(t, "", "wg", "genkey")
 	peer := run(t, run(t, "", "wg", "genkey"), "wg", "pubkey")
-	set(f, spec, name, "private-key", private)
-	set(f, spec, name, "peer-public-key", peer)
-	equal(t, "public key of wg's own", f.Value(name, "public-key")+"\n", run(t, private, "wg", "pubkey"))
+	f.Set(name, "private-key", private).Expect(0)
+	f.Set(name, "peer-public-key", peer).Expect(0)
+	harness.Equal(t, "public key of wg's own", f.Value(name, "public-key")+"\n", run(t, private, "wg", "pubkey"))
 	for _, line := range []string{"PrivateKey = " + private, "PublicKey = " + peer, "PresharedKey = " + f.Value(name, "preshared-key")} {
 		if config := f.Value(name, "wg0.conf"); !strings.Contains(config, "\n"+line) {
 			t.Errorf("no %q in:\n%s", line, config)
@@ -92,9 +91,9 @@ func TestWgAcceptsTheWireGuardPair(t *testing.T) {
 
 func TestKeytoolOpensTheKeystoreAndATrustStoreWithTwoRootsOfOneSubject(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "java.yaml")
+	f := recipe(t, "java.yaml")
 	f.GrantEverywhere(harness.Rule("", "pods", "list"))
-	f.OK("rotate", "java.ca", "-f", spec)
+	f.Do("rotate", "java.ca")
 	values := f.Values("java.broker")
 	keys, password := file(t, values["keystore.p12"]), values["password"]
 	// Signing a request takes the private key, which a listing does not decrypt.

@@ -21,7 +21,7 @@ func TestSpecialPasswordsSurviveUnquoted(t *testing.T) {
 		lines.env += fmt.Sprintf("%s={{ .%[1]s }}\n", key)
 		lines.yaml += fmt.Sprintf("%s: {{ .%[1]s }}\n", key)
 	}
-	f, _ := applied(t, text+fmt.Sprintf("    - {key: env, template: %q}\n    - {key: yaml, template: %q}\n", lines.env, lines.yaml))
+	f := applied(t, text+fmt.Sprintf("    - {key: env, template: %q}\n    - {key: yaml, template: %q}\n", lines.env, lines.yaml))
 	values := f.Values("app")
 	var fromYAML map[string]string
 	harness.Must(t, yaml.UnmarshalStrict([]byte(values["yaml"]), &fromYAML))
@@ -29,9 +29,9 @@ func TestSpecialPasswordsSurviveUnquoted(t *testing.T) {
 	for length := 4; length <= 64; length++ {
 		key := fmt.Sprint("P", length)
 		password := f.Value("app", key)
-		equal(t, "from YAML", fromYAML[key], password)
-		equal(t, "from a URL", passwordIn(t, "postgres://app:"+password+"@db/app"), password)
-		equal(t, "as a shell word", run(t, "printf %s "+password, "sh"), password)
+		harness.Equal(t, "from YAML", fromYAML[key], password)
+		harness.Equal(t, "from a URL", passwordIn(t, "postgres://app:"+password+"@db/app"), password)
+		harness.Equal(t, "as a shell word", run(t, "printf %s "+password, "sh"), password)
 		if !strings.Contains("\n"+fromShell, "\n"+key+"="+password+"\n") {
 			t.Errorf("a shell did not read %s=%s from .env", key, password)
 		}
@@ -48,7 +48,7 @@ func passwordIn(t *testing.T, text string) string {
 
 func TestOpenSSLAgreesWithTheEncodingsAndFilters(t *testing.T) {
 	t.Parallel()
-	f, _ := applied(t, `
+	f := applied(t, `
 - name: app
   data:
     - {key: raw, type: bytes, length: 100, encoding: raw}
@@ -57,8 +57,8 @@ func TestOpenSSLAgreesWithTheEncodingsAndFilters(t *testing.T) {
     - {key: digest, template: "{{ .raw | sha256 }}"}
 `)
 	v := f.Values("app")
-	equal(t, "b64enc", v["encoded"], strings.TrimSpace(run(t, v["raw"], "openssl", "base64", "-A")))
-	equal(t, "sha256", v["digest"], strings.Fields(run(t, v["raw"], "openssl", "dgst", "-sha256", "-r"))[0])
+	harness.Equal(t, "b64enc", v["encoded"], strings.TrimSpace(run(t, v["raw"], "openssl", "base64", "-A")))
+	harness.Equal(t, "sha256", v["digest"], strings.Fields(run(t, v["raw"], "openssl", "dgst", "-sha256", "-r"))[0])
 	if decoded := run(t, v["base64"], "openssl", "base64", "-d", "-A"); len(decoded) != 100 || len(v["raw"]) != 100 {
 		t.Errorf("got %d and %d bytes, want 100", len(decoded), len(v["raw"]))
 	}

@@ -22,38 +22,38 @@ func TestJWCryptoVerifiesATokenByThePublishedSetAndSignsWithTheJWK(t *testing.T)
 	for _, kind := range []string{"algorithm: ed25519", "algorithm: ecdsa", "algorithm: ecdsa, size: 521", "algorithm: rsa, size: 2048"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			f, spec := applied(t, `
+			f := applied(t, `
 - name: app
   data:
     - {key: jwk, type: privateKey, format: jwk, `+kind+`}
     - {key: pem, type: privateKey, from: jwk}
     - {key: jwks, type: publicKey, from: jwk, format: jwks}
     - {key: token, type: jwt, from: pem, claims: {sub: ours}, duration: 1h}`)
-			equal(t, "subjects", judged(t, "signed", f.Values("app")), "ours theirs")
-			settled(t, f, spec)
+			harness.Equal(t, "subjects", judged(t, "signed", f.Values("app")), "ours theirs")
+			f.ExpectSettled()
 		})
 	}
 }
 
 func TestSupabasesKeysVerifyWithItsSecretAfterARotationToo(t *testing.T) {
 	t.Parallel()
-	f, spec := recipe(t, "supabase.yaml")
+	f := recipe(t, "supabase.yaml")
 	for range 2 {
-		equal(t, "roles", judged(t, "supabase", f.Values("supabase.jwt")), "anon service_role")
-		f.OK("rotate", "-f", spec, "supabase.jwt")
+		harness.Equal(t, "roles", judged(t, "supabase", f.Values("supabase.jwt")), "anon service_role")
+		f.Do("rotate", "supabase.jwt")
 	}
 }
 
 func TestAVAPIDPairIsAScalarAndItsPoint(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, "- {name: app, data: [{key: private, type: privateKey, format: vapid}, {key: public, type: publicKey, from: private}]}")
-	equal(t, "sizes and match", judged(t, "vapid", f.Values("app")), "32 65 True")
-	settled(t, f, spec)
+	f := applied(t, "- {name: app, data: [{key: private, type: privateKey, format: vapid}, {key: public, type: publicKey, from: private}]}")
+	harness.Equal(t, "sizes and match", judged(t, "vapid", f.Values("app")), "32 65 True")
+	f.ExpectSettled()
 }
 
 func TestAutheliasConfigurationIsYAMLWithItsKeyAndItsClientsHash(t *testing.T) {
 	t.Parallel()
-	f, _ := recipe(t, "authelia.yaml")
+	f := recipe(t, "authelia.yaml")
 	var config struct {
 		Providers struct {
 			OIDC struct {
@@ -66,28 +66,28 @@ func TestAutheliasConfigurationIsYAMLWithItsKeyAndItsClientsHash(t *testing.T) {
 	}
 	harness.Must(t, yaml.Unmarshal([]byte(f.Value("authelia.oidc", "oidc.yml")), &config))
 	oidc := config.Providers.OIDC
-	equal(t, "key", oidc.JWKS[0].Key, f.Value("authelia.oidc", "signing_key"))
+	harness.Equal(t, "key", oidc.JWKS[0].Key, f.Value("authelia.oidc", "signing_key"))
 	login := map[string]string{"hash": oidc.Clients[0].Secret, "password": f.Value("authelia.grafana", "client_secret")}
-	equal(t, "hash", judged(t, "pbkdf2", login), "pbkdf2-sha512 True")
+	harness.Equal(t, "hash", judged(t, "pbkdf2", login), "pbkdf2-sha512 True")
 }
 
 func TestAKeyInUseGainsAPKCS1CopyAndStaysAsItIs(t *testing.T) {
 	t.Parallel()
 	const key = "- name: app\n  data:\n    - {key: key, type: privateKey, algorithm: rsa, size: 2048}\n"
-	f, _ := applied(t, key)
+	f := applied(t, key)
 	before := f.Value("app", "key")
 	f.OK("apply", "-f", f.Spec(key+"    - {key: copy, type: privateKey, from: key, format: pkcs1}"))
-	equal(t, "key", f.Value("app", "key"), before)
-	equal(t, "copy", f.Value("app", "copy"), run(t, before, "openssl", "rsa", "-traditional"))
+	harness.Equal(t, "key", f.Value("app", "key"), before)
+	harness.Equal(t, "copy", f.Value("app", "copy"), run(t, before, "openssl", "rsa", "-traditional"))
 }
 
 func TestPlanAndApplyAgreeThatAJoinedInputIsTooLongForBcrypt(t *testing.T) {
 	t.Parallel()
-	f := harness.New(t)
+	f := harness.NewSite(t)
 	f.Create(harness.NewSecret("app", map[string]string{"pepper": strings.Repeat("p", 41)}))
-	spec := f.Spec(`- {name: app, data: [{key: pepper, type: external}, {key: password},
+	f.Declare(`- {name: app, data: [{key: pepper, type: external}, {key: password},
   {key: joined, template: "{{ .pepper }}{{ .password }}"}, {key: hash, type: hash, from: joined}]}`)
 	for _, command := range []string{"plan", "apply"} {
-		f.Run(command, "-f", spec).Expect(1).Says("app/joined is longer than the 72 bytes")
+		f.Try(command).Expect(1).Says("app/joined is longer than the 72 bytes")
 	}
 }

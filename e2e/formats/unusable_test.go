@@ -27,20 +27,20 @@ func TestAnUnusableValueBlocksOnlyItsSecretAndIsNotQuoted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := harness.New(t)
+			f := harness.NewSite(t)
 			before := f.Create(harness.NewSecret("bad", map[string]string{"supplied": c.value}))
-			spec := f.Spec(fmt.Sprintf(`
+			f.Declare(fmt.Sprintf(`
 - {name: bad, data: [{key: supplied, type: external}, {key: derived, %s}]}
 - {name: dependent, data: [{key: copy, template: '{{ key "bad/derived" }}'}]}
 - {name: good, data: [{key: password}]}
 `, c.derived))
 			for _, command := range []string{"plan", "apply"} {
-				unquoted(t, f.Run(command, "-f", spec).Expect(1).Says(c.why))
+				unquoted(t, f.Try(command).Expect(1).Says(c.why))
 			}
-			unquoted(t, f.Run("status", "-f", spec).Says("blocked"))
-			pass := unquoted(t, f.Run("apply", "-f", spec, "-o", "json").Expect(1)).Pass()
-			equal(t, "states", pass.Secret("bad").State+" "+pass.Secret("good").State, "blocked ready")
-			equal(t, "the blocked Secret's version", f.Secret("bad").ResourceVersion, before.ResourceVersion)
+			unquoted(t, f.Try("status").Says("blocked"))
+			pass := unquoted(t, f.Try("apply", "-o", "json").Expect(1)).Pass()
+			harness.Equal(t, "states", pass.Secret("bad").State+" "+pass.Secret("good").State, "blocked ready")
+			harness.Equal(t, "the blocked Secret's version", f.Secret("bad").ResourceVersion, before.ResourceVersion)
 			if f.Exists("dependent") || !f.Exists("good") {
 				t.Error("want the good Secret and not the dependent one")
 			}
@@ -50,10 +50,10 @@ func TestAnUnusableValueBlocksOnlyItsSecretAndIsNotQuoted(t *testing.T) {
 
 func TestSetRefusesAnUnusableValueAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, chain)
+	f := applied(t, chain)
 	for key, value := range map[string]string{"private": marker, "password": strings.Repeat(marker, 13)} {
 		writes := f.Audit(func() {
-			if r := unquoted(t, f.Command("set", "-f", spec, "own", key).Input(value).Run()); r.Code == 0 {
+			if r := unquoted(t, f.Set("own", key, value)); r.Code == 0 {
 				t.Errorf("accepted: %s", r)
 			}
 		}).Writes()
@@ -61,19 +61,19 @@ func TestSetRefusesAnUnusableValueAndChangesNothing(t *testing.T) {
 			t.Errorf("%s: wrote %v", key, writes)
 		}
 	}
-	settled(t, f, spec)
+	f.ExpectSettled()
 }
 
 func TestASecretIsUnblockedBySettingAUsableValue(t *testing.T) {
 	t.Parallel()
-	f, spec := applied(t, chain)
+	f := applied(t, chain)
 	public := f.Value("own", "public")
-	edit(f, "own", "private", marker)
-	unquoted(t, f.Run("apply", "-f", spec).Expect(1))
-	equal(t, "public keys while blocked", f.Value("own", "public")+f.Value("other", "public"), public+public)
+	f.EditValue("own", "private", marker)
+	unquoted(t, f.Try("apply").Expect(1))
+	harness.Equal(t, "public keys while blocked", f.Value("own", "public")+f.Value("other", "public"), public+public)
 
 	private, public := foreignPair(t, "openssl", "genpkey", "-algorithm", "ed25519")
-	set(f, spec, "own", "private", private)
-	equal(t, "public keys", f.Value("own", "public")+f.Value("other", "public"), public+public)
-	settled(t, f, spec)
+	f.Set("own", "private", private).Expect(0)
+	harness.Equal(t, "public keys", f.Value("own", "public")+f.Value("other", "public"), public+public)
+	f.ExpectSettled()
 }

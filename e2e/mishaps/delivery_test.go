@@ -28,7 +28,7 @@ func TestAnAdminChangesNothingThatTheRoleCouldNotProve(t *testing.T) {
 			r.execute(c.obstacle)
 			s.run(r.spec(), "rotate", "app").Expect(1).Says("nothing was changed")
 			r.execute(c.remedy)
-			wantEqual(t, "the password", s.password("app"), original)
+			harness.Equal(t, "the password", s.password("app"), original)
 			r.wantLogin(original)
 
 			s.run(r.spec(), "apply").Expect(0).Says("rotated")
@@ -56,7 +56,7 @@ func TestTheOldPasswordIsPutBackIfTheNewOneCannotBeProved(t *testing.T) {
 	})
 	s.run(crowded.spec(), "rotate", "app").Expect(1).Says("the published password was put back")
 	r.execute("ALTER ROLE $role CONNECTION LIMIT -1")
-	wantEqual(t, "the password", s.password("app"), original)
+	harness.Equal(t, "the password", s.password("app"), original)
 	r.wantLogin(original)
 	wantState(t, harness.JSON[harness.Pass](s.run(crowded.spec(), "status", "-o", "json")), "app", "pending")
 
@@ -75,7 +75,7 @@ func TestEveryReportSaysSoIfTheOldPasswordCannotBePutBack(t *testing.T) {
 
 	w.change(func(w *webState) { w.only = "" })
 	s.run(w.spec(), "rotate", "app").Expect(0)
-	wantEqual(t, "the password", s.password("app"), w.state().password)
+	harness.Equal(t, "the password", s.password("app"), w.state().password)
 	wantState(t, s.report(0, w.spec(), "status"), "app", "ready")
 }
 
@@ -84,8 +84,8 @@ func TestAProofWaitsForAServiceThatLags(t *testing.T) {
 	s, w := siteWithWeb(t)
 	w.change(func(w *webState) { w.lag = 2 })
 	s.run(w.spec(), "rotate", "app").Expect(0)
-	wantEqual(t, "the password", s.password("app"), w.state().password)
-	wantEqual(t, "changes", w.state().changes, 1)
+	harness.Equal(t, "the password", s.password("app"), w.state().password)
+	harness.Equal(t, "changes", w.state().changes, 1)
 }
 
 // siteWithTwoKeys has a target that is sent a password and a token, and logs in with the password alone.
@@ -103,9 +103,9 @@ func TestAKeyThatIsSentButNotVerifiedRotatesAlone(t *testing.T) {
 	s, w, spec := siteWithTwoKeys(t)
 	before := w.state()
 	s.run(spec, "rotate", "app", "token").Expect(0)
-	wantEqual(t, "the token was rotated", w.state().token != before.token, true)
-	wantEqual(t, "the token", s.Value("app", "token"), w.state().token)
-	wantEqual(t, "the service's password", w.state().password, before.password)
+	harness.Equal(t, "the token was rotated", w.state().token != before.token, true)
+	harness.Equal(t, "the token", s.Value("app", "token"), w.state().token)
+	harness.Equal(t, "the service's password", w.state().password, before.password)
 }
 
 func TestTheServiceIsNotChangedIfAPolicyDeniesTheSecret(t *testing.T) {
@@ -124,7 +124,7 @@ func TestTheServiceIsNotChangedIfAPolicyDeniesTheSecret(t *testing.T) {
 		s, w, spec := siteWithTwoKeys(t)
 		s.denyUpdates("app")
 		s.run(spec, "rotate", "app", "token").Expect(1).Says(denial)
-		wantEqual(t, "changes", w.state().changes, 0)
+		harness.Equal(t, "changes", w.state().changes, 0)
 	})
 }
 
@@ -159,7 +159,7 @@ func TestManyRolesThatFallDueTogetherLeaveConnectionsFree(t *testing.T) {
 	pass := s.report(0, spec("1"), "apply")
 	for i, r := range roles {
 		name := fmt.Sprint("app", i)
-		wantEqual(t, name+" was rotated", pass.Secret(name).Has("rotated"), true)
+		harness.Equal(t, name+" was rotated", pass.Secret(name).Has("rotated"), true)
 		r.wantLogin(s.password(name))
 	}
 }

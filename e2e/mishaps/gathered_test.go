@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -41,14 +42,14 @@ func TestTheChartRecipeKeepsBothGatheredPasswordsWorking(t *testing.T) {
 	harness.NextSecond()
 
 	s.makeDue("wiki.db")
-	s.setStored("wiki.superuser", "clock", -181*day)
+	s.SetStored("wiki.superuser", "clock", time.Now().Add(-181*day))
 	wantNoWarning(t, s.report(0, spec, "apply"))
 	for key, account := range map[string]*role{"postgres-password": r.admin, "password": r} {
 		account.wantLogin(s.Value("wiki.postgresql", key))
-		wantEqual(t, "the first "+key+" logs in", login{account.name, first[key]}.works(t), false)
+		harness.Equal(t, "the first "+key+" logs in", login{account.name, first[key]}.works(t), false)
 	}
-	wantEqual(t, "the application's restarts", app.Restarts(), 1)
-	wantEqual(t, "the database's restarts", server.Restarts(), 0)
+	harness.Equal(t, "the application's restarts", app.Restarts(), 1)
+	harness.Equal(t, "the database's restarts", server.Restarts(), 0)
 	s.run(spec, "plan", "--exit-code").Expect(0)
 }
 

@@ -65,11 +65,11 @@ func (s *twins) published() login {
 func (s *twins) revokeOnceThePodEnds(app *harness.Deployment, old login) {
 	s.t.Helper()
 	s.run(s.spec, "revoke", "app").Expect(1).Says("first")
-	wantEqual(s.t, "the running pod logs in", old.works(s.t), true)
+	harness.Equal(s.t, "the running pod logs in", old.works(s.t), true)
 	app.EndPod("first")
 	s.run(s.spec, "revoke", "app").Expect(0)
-	wantEqual(s.t, "the revoked password logs in", old.works(s.t), false)
-	wantEqual(s.t, "the published password logs in", s.published().works(s.t), true)
+	harness.Equal(s.t, "the revoked password logs in", old.works(s.t), false)
+	harness.Equal(s.t, "the published password logs in", s.published().works(s.t), true)
 }
 
 func (s *site) editPassword(password string) {
@@ -84,9 +84,9 @@ func TestAHandEditOverlapsAndRestartsThePods(t *testing.T) {
 	s.editPassword(byHand)
 
 	wantState(t, s.report(0, s.spec, "apply"), "app", "overlapping")
-	wantEqual(t, "the published login", s.published(), login{s.second.name, byHand})
-	wantEqual(t, "the URL", s.Value("app", "url"), s.second.name+":"+byHand)
-	wantEqual(t, "restarts", app.Restarts(), 1)
+	harness.Equal(t, "the published login", s.published(), login{s.second.name, byHand})
+	harness.Equal(t, "the URL", s.Value("app", "url"), s.second.name+":"+byHand)
+	harness.Equal(t, "restarts", app.Restarts(), 1)
 	s.revokeOnceThePodEnds(app, old)
 }
 
@@ -99,7 +99,7 @@ func TestAHandEditThatCannotOverlapIsUndoneAndKept(t *testing.T) {
 	s.editPassword(byHand)
 
 	s.run(r.spec(), "apply").Says("overlap: none")
-	wantEqual(t, "the password", s.password("app"), old)
+	harness.Equal(t, "the password", s.password("app"), old)
 	r.wantLogin(old)
 	s.wantKept(byHand)
 }
@@ -120,15 +120,15 @@ func TestARotationThatWouldLockOutAPodWaitsForConsent(t *testing.T) {
 			s.run(r.spec(), "rotate", "app").Expect(1).Says("overlap: none")
 			s.RequestRotation("app", "now")
 			s.run(r.spec()+unrelated, "apply", "--skip-scheduled").Expect(0)
-			wantEqual(t, "the other Secret is made", s.Exists("unrelated"), true)
-			wantEqual(t, "the password while blocked", s.password("app"), old.password)
+			harness.Equal(t, "the other Secret is made", s.Exists("unrelated"), true)
+			harness.Equal(t, "the password while blocked", s.password("app"), old.password)
 			r.wantLogin(old.password)
-			wantEqual(t, "restarts while blocked", app.Restarts(), 0)
+			harness.Equal(t, "restarts while blocked", app.Restarts(), 0)
 
 			consent(s, r).Expect(0)
 			r.wantLogin(s.password("app"))
-			wantEqual(t, "the old password logs in", old.works(t), false)
-			wantEqual(t, "restarts", app.Restarts(), 1)
+			harness.Equal(t, "the old password logs in", old.works(t), false)
+			harness.Equal(t, "restarts", app.Restarts(), 1)
 		})
 	}
 }
@@ -176,8 +176,8 @@ func TestRotatingEverythingReplacesARootInStepsAndEachRevokeSkipsOneWait(t *test
 		if !trusts(t, before, now) || !trusts(t, now, before) {
 			t.Errorf("step %d: pods from before and after it do not trust each other", i)
 		}
-		wantEqual(t, fmt.Sprint("the original bundle trusts the leaf of step ", i), trusts(t, original, now), step.trustedAtFirst)
-		wantEqual(t, fmt.Sprint("the original leaf is trusted after step ", i), trusts(t, now, original), step.trustsOriginal)
+		harness.Equal(t, fmt.Sprint("the original bundle trusts the leaf of step ", i), trusts(t, original, now), step.trustedAtFirst)
+		harness.Equal(t, fmt.Sprint("the original leaf is trusted after step ", i), trusts(t, now, original), step.trustsOriginal)
 		before = now
 	}
 }
@@ -203,12 +203,12 @@ func TestAHandMadeURLBlocksARotationUntilItIsATemplate(t *testing.T) {
 
 			s.run(handMade, "apply").Expect(1).Says("url", "would not change with it")
 			s.run(handMade, "rotate", "app").Expect(1).Says("would not change with it")
-			wantEqual(t, "the password while blocked", s.password("app"), old)
+			harness.Equal(t, "the password while blocked", s.password("app"), old)
 			r.wantLogin(old)
 
 			s.run(spec("{key: url, template: '"+url(`{{ key "app/password" }}`)+"'}"), "apply").Expect(0)
-			wantEqual(t, "the old password logs in", login{r.name, old}.works(t), false)
-			wantEqual(t, "the URL", s.Value(holder, "url"), url(s.password("app")))
+			harness.Equal(t, "the old password logs in", login{r.name, old}.works(t), false)
+			harness.Equal(t, "the URL", s.Value(holder, "url"), url(s.password("app")))
 			r.wantLogin(s.password("app"))
 		})
 	}
@@ -241,8 +241,8 @@ func TestAbandoningObeysTheGuardOnAccounts(t *testing.T) {
 	oneRole := rootSecret + fmt.Sprintf("- {name: app, rotation: {target: %s}, data: [{key: username, value: %s}, {key: password}]}", s.first.target(), s.first.name)
 	s.run(oneRole, "apply").Expect(1).Says("blocked", "account")
 	s.run(oneRole, "rotate", "app", "--abandon").Expect(1).Says("account")
-	wantEqual(t, "the published login", s.published(), current)
-	wantEqual(t, "it works", current.works(t), true)
+	harness.Equal(t, "the published login", s.published(), current)
+	harness.Equal(t, "it works", current.works(t), true)
 }
 
 func TestAbandoningEndsAPendingPasswordThatTheServiceHas(t *testing.T) {
@@ -255,12 +255,12 @@ func TestAbandoningEndsAPendingPasswordThatTheServiceHas(t *testing.T) {
 	pending := login{s.second.name, strings.TrimSpace(s.OK("get", "app", "password", "--pending").Stdout)}
 	s.second.execute("ALTER ROLE $role LOGIN")
 	s.second.setPassword(pending.password)
-	wantEqual(t, "the pending password logs in", pending.works(t), true)
+	harness.Equal(t, "the pending password logs in", pending.works(t), true)
 
 	s.run(s.spec, "rotate", "app", "--abandon").Expect(0)
-	wantEqual(t, "the abandoned password logs in", pending.works(t), false)
-	wantEqual(t, "the published login", s.published(), current)
-	wantEqual(t, "it works", current.works(t), true)
+	harness.Equal(t, "the abandoned password logs in", pending.works(t), false)
+	harness.Equal(t, "the published login", s.published(), current)
+	harness.Equal(t, "it works", current.works(t), true)
 }
 
 func TestAKeyIsNotRotatedAwayFromAnExternalCertificate(t *testing.T) {
@@ -277,7 +277,7 @@ func TestAKeyIsNotRotatedAwayFromAnExternalCertificate(t *testing.T) {
 	s.run(spec, "rotate", "web").Expect(1).Says("server.crt", "public half")
 	s.run(spec, "rotate", "--all").Expect(1).Says("server.crt", "public half")
 	harness.Equal(t, "the pair", s.Values("web"), pair)
-	wantEqual(t, "the other Secret is left as it was", s.password("unrelated") == other, false)
+	harness.Equal(t, "the other Secret is left as it was", s.password("unrelated") == other, false)
 }
 
 func TestAPasswordBesideATargetsIsNotRotatedUntold(t *testing.T) {
@@ -293,7 +293,7 @@ func TestAPasswordBesideATargetsIsNotRotatedUntold(t *testing.T) {
 	for _, command := range [][]string{{"apply"}, {"rotate", "app"}, {"rotate", "--all"}} {
 		old := s.password("app")
 		s.run(spec, command...).Expect(0)
-		wantEqual(t, fmt.Sprint("the target's password is the same after ", command), s.password("app") == old, false)
+		harness.Equal(t, fmt.Sprint("the target's password is the same after ", command), s.password("app") == old, false)
 		r.wantLogin(s.password("app"))
 		superuser.wantLogin(s.Value("app", "postgres-password"))
 	}
@@ -326,7 +326,7 @@ func TestATargetIsReadyOnlyIfItsLastLoginWorked(t *testing.T) {
 
 			for _, when := range []string{"at first", "after a login that worked"} {
 				r.execute(sql.remove)
-				wantEqual(t, "verify passes with no "+name+" "+when, s.run(r.spec(), "verify").Code == 0, false)
+				harness.Equal(t, "verify passes with no "+name+" "+when, s.run(r.spec(), "verify").Code == 0, false)
 				s.wantReady(r.spec(), "with no "+name+" "+when, false)
 				r.execute(sql.bringBack)
 				s.run(r.spec(), "verify").Expect(0)

@@ -21,9 +21,9 @@ func TestABackupHoldsWhatItsSpecLeavesOut(t *testing.T) {
 			s := newSite(t)
 			s.run(a+b, "apply").Expect(0)
 			original, restore := s.password("b"), s.backUp(spec)
-			s.loseEverything()
+			s.LoseEverything()
 			s.OK(restore...)
-			wantEqual(t, "b's password", s.password("b"), original)
+			harness.Equal(t, "b's password", s.password("b"), original)
 		})
 	}
 }
@@ -40,7 +40,7 @@ func lostAfterRename(t *testing.T) (s *site, original string, restore []string) 
 	s.run(beforeRename, "apply").Expect(0)
 	original, restore = s.password("backup"), s.backUp(beforeRename)
 	s.run(afterRename, "apply").Expect(0)
-	s.loseEverything()
+	s.LoseEverything()
 	return s, original, restore
 }
 
@@ -51,7 +51,7 @@ func TestABackupFromBeforeARenameBringsTheKeyBack(t *testing.T) {
 		s, original, restore := lostAfterRename(t)
 		s.OK(restore...)
 		s.run(afterRename, "apply").Expect(0)
-		wantEqual(t, "the key", s.password("restic"), original)
+		harness.Equal(t, "the key", s.password("restic"), original)
 	})
 	t.Run("over a key that was made anew", func(t *testing.T) {
 		t.Parallel()
@@ -60,7 +60,7 @@ func TestABackupFromBeforeARenameBringsTheKeyBack(t *testing.T) {
 		invented := s.password("restic")
 		s.OK(append(restore, "--overwrite")...)
 		s.run(afterRename, "apply").Expect(0)
-		wantEqual(t, "the key", s.password("restic"), original)
+		harness.Equal(t, "the key", s.password("restic"), original)
 		s.wantKept(invented)
 		s.run(afterRename, "plan", "--exit-code").Expect(0)
 	})
@@ -93,10 +93,10 @@ func TestARevertedLiteralGivesTheSavedValueBack(t *testing.T) {
 	s.run(random, "apply").Expect(0)
 	original := s.password("app")
 	s.run("[{name: app, data: [{key: password, value: "+literal+"}]}]", "apply").Expect(0)
-	wantEqual(t, "the password", s.password("app"), literal)
+	harness.Equal(t, "the password", s.password("app"), literal)
 
 	s.run(random, "apply").Expect(0).Says("restored")
-	wantEqual(t, "the password", s.password("app"), original)
+	harness.Equal(t, "the password", s.password("app"), original)
 	s.ExpectNoWrites(func() { s.run(random, "apply").Expect(0) })
 }
 
@@ -108,7 +108,7 @@ func TestALiteralFromGitNeverReachesTheService(t *testing.T) {
 		original := s.password("app")
 		s.run("[{name: app, data: [{key: password, value: changeme}]"+rotation+"}]", "apply").Expect(code)
 		s.run(r.spec(), "apply").Expect(0)
-		wantEqual(t, "the password", s.password("app"), original)
+		harness.Equal(t, "the password", s.password("app"), original)
 		r.wantLogin(original)
 	}
 }
@@ -127,7 +127,7 @@ func TestASecretThatSomethingElseCanDeleteGetsACompanion(t *testing.T) {
 	s.Delete("app")
 	wantNoWarning(t, s.report(0, spec, "plan"))
 	s.run(spec, "apply").Expect(0)
-	wantEqual(t, "the password", s.password("app"), original)
+	harness.Equal(t, "the password", s.password("app"), original)
 }
 
 func TestAProtectedKeyThatIsGoneWithItsCompanionNeedsAllowNew(t *testing.T) {
@@ -154,17 +154,17 @@ func TestSetFromSecretTakesOnlyTheKeysThatHaveValuesOfTheirOwn(t *testing.T) {
 	take("absent").Expect(2)
 	take("unrelated").Expect(2).Says("password")
 	s.run(spec, "set", "app", "--from-secret", "default/forbidden").Expect(1)
-	wantEqual(t, "the Secret exists", s.Exists("app"), false)
+	harness.Equal(t, "the Secret exists", s.Exists("app"), false)
 
 	take("copy").Expect(0)
 	for key, want := range map[string]string{"password": "first\n", "token": "issued", "user": "app", "url": "db:first\n", "stray": ""} {
-		wantEqual(t, key, s.Values("app")[key], want)
+		harness.Equal(t, key, s.Values("app")[key], want)
 	}
 	s.ExpectNoWrites(func() { take("copy").Expect(0) })
 
 	s.Edit("copy", func(secret *corev1.Secret) { secret.Data["password"] = []byte("second") })
 	take("copy").Expect(1).Says("--force")
 	take("copy", "--force").Expect(0)
-	wantEqual(t, "the password", s.password("app"), "second")
+	harness.Equal(t, "the password", s.password("app"), "second")
 	s.wantKept("first\n")
 }

@@ -85,9 +85,9 @@ func TestAPolicyThatUndoesOurMetadataGetsOneRow(t *testing.T) {
 				if app := pass.Secret("app"); len(app.With("failed")) != 1 || len(app.Entries) > 2 {
 					t.Errorf("want the failure once, and at most what was tried beside it: %+v", app)
 				}
-				wantEqual(t, "writes of the Secret", len(requests.On("secrets").Writes()), 1)
+				harness.Equal(t, "writes of the Secret", len(requests.On("secrets").Writes()), 1)
 			}
-			wantEqual(t, "the password", s.password("app"), original)
+			harness.Equal(t, "the password", s.password("app"), original)
 		})
 	}
 }
@@ -99,9 +99,9 @@ func TestArgoCDsInstallationIDGoesWithTheTrackingID(t *testing.T) {
 	s.run(spec, "apply", "--argocd-installation-id", "east").Expect(2).Says("--argocd-tracking-id")
 	tracked := []string{"apply", "--argocd-tracking-id", "secrets:/ConfigMap:" + s.Namespace + "/spec", "--argocd-installation-id", "east"}
 	s.run(spec, tracked...).Expect(0)
-	wantEqual(t, "the id", s.Secret("app").Annotations[annotation], "east")
+	harness.Equal(t, "the id", s.Secret("app").Annotations[annotation], "east")
 	s.ExpectNoWrites(func() { s.run(spec, tracked...).Expect(0) })
 
 	s.run(spec, "rotate", "app").Expect(0)
-	wantEqual(t, "the id after a command without the flag", s.Secret("app").Annotations[annotation], "east")
+	harness.Equal(t, "the id after a command without the flag", s.Secret("app").Annotations[annotation], "east")
 }

@@ -23,7 +23,7 @@ func TestAPasswordChangedByHandIsReportedByTheNextProof(t *testing.T) {
 	r := newRole(t)
 	s := siteFor(r)
 	r.setPassword(byHand)
-	s.setStored("app", "proved.at", -day-time.Minute)
+	s.SetStored("app", "proved.at", time.Now().Add(-day-time.Minute))
 	wantState(t, s.report(1, r.spec(), "apply"), "app", "refused")
 	wantState(t, s.report(1, r.spec(), "status"), "app", "refused")
 	s.run(r.spec(), "apply").Expect(1).Says("`set` it to what the service has")
@@ -56,10 +56,10 @@ func TestVerifyEverySaysWhenAProofIsDue(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, w := siteWithWeb(t)
-			s.setStored("app", "proved.at", c.proved)
+			s.SetStored("app", "proved.at", time.Now().Add(c.proved))
 			run := func() { s.run(w.spec(c.field), c.args...).Expect(0) }
-			wantEqual(t, "logins", w.loginsDuring(run), c.logins)
-			wantEqual(t, "logins of the next run", w.loginsDuring(func() { s.ExpectNoWrites(run) }), 0)
+			harness.Equal(t, "logins", w.loginsDuring(run), c.logins)
+			harness.Equal(t, "logins of the next run", w.loginsDuring(func() { s.ExpectNoWrites(run) }), 0)
 		})
 	}
 }
@@ -68,14 +68,14 @@ func TestProofsBackOffAfterARefusal(t *testing.T) {
 	t.Parallel()
 	s, w := siteWithWeb(t)
 	w.setPassword(byHand)
-	s.setStored("app", "proved.at", -2*day)
+	s.SetStored("app", "proved.at", time.Now().Add(-2*day))
 	refused := func() { s.run(w.spec(), "apply").Expect(1).Says("refused") }
-	wantEqual(t, "logins", w.loginsDuring(refused), 1)
-	s.setStored("app", "refusal.retryAt", 30*time.Minute)
-	wantEqual(t, "logins while backing off", w.loginsDuring(func() { s.ExpectNoWrites(refused) }), 0)
-	s.setStored("app", "refusal.retryAt", -time.Second)
-	wantEqual(t, "logins after the pause", w.loginsDuring(refused), 1)
-	wantEqual(t, "logins in the next pause", w.loginsDuring(refused), 0)
+	harness.Equal(t, "logins", w.loginsDuring(refused), 1)
+	s.SetStored("app", "refusal.retryAt", time.Now().Add(30*time.Minute))
+	harness.Equal(t, "logins while backing off", w.loginsDuring(func() { s.ExpectNoWrites(refused) }), 0)
+	s.SetStored("app", "refusal.retryAt", time.Now().Add(-time.Second))
+	harness.Equal(t, "logins after the pause", w.loginsDuring(refused), 1)
+	harness.Equal(t, "logins in the next pause", w.loginsDuring(refused), 0)
 
 	w.setPassword(s.password("app"))
 	s.run(w.spec(), "verify").Expect(0) // A person need not wait.
@@ -92,7 +92,7 @@ func TestBootstrapGoesThroughWithTheServiceDown(t *testing.T) {
 	w.setPassword(s.password("app"))
 	w.change(func(w *webState) { w.down = false })
 	wantNoWarning(t, s.report(0, w.spec(), "apply", "--skip-scheduled"))
-	wantEqual(t, "logins", w.state().logins, 1)
+	harness.Equal(t, "logins", w.state().logins, 1)
 }
 
 func TestAnAccountThatHasNeverWorkedFailsOnlyAfterADay(t *testing.T) {
@@ -102,12 +102,12 @@ func TestAnAccountThatHasNeverWorkedFailsOnlyAfterADay(t *testing.T) {
 	wantWarning(t, s.report(0, r.spec(), "apply"), "has not logged in")
 	s.run(r.spec(), "status").Expect(0)
 
-	s.setStored("app", "refusal.since", -25*time.Hour)
+	s.SetStored("app", "refusal.since", time.Now().Add(-25*time.Hour))
 	wantState(t, s.report(1, r.spec(), "apply"), "app", "refused")
 	s.run(r.spec(), "apply", "--skip-scheduled").Expect(0)
 
 	r.setPassword(s.password("app"))
-	s.setStored("app", "refusal.retryAt", -time.Second)
+	s.SetStored("app", "refusal.retryAt", time.Now().Add(-time.Second))
 	wantNoWarning(t, s.report(0, r.spec(), "apply"))
 }
 
@@ -115,7 +115,7 @@ func TestARestoredPasswordThatIsRefusedFailsAllButADeploy(t *testing.T) {
 	t.Parallel()
 	s, w := siteWithWeb(t)
 	restore := s.backUp(w.spec())
-	s.loseEverything()
+	s.LoseEverything()
 	w.setPassword("")
 	s.OK(restore...)
 	s.run(w.spec(), "apply").Expect(1).Says("refused", "has not logged in")
@@ -136,7 +136,7 @@ func TestVerifyExitsWithWhatItFound(t *testing.T) {
 	s.run(spec, "verify", "app").Expect(1).Says("cannot be verified")
 	w.change(func(w *webState) { w.down, w.password = false, byHand })
 	s.run(spec, "verify", "app").Expect(3).Says("--repair")
-	wantEqual(t, "changes", w.state().changes, 0)
+	harness.Equal(t, "changes", w.state().changes, 0)
 
 	// What the service said before is no answer now.
 	w.change(func(w *webState) { w.down = true })
@@ -149,8 +149,8 @@ func TestNoProofRunsWhileAValueIsPending(t *testing.T) {
 	w.change(func(w *webState) { w.changesLeft = 0 })
 	s.run(w.spec(), "rotate", "app").Expect(1)
 	w.change(func(w *webState) { w.changesLeft = -1 })
-	wantEqual(t, "logins", w.loginsDuring(func() { s.run(w.spec(), "verify", "--repair").Expect(1).Says("pending") }), 0)
-	wantEqual(t, "changes", w.state().changes, 0)
+	harness.Equal(t, "logins", w.loginsDuring(func() { s.run(w.spec(), "verify", "--repair").Expect(1).Says("pending") }), 0)
+	harness.Equal(t, "changes", w.state().changes, 0)
 }
 
 func TestRepairHasTheAdminSetThePublishedPassword(t *testing.T) {
@@ -158,14 +158,14 @@ func TestRepairHasTheAdminSetThePublishedPassword(t *testing.T) {
 	r := newRoleWithAdmin(t)
 	s := siteFor(r)
 	original := s.password("app")
-	wantEqual(t, "a sound password is repaired", s.report(0, r.spec(), "verify", "--repair").Secret("app").Has("repaired"), false)
+	harness.Equal(t, "a sound password is repaired", s.report(0, r.spec(), "verify", "--repair").Secret("app").Has("repaired"), false)
 
 	r.setPassword(byHand)
 	r.admin.setPassword(byHand)
 	s.run(r.spec(), "verify", "--repair").Expect(3).Says("could not be repaired")
 	r.admin.setPassword(s.password("root"))
 	s.run(r.spec(), "verify", "--repair").Expect(0).Says("repaired")
-	wantEqual(t, "the password", s.password("app"), original)
+	harness.Equal(t, "the password", s.password("app"), original)
 	r.wantLogin(original)
 	s.ExpectNoWrites(func() { wantNoWarning(t, s.report(0, r.spec(), "apply")) })
 }
@@ -185,7 +185,7 @@ func TestRepairHoldsTheClaimWhileItChangesTheRole(t *testing.T) {
 		}
 	})
 	s.run(watched.spec(), "verify", "--repair").Expect(0).Says("repaired")
-	wantEqual(t, "claimed afterwards", claimed(), false)
+	harness.Equal(t, "claimed afterwards", claimed(), false)
 }
 
 func TestRepairNeedsAnAdmin(t *testing.T) {

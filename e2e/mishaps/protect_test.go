@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/secretseed/secretseed/e2e/harness"
 )
 
 // withMark ends the key "vault" with the given fields.
@@ -25,13 +27,13 @@ func TestTheIrreplaceableMarkOutlivesItsLine(t *testing.T) {
 		session := s.Value("app", "session")
 		s.makeDue("app")
 		said := s.run(unmarked, "apply").Expect(1).Output()
-		wantEqual(t, "how often the reason is given", strings.Count(said, "put `irreplaceable: true` back"), 1)
-		wantEqual(t, "the other key was rotated", s.Value("app", "session") != session, true)
+		harness.Equal(t, "how often the reason is given", strings.Count(said, "put `irreplaceable: true` back"), 1)
+		harness.Equal(t, "the other key was rotated", s.Value("app", "session") != session, true)
 	}
 	s.run(unmarked, "rotate", "--all").Expect(1)
 	s.run(unmarked, "rotate", "app", "vault").Expect(1).Says("--force")
 	s.command(unmarked, "set", "app", "vault").Input("another").Run().Expect(1)
-	wantEqual(t, "the key", s.Value("app", "vault"), original)
+	harness.Equal(t, "the key", s.Value("app", "vault"), original)
 	wantNoWarning(t, s.report(0, marked, "apply"))
 }
 
@@ -43,7 +45,7 @@ func TestIrreplaceableFalseLiftsTheMarkForGood(t *testing.T) {
 	s.run(lifted, "apply").Expect(0).Says("no longer irreplaceable")
 	s.makeDue("app")
 	wantNoWarning(t, s.report(0, unmarked, "apply"))
-	wantEqual(t, "the key was rotated", s.Value("app", "vault") != original, true)
+	harness.Equal(t, "the key was rotated", s.Value("app", "vault") != original, true)
 }
 
 func TestASpecWithoutTheMarkTrimsNoEarlierValue(t *testing.T) {
@@ -71,7 +73,7 @@ func TestATargetOutlivesItsLine(t *testing.T) {
 	for _, command := range [][]string{{"apply"}, {"rotate", "app"}, {"rotate", "app", "password"}, {"rotate", "--all"}, {"set", "app", "password"}} {
 		s.command(withoutTarget, command...).Input("another").Run().Expect(1).Says("target: none")
 	}
-	wantEqual(t, "the password", s.password("app"), original)
+	harness.Equal(t, "the password", s.password("app"), original)
 
 	s.run(r.spec(), "apply").Expect(0).Says("rotated")
 	r.wantLogin(s.password("app"))
@@ -95,8 +97,8 @@ func TestTargetNoneLetsThePasswordRotateAlone(t *testing.T) {
 	s.run(withTarget("app", "none"), "apply").Expect(0)
 	s.makeDue("app")
 	wantNoWarning(t, s.report(0, withoutTarget, "apply"))
-	wantEqual(t, "the password was rotated", s.password("app") != original, true)
-	wantEqual(t, "the service's password", w.state().password, original)
+	harness.Equal(t, "the password was rotated", s.password("app") != original, true)
+	harness.Equal(t, "the service's password", w.state().password, original)
 }
 
 func TestRotateAllLeavesTheAdminsPasswordAlone(t *testing.T) {
@@ -105,8 +107,8 @@ func TestRotateAllLeavesTheAdminsPasswordAlone(t *testing.T) {
 	s := siteFor(r)
 	root, app := s.password("root"), s.password("app")
 	s.run(r.spec(), "rotate", "--all").Expect(0).Says("admin's password")
-	wantEqual(t, "the admin's password", s.password("root"), root)
-	wantEqual(t, "the role's password was rotated", s.password("app") != app, true)
+	harness.Equal(t, "the admin's password", s.password("root"), root)
+	harness.Equal(t, "the role's password was rotated", s.password("app") != app, true)
 	r.wantLogin(s.password("app"))
 }
 

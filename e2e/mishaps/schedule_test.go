@@ -27,13 +27,13 @@ func TestAClockThatWasAheadDoesNotStopRotation(t *testing.T) {
 	const spec = "[{name: app, rotation: {every: 2s}, data: [{key: password}]}]"
 	s := newSite(t)
 	s.run(spec, "apply").Expect(0)
-	s.setStored("app", "clock", 365*day)
+	s.SetStored("app", "clock", time.Now().Add(365*day))
 	if next := s.report(0, spec, "status").Secret("app").NextRotation; time.Until(next) > time.Hour {
 		t.Errorf("status expects the next rotation at %s", next)
 	}
 	s.run(spec, "apply").Expect(0).Says("wrong clock")
 	time.Sleep(2 * time.Second)
-	wantEqual(t, "rotated", s.rotates(spec, "apply"), true)
+	harness.Equal(t, "rotated", s.rotates(spec, "apply"), true)
 }
 
 // window is open for two hours from opens.
@@ -67,12 +67,12 @@ func TestAWindowOrAPauseHoldsOnlyTheSchedule(t *testing.T) {
 			}
 
 			// The clock has kept running, so the rotation starts as soon as it may.
-			wantEqual(t, "rotated when free", s.rotates(scheduled(pauseUntil(now.Add(-time.Hour)), window(now.Add(-time.Hour))), "apply"), true)
+			harness.Equal(t, "rotated when free", s.rotates(scheduled(pauseUntil(now.Add(-time.Hour)), window(now.Add(-time.Hour))), "apply"), true)
 
-			wantEqual(t, "rotated by the command", s.rotates(held, "rotate", "app"), true)
+			harness.Equal(t, "rotated by the command", s.rotates(held, "rotate", "app"), true)
 			s.Edit("app", func(secret *corev1.Secret) { secret.Annotations[harness.RotateAnnotation] = "now" })
-			wantEqual(t, "rotated by the annotation", s.rotates(held, "apply"), true)
-			wantEqual(t, "rotated by the generation", s.rotates(scheduled(c.top, c.rotation+", generation: 1"), "apply"), true)
+			harness.Equal(t, "rotated by the annotation", s.rotates(held, "apply"), true)
+			harness.Equal(t, "rotated by the generation", s.rotates(scheduled(c.top, c.rotation+", generation: 1"), "apply"), true)
 		})
 	}
 }
@@ -83,7 +83,7 @@ func TestAHeldRotationIsOverdueOnceItsFirstWindowHasClosed(t *testing.T) {
 	s, spec := newSite(t), scheduled("", window(opens))
 	s.run(spec, "apply").Expect(0)
 	for late, want := range map[time.Duration]time.Time{time.Hour: opens.Add(2 * time.Hour), day: opens.Add(2*time.Hour - day)} {
-		s.setStored("app", "clock", -30*day-late)
+		s.SetStored("app", "clock", time.Now().Add(-30*day-late))
 		status := harness.JSON[struct {
 			Secrets []struct {
 				OverdueAt time.Time `json:"overdueAt"`
@@ -102,7 +102,7 @@ func TestAChangeThatHasBegunIsFinishedOutsideTheWindow(t *testing.T) {
 	w.change(func(w *webState) { w.down = true })
 	s.run(w.spec(), "apply").Expect(1)
 	w.change(func(w *webState) { w.down = false })
-	wantEqual(t, "rotated", s.rotates(w.spec(window(time.Now().UTC().Add(3*time.Hour))), "apply"), true)
+	harness.Equal(t, "rotated", s.rotates(w.spec(window(time.Now().UTC().Add(3*time.Hour))), "apply"), true)
 }
 
 func TestTheLoopRotatesWhenThePauseEnds(t *testing.T) {

@@ -2,15 +2,9 @@ package mishaps
 
 import (
 	"fmt"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"filippo.io/age"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 )
@@ -19,18 +13,19 @@ const day = 24 * time.Hour
 
 // site is a namespace whose spec changes from one command to the next.
 type site struct {
-	*harness.Fixture
+	*harness.Site
 	t *testing.T
 }
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	return &site{harness.New(t), t}
+	return &site{harness.NewSite(t), t}
 }
 
 // command takes the text of the spec.
 func (s *site) command(spec string, args ...string) *harness.Command {
-	return s.Command(append(args, "-f", s.Spec(spec))...)
+	s.Declare(spec)
+	return s.WithSpec(args[0], args[1:]...)
 }
 
 func (s *site) run(spec string, args ...string) harness.Result {
@@ -50,29 +45,10 @@ func (s *site) password(name string) string {
 	return s.Value(name, "password")
 }
 
-// setStored moves a time in a Secret's companion to that far from now. It stands in
-// for waiting, or for a run with a wrong clock. A field that only one object has may
-// be named alone, and the others as "object.field".
-func (s *site) setStored(name, field string, offset time.Duration) {
-	s.t.Helper()
-	pattern := `("` + field + `":")[^"]*`
-	if object, inner, nested := strings.Cut(field, "."); nested {
-		pattern = `("` + object + `":\{[^}]*"` + inner + `":")[^"]*`
-	}
-	stored, moment := regexp.MustCompile(pattern), time.Now().Add(offset).UTC().Format(time.RFC3339)
-	s.Edit(harness.CompanionName(name), func(companion *corev1.Secret) {
-		index := companion.Data["index.json"]
-		if !stored.Match(index) {
-			s.t.Fatalf("there is no %s in %s", field, index)
-		}
-		companion.Data["index.json"] = stored.ReplaceAll(index, []byte("${1}"+moment))
-	})
-}
-
 // makeDue lets the time pass that a schedule of 30 days needs.
 func (s *site) makeDue(name string) {
 	s.t.Helper()
-	s.setStored(name, "clock", -31*day)
+	s.SetStored(name, "clock", time.Now().Add(-31*day))
 }
 
 // wantKept fails the test unless some Secret or companion has the value.
@@ -88,33 +64,16 @@ func (s *site) wantKept(value string) {
 	s.t.Error("the last copy of the value is gone")
 }
 
-func (s *site) loseEverything() {
-	s.t.Helper()
-	for _, secret := range s.List() {
-		s.Delete(secret.Name)
-	}
-}
-
 // backUp returns the start of a command line that restores the backup.
 func (s *site) backUp(spec string) []string {
 	s.t.Helper()
-	identity, err := age.GenerateX25519Identity()
-	harness.Must(s.t, err)
-	file := filepath.Join(s.t.TempDir(), "backup.age")
-	s.run(spec, "backup", "--recipient", identity.Recipient().String(), file).Expect(0)
-	return slices.Clip([]string{"restore", "--identity", s.WriteFile(identity.Recipient().String(), identity.String()), file})
+	s.Declare(spec)
+	return s.BackUp()
 }
 
 // withTarget is a Secret with a password that rotates every 30 days. fields go under its `rotation`.
 func withTarget(name, target string, fields ...string) string {
 	return fmt.Sprintf("- {name: %s, data: [{key: password}], rotation: {every: 30d, target: %s, %s}}\n", name, target, strings.Join(fields, ", "))
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
 }
 
 func wantState(t *testing.T, pass harness.Pass, name, state string) {

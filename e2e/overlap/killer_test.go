@@ -3,13 +3,9 @@
 package overlap
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 )
@@ -72,8 +68,6 @@ func (k *killer) watch(until time.Time) {
 	}
 }
 
-var claimsEnd = regexp.MustCompile(`"until":"[^"]*"`)
-
 // stop kills the run, if there is one. It then moves the end of the dead run's claim
 // into the past, which stands in for waiting a minute.
 func (k *killer) stop() {
@@ -85,13 +79,5 @@ func (k *killer) stop() {
 		k.kills++
 	}
 	k.running = nil
-	k.expireClaim()
-}
-
-func (k *killer) expireClaim() {
-	k.t.Helper()
-	past := fmt.Appendf(nil, `"until":%q`, time.Now().Add(-time.Second).UTC().Format(time.RFC3339))
-	k.Edit(harness.CompanionName(k.name), func(secret *corev1.Secret) {
-		secret.Data["index.json"] = claimsEnd.ReplaceAll(secret.Data["index.json"], past)
-	})
+	k.Expire(k.name, "until")
 }

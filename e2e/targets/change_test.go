@@ -18,10 +18,10 @@ func TestEveryWayOfChangingAPasswordReachesTheService(t *testing.T) {
 	t.Parallel()
 	forEach(t, allKinds, func(t *testing.T, s *scene) {
 		t.Helper()
-		s.run("rotate", "app").Expect(0).Says("rotated")
+		s.Do("rotate", "app").Says("rotated")
 		password := s.wantReplaced(s.first)
 
-		s.run("rollback", "app", "--to", "1").Expect(0).Says("rolled-back")
+		s.Do("rollback", "app", "--to", "1").Says("rolled-back")
 		wantEqual(t, s.wantReplaced(password), s.first)
 
 		const supplied, edited = `supplied: it's "quoted" \ & #1`, "edited-by-hand-in-the-Secret"
@@ -29,22 +29,22 @@ func TestEveryWayOfChangingAPasswordReachesTheService(t *testing.T) {
 		wantEqual(t, s.wantReplaced(s.first), supplied)
 
 		s.editByHand(edited)
-		s.run("apply").Expect(0)
+		s.Do("apply")
 		wantEqual(t, s.wantReplaced(supplied), edited)
 
 		s.rotation = "generation: 1"
-		s.run("apply").Expect(0)
+		s.Do("apply")
 		password = s.wantReplaced(edited)
 
 		s.Edit("app", func(secret *corev1.Secret) { secret.Annotations[harness.RotateAnnotation] = "now" })
-		s.run("apply").Expect(0)
+		s.Do("apply")
 		password = s.wantReplaced(password)
 
 		s.rotation = "every: 1s"
-		s.run("apply").Expect(0)
+		s.Do("apply")
 		wantEqual(t, s.wantSettled(), password)
 		time.Sleep(2 * time.Second)
-		s.run("apply").Expect(0).Says("due since")
+		s.Do("apply").Says("due since")
 		s.wantReplaced(password)
 	})
 }
@@ -63,12 +63,12 @@ func TestNeitherSeedingNorADryRunContactsTheService(t *testing.T) {
 		s.target = s.service.target(func(r request) { t.Errorf("the service got %s", r.name) })
 		s.Delete("app")
 		s.Delete(harness.CompanionName("app"))
-		s.run("apply").Expect(0).Says("created")
-		s.run("plan", "--exit-code").Expect(0)
-		s.run("rotate", "app", "--dry-run").Expect(0)
+		s.Do("apply").Says("created")
+		s.Do("plan", "--exit-code")
+		s.Do("rotate", "app", "--dry-run")
 		s.rotation = "generation: 1"
-		s.run("plan", "--exit-code").Expect(3)
-		s.run("status")
+		s.Try("plan", "--exit-code").Expect(3)
+		s.Try("status")
 	})
 }
 
@@ -78,9 +78,9 @@ func TestAProvedPasswordLeavesTheServiceAlone(t *testing.T) {
 		t.Helper()
 		var requests atomic.Int32
 		s.target = s.service.target(func(request) { requests.Add(1) })
-		s.run("apply").Expect(0)
+		s.Do("apply")
 		wantEqual(t, requests.Swap(0) > 0, true)
-		s.ExpectNoWrites(func() { s.run("apply").Expect(0) })
+		s.ExpectNoWrites(func() { s.Do("apply") })
 		wantEqual(t, requests.Load(), 0)
 		wantEqual(t, s.wantSettled(), s.first)
 	})
@@ -93,7 +93,7 @@ func TestRunsAtTheSameMomentRotateOnce(t *testing.T) {
 		s.rotation = "generation: 1"
 		var runs []*harness.Running
 		for range 5 {
-			runs = append(runs, s.start(s.command("apply")))
+			runs = append(runs, s.WithSpec("apply").Start())
 		}
 		for _, run := range runs {
 			run.Wait().Expect(0)
@@ -108,15 +108,15 @@ func TestTheRecipesRotateAnAdminPassword(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"grafana", "gitea"} {
 		t.Run(name, func(t *testing.T) {
-			f, w := harness.New(t), newWeb(t, webOptions{})
+			f, w := harness.NewSite(t), newWeb(t, webOptions{})
 			recipe := harness.ReadFile(t, "../../specs/examples/recipes/"+name+".yaml")
 			origin := regexp.MustCompile(`https?://[^/\s]+`)
-			spec, secret := f.Spec(origin.ReplaceAllString(recipe, w.listen(nil).URL)), name+".admin"
-			f.OK("apply", "-f", spec)
+			secret := name + ".admin"
+			f.Apply(origin.ReplaceAllString(recipe, w.listen(nil).URL))
 			first := f.Value(secret, "password")
 			w.reset(first, "no token")
 
-			f.OK("rotate", "-f", spec, secret)
+			f.Do("rotate", secret)
 			if !w.accepts(f.Value(secret, "password")) || w.accepts(first) {
 				t.Error("the service does not have the new password")
 			}
@@ -129,7 +129,7 @@ func TestTheRecipesRotateAnAdminPassword(t *testing.T) {
 
 func TestThePostgresRecipeRotatesTheAdminAndTheRoleInOneRun(t *testing.T) {
 	t.Parallel()
-	f, r := harness.New(t), newRole(t, role{})
+	f, r := harness.NewSite(t), newRole(t, role{})
 	recipe := harness.ReadFile(t, "../../specs/examples/recipes/postgres-rotation.yaml")
 	text := strings.NewReplacer(
 		"{host: db.app.svc,", fmt.Sprintf("{host: %s, port: %d, %s,", postgres.Host, database.Port, trusting(database.CA)),
@@ -139,12 +139,11 @@ func TestThePostgresRecipeRotatesTheAdminAndTheRoleInOneRun(t *testing.T) {
 	if strings.Contains(text, "host: db") || strings.Count(text, "host: "+postgres.Host) != strings.Count(text, "host:") {
 		t.Fatalf("the recipe still names its own server:\n%s", text)
 	}
-	spec := f.Spec(text)
-	f.OK("apply", "-f", spec)
+	f.Apply(text)
 	first, firstAdmin := f.Value("postgres.app", "password"), f.Value("postgres.admin", "password")
 	r.reset(first, firstAdmin)
 
-	f.OK("rotate", "-f", spec, "--all")
+	f.Do("rotate", "--all")
 	admin := &role{t: t, name: r.admin}
 	if r.accepts(first) || admin.accepts(firstAdmin) ||
 		!r.accepts(f.Value("postgres.app", "password")) || !admin.accepts(f.Value("postgres.admin", "password")) {

@@ -14,7 +14,7 @@ import (
 func (s *scene) failsAlone(says string) string {
 	s.t.Helper()
 	s.rotation, s.more = "generation: 1", "{name: other, data: [{key: password}]}"
-	s.run("apply").Expect(1).Says(says)
+	s.Try("apply").Expect(1).Says(says)
 	s.Value("other", "password")
 	return s.wantPending()
 }
@@ -24,8 +24,8 @@ func (s *scene) recovers(pending string) {
 	s.t.Helper()
 	s.target = s.service.target(nil)
 	s.expireClaim()
-	s.age("retryAt")
-	s.run("apply").Expect(0)
+	s.Expire("app", "retryAt")
+	s.Do("apply")
 	wantEqual(s.t, s.wantReplaced(s.first), pending)
 }
 
@@ -102,18 +102,18 @@ func TestARefusalBacksOff(t *testing.T) {
 		first, before := s.pendingStatus(), requests.Load()
 
 		for range 3 {
-			s.run("apply").Expect(1).Says("refused")
+			s.Try("apply").Expect(1).Says("refused")
 		}
 		wantEqual(t, requests.Load(), before)
 
-		s.age("retryAt")
-		s.run("apply").Expect(1)
+		s.Expire("app", "retryAt")
+		s.Try("apply").Expect(1)
 		if second := s.pendingStatus(); requests.Load() == before || second.RetryAt.Sub(first.RetryAt) < time.Minute {
 			t.Errorf("want another try and a longer pause, but it ends at %s after %s", second.RetryAt, first.RetryAt)
 		}
 
 		s.resetService(s.first)
-		s.run("rotate", "app").Expect(0) // A person need not wait.
+		s.Do("rotate", "app") // A person need not wait.
 		wantEqual(t, s.wantReplaced(s.first), pending)
 	})
 }
@@ -127,7 +127,7 @@ type pendingStatus struct {
 
 func (s *scene) pendingStatus() pendingStatus {
 	s.t.Helper()
-	result := s.run("status", "-o", "json")
+	result := s.Try("status", "-o", "json")
 	status := harness.JSON[struct {
 		Secrets []struct {
 			State   string         `json:"state"`
@@ -156,17 +156,17 @@ func TestAPendingValueCanBeSeenAndAbandoned(t *testing.T) {
 	if status := s.pendingStatus(); status.Since.Before(started) || status.Since.After(time.Now()) || status.LastError == "" {
 		t.Errorf("status shows %+v", status)
 	}
-	s.run("status").Says("pending", "refused")
+	s.Try("status").Says("pending", "refused")
 
-	s.run("rotate", "app", "--abandon").Expect(0).Says("abandoned")
-	s.run("apply").Expect(0)
+	s.Do("rotate", "app", "--abandon").Says("abandoned")
+	s.Do("apply")
 	wantEqual(t, s.companion().pending, "")
 	wantEqual(t, s.published(), s.first)
 	s.OK("history", "app").Says("abandoned")
 
 	// Had the service taken it after all, the abandoned value would not be lost.
 	s.resetService(pending)
-	s.run("rollback", "app", "--to", "2").Expect(0)
+	s.Do("rollback", "app", "--to", "2")
 	wantEqual(t, s.wantSettled(), pending)
 }
 
@@ -177,7 +177,7 @@ func TestSetCatchesUpWithAPasswordThatSomeoneElseChanged(t *testing.T) {
 		const theirs = "changed-by-someone-else"
 		s.resetService(theirs)
 		s.failsAlone("refused")
-		s.run("rotate", "app", "--abandon").Expect(0)
+		s.Do("rotate", "app", "--abandon")
 		s.set(theirs).Expect(0)
 		wantEqual(t, s.wantSettled(), theirs)
 	})
@@ -191,7 +191,7 @@ func TestAServiceThatAcceptsAnyPasswordIsDetected(t *testing.T) {
 	}, func(t *testing.T, s *scene) {
 		t.Helper()
 		s.failsAlone("accepts any")
-		wantEqual(t, s.run("rotate", "app", "-o", "json").Expect(1).Pass().Secret("app").Has("blocked"), true)
+		wantEqual(t, s.Try("rotate", "app", "-o", "json").Expect(1).Pass().Secret("app").Has("blocked"), true)
 		s.wantPending()
 	})
 }

@@ -36,7 +36,7 @@ var (
 	byRotate   = way{"rotate", func(*scene) ([]string, string) { return []string{"rotate", "app"}, "" }, false}
 	bySet      = way{"set", func(*scene) ([]string, string) { return []string{"set", "app", "password"}, chosen }, false}
 	byRollback = way{"rollback", func(s *scene) ([]string, string) {
-		s.run("rotate", "app").Expect(0)
+		s.Do("rotate", "app")
 		return []string{"rollback", "app", "--to", "1"}, s.first
 	}, false}
 )
@@ -88,11 +88,11 @@ func hold(t *testing.T, k kind, w way, n int) *heldRun {
 	}, args...)
 	h := &heldRun{scene: s, way: w, old: c.current, want: want, versions: len(c.History), release: sync.OnceFunc(func() { close(released) })}
 	t.Cleanup(h.release)
-	h.Running = s.start(command.Input(chosen))
+	h.Running = command.Input(chosen).Start()
 	select {
 	case h.request = <-reached:
 	case <-h.Done():
-		t.Fatalf("the run ended before its request %d%s", n, s.transcript())
+		t.Fatalf("the run ended before its request %d", n)
 	}
 	return h
 }
@@ -112,11 +112,11 @@ func (h *heldRun) wantChangedAtMostOnce() {
 	if password != h.old || mustChange {
 		h.wantReplaced(h.old)
 		if h.want != "" && password != h.want {
-			h.t.Errorf("the password is not the one asked for%s", h.transcript())
+			h.t.Error("the password is not the one asked for")
 		}
 	}
 	if len(h.companion().History) > h.versions+1 {
-		h.t.Errorf("the password changed more than once%s", h.transcript())
+		h.t.Error("the password changed more than once")
 	}
 }
 
@@ -127,11 +127,11 @@ func trace(t *testing.T, k kind, w way) []string {
 	args, _ := w.prepare(s)
 	var mu sync.Mutex
 	var names []string
-	s.start(s.hooked(func(r request) {
+	s.hooked(func(r request) {
 		mu.Lock()
 		defer mu.Unlock()
 		names = append(names, r.name)
-	}, args...).Input(chosen)).Wait().Expect(0)
+	}, args...).Input(chosen).Run().Expect(0)
 	mu.Lock()
 	defer mu.Unlock()
 	if !slices.Contains(names, "update companion") || !slices.Contains(names, "update app") ||
@@ -182,8 +182,8 @@ func TestAFaultAtAnyRequestLosesNothing(t *testing.T) {
 				h.suffer(f)
 				h.wantNothingLost()
 				h.expireClaim()
-				h.age("retryAt")
-				h.run("apply").Expect(0)
+				h.Expire("app", "retryAt")
+				h.Do("apply")
 				h.wantChangedAtMostOnce()
 			})
 		}
@@ -200,8 +200,8 @@ func TestAFaultAtAnyRequestLosesNothingWhileAnotherRunOverlaps(t *testing.T) {
 				h.expireClaim()
 				second.Wait()
 				h.wantNothingLost()
-				h.age("retryAt")
-				h.run("apply").Expect(0)
+				h.Expire("app", "retryAt")
+				h.Do("apply")
 				h.wantChangedAtMostOnce()
 			})
 		}
@@ -212,11 +212,11 @@ func TestAFaultAtAnyRequestLosesNothingWhileAnotherRunOverlaps(t *testing.T) {
 func (h *heldRun) startOverlapping() *harness.Running {
 	looked := make(chan struct{})
 	var looks atomic.Int32
-	second := h.start(h.hooked(func(r request) {
+	second := h.hooked(func(r request) {
 		if r.name == "get companion" && looks.Add(1) == 2 {
 			close(looked)
 		}
-	}, "apply"))
+	}, "apply").Start()
 	select {
 	case <-looked:
 	case <-second.Done():
@@ -232,14 +232,14 @@ func TestARunThatStallsAtAnyRequestCannotUndoLaterOnes(t *testing.T) {
 		atEveryRequest(t, k, byGeneration, "stalled", func(h *heldRun) {
 			for _, args := range [][]string{{"apply"}, {"rotate", "app"}} {
 				h.expireClaim()
-				h.run(args...) // It fails if the stalled run holds PostgreSQL's lock for too long.
+				h.Try(args[0], args[1:]...) // It fails if the stalled run holds PostgreSQL's lock for too long.
 				h.wantNothingLost()
 			}
 			h.suffer(fault{cause: func(h *heldRun) { h.request.forward() }})
 			h.wantNothingLost()
 			h.expireClaim()
-			h.age("retryAt")
-			h.run("apply").Expect(0)
+			h.Expire("app", "retryAt")
+			h.Do("apply")
 			h.wantReplaced(h.old)
 		})
 	}
@@ -262,7 +262,7 @@ func TestTheNextRunWaitsOutTheClaimOfAKilledOne(t *testing.T) {
 					t.Errorf("the service got %s while the claim had %s left", r.name, early)
 				}
 			})
-			h.run("apply").Expect(0)
+			h.Do("apply")
 			wantEqual(t, h.wantReplaced(h.old), pending)
 		})
 	}

@@ -14,7 +14,7 @@ func TestPostgresLogsAVerifierAndNoPassword(t *testing.T) {
 	t.Parallel()
 	r := newRole(t, role{tls: trusting(database.CA)})
 	s := newScene(t, r)
-	s.run("rotate", "app").Expect(0)
+	s.Do("rotate", "app")
 	password := s.wantReplaced(s.first)
 	harness.Eventually(t, func() error {
 		for _, want := range []string{
@@ -35,7 +35,7 @@ func TestARoleNameWithQuotesStaysAName(t *testing.T) {
 	for _, suffix := range []string{`" NOLOGIN --`, `'s \' host=x`, ` Größe; %s`} {
 		for _, withAdmin := range []bool{false, true} {
 			s := newScene(t, newRole(t, role{suffix: suffix, withAdmin: withAdmin}))
-			s.run("rotate", "app").Expect(0)
+			s.Do("rotate", "app")
 			s.wantReplaced(s.first)
 		}
 	}
@@ -70,12 +70,12 @@ func TestThePostgresEnvironmentIsIgnored(t *testing.T) {
 	s.WriteFile(".pgpass", "*:*:*:*:wrong\n")
 	s.WriteFile(".pg_service.conf", "[mine]\nport="+otherPort+"\noptions=-c default_transaction_read_only=on\n")
 	for _, service := range []string{"", "mine", "absent"} {
-		old, command := s.published(), s.command("rotate", "app")
+		old, command := s.published(), s.WithSpec("rotate", "app")
 		command.Env = append(command.Env, "PGSERVICE="+service, "PGPORT="+otherPort, "PGUSER=junk", "PGDATABASE=junk", "PGPASSWORD=junk",
 			"PGOPTIONS=-c default_transaction_read_only=on", "PGTZ=junk", "PGCONNECT_TIMEOUT=junk", "PGTARGETSESSIONATTRS=standby",
 			"PGSSLMODE=junk", "PGSSLROOTCERT="+junk, "PGSSLCERT="+junk, "PGSSLKEY="+junk, "PGSSLCERTMODE=require", "PGSSLNEGOTIATION=direct",
 			"PGREQUIREAUTH=gss", "PGCHANNELBINDING=junk", "PGMINPROTOCOLVERSION=junk", "PGMAXPROTOCOLVERSION=junk")
-		s.start(command).Wait().Expect(0)
+		command.Run().Expect(0)
 		s.wantReplaced(old)
 	}
 }
@@ -98,7 +98,7 @@ func TestSSLModeDecidesWhichServerIsBelieved(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, newRole(t, role{tls: c.tls}))
-			if result := s.run("rotate", "app"); c.refusal == "" {
+			if result := s.Try("rotate", "app"); c.refusal == "" {
 				result.Expect(0)
 				s.wantReplaced(s.first)
 			} else {
@@ -112,11 +112,11 @@ func TestSSLModeDecidesWhichServerIsBelieved(t *testing.T) {
 func TestOnlyVerifyFullChecksTheHostName(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, newRole(t, role{host: "localhost", tls: trusting(database.CA)}))
-	s.run("rotate", "app").Expect(1).Says("certificate", "localhost")
+	s.Try("rotate", "app").Expect(1).Says("certificate", "localhost")
 	wantEqual(t, s.service.accepts(s.wantPending()), false)
 
 	s = newScene(t, newRole(t, role{host: "localhost", tls: "sslmode: verify-ca, " + trusting(database.CA)}))
-	s.run("rotate", "app").Expect(0)
+	s.Do("rotate", "app")
 	s.wantReplaced(s.first)
 }
 
@@ -128,7 +128,7 @@ func TestAServerThatWantsCleartextGetsNoPassword(t *testing.T) {
 			t.Errorf("the server got %s", r.name)
 		}
 	})
-	s.run("rotate", "app").Expect(1).Says("cleartext", "scram-sha-256")
+	s.Try("rotate", "app").Expect(1).Says("cleartext", "scram-sha-256")
 	s.wantPending()
 }
 
@@ -137,7 +137,7 @@ func TestARoleWithSessionDefaultsChangesItsOwnPassword(t *testing.T) {
 	r, owner := newRole(t, role{}), newRole(t, role{})
 	r.exec("GRANT " + owner.name + " TO %[1]s; ALTER ROLE %[1]s SET role = " + owner.name + "; ALTER ROLE %[1]s SET synchronous_commit = off")
 	s := newScene(t, r)
-	s.run("rotate", "app").Expect(0)
+	s.Do("rotate", "app")
 	s.wantReplaced(s.first)
 }
 
@@ -146,7 +146,7 @@ func TestAnAdminWithoutTheRightChangesNothing(t *testing.T) {
 	r := newRole(t, role{withAdmin: true})
 	r.exec("REVOKE %s FROM " + r.admin + "; ALTER ROLE " + r.admin + " NOCREATEROLE")
 	s := newScene(t, r)
-	s.run("rotate", "app").Expect(1).Says("permission denied")
+	s.Try("rotate", "app").Expect(1).Says("permission denied")
 	s.wantPending()
 	wantEqual(t, r.accepts(s.first), true)
 }
@@ -155,7 +155,7 @@ func TestAnAdminRecoversALostPassword(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, newRole(t, role{withAdmin: true}))
 	s.resetService("a-password-that-nobody-knows")
-	s.run("rotate", "app").Expect(0)
+	s.Do("rotate", "app")
 	s.wantReplaced(s.first)
 }
 
@@ -166,8 +166,8 @@ func TestRevertingARenameAfterARotationPublishesNoDeadPassword(t *testing.T) {
 	s.OK("apply", "-f", renamed)
 	s.OK("rotate", "-f", renamed, "new", "--force")
 
-	s.run("apply").Expect(1).Says(" new password | secretseed set -f ", " app password")
+	s.Try("apply").Expect(1).Says(" new password | secretseed set -f ", " app password")
 	s.set(s.OK("get", "new", "password").Stdout).Expect(0)
-	s.run("apply").Expect(0)
+	s.Do("apply")
 	wantEqual(t, s.wantReplaced(s.first), s.Value("new", "password"))
 }

@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -20,25 +17,27 @@ import (
 // for the targets that need one. When the test ends, it checks that no password
 // was printed or logged.
 type scene struct {
-	*harness.Fixture
+	*harness.Site
 	t       *testing.T
 	service service
 	// target and rotation are the parts of the spec that tests vary; more holds further Secrets.
 	target, rotation, more string
 	// first is the password that the service started with.
 	first string
-
-	private map[string]bool
-	runs    []*harness.Running
 }
 
 // newScene creates the Secrets, and starts the service from them.
 func newScene(t *testing.T, svc service) *scene {
 	t.Helper()
-	s := &scene{Fixture: harness.New(t), t: t, service: svc, target: svc.target(nil), rotation: "generation: 0"}
-	s.private = map[string]bool{responseText: true, queryText: true}
-	t.Cleanup(s.checkNothingLeaked)
-	s.run("apply").Expect(0)
+	s := &scene{Site: harness.NewSite(t), t: t, service: svc, target: svc.target(nil), rotation: "generation: 0"}
+	s.SpecText, s.Flags = func() string { return s.spec(s.target) }, []string{"-v"}
+	s.Private(responseText)
+	s.Private(queryText)
+	t.Cleanup(func() {
+		s.ExpectNoLeak("PostgreSQL's log", database.Log())
+		s.ExpectNoLeak("metadata", s.metadata())
+	})
+	s.Do("apply")
 	s.first = s.published()
 	s.resetService(s.first)
 	return s
@@ -46,21 +45,14 @@ func newScene(t *testing.T, svc service) *scene {
 
 func (s *scene) resetService(password string) {
 	s.t.Helper()
-	admin := s.Value("admin", "password")
-	s.private[admin], s.private[password] = true, true
-	s.service.reset(password, admin)
+	s.service.reset(s.Private(password), s.Private(s.Value("admin", "password")))
 }
 
 func (s *scene) spec(target string) string {
-	return s.Spec(fmt.Sprintf(`[
+	return fmt.Sprintf(`[
    {name: admin, data: [{key: password}]},
    {name: app, rotation: {%s, target: %s}, data: [{key: password, special: true}, {key: url, template: "app:{{ .password }}@db"}]},
-   %s]`, s.rotation, target, s.more))
-}
-
-// command adds the spec to a command line.
-func (s *scene) command(args ...string) *harness.Command {
-	return s.Command(append(args, "-v", "-f", s.spec(s.target))...)
+   %s]`, s.rotation, target, s.more)
 }
 
 // hooked is a command whose every request about Secrets or to the service goes through hook.
@@ -71,38 +63,22 @@ func (s *scene) hooked(hook func(request), args ...string) *harness.Command {
 			hook(request{strings.TrimSpace(name), func() { x.Forward() }, x.Reset})
 		}
 	})
-	return s.Command(append(args, "-v", "-f", s.spec(s.service.target(hook)))...).Via(proxy)
-}
-
-func (s *scene) start(c *harness.Command) *harness.Running {
-	s.t.Helper()
-	running := c.Start()
-	s.runs = append(s.runs, running)
-	return running
-}
-
-func (s *scene) run(args ...string) harness.Result {
-	s.t.Helper()
-	return s.start(s.command(args...)).Wait()
+	return s.Command(append(args, "-v", "-f", s.Spec(s.spec(s.service.target(hook))))...).Via(proxy)
 }
 
 func (s *scene) set(password string) harness.Result {
 	s.t.Helper()
-	s.private[password] = true
-	return s.start(s.command("set", "app", "password").Input(password)).Wait()
+	return s.Set("app", "password", s.Private(password))
 }
 
 func (s *scene) editByHand(password string) {
 	s.t.Helper()
-	s.private[password] = true
-	s.Edit("app", func(secret *corev1.Secret) { secret.Data["password"] = []byte(password) })
+	s.EditValue("app", "password", s.Private(password))
 }
 
 func (s *scene) published() string {
 	s.t.Helper()
-	password := s.Value("app", "password")
-	s.private[password] = true
-	return password
+	return s.Private(s.Value("app", "password"))
 }
 
 // companion is what the tests read of the stored format.
@@ -122,29 +98,19 @@ func (s *scene) companion() companion {
 	c := companion{current: data["current.password"]}
 	harness.Must(s.t, json.Unmarshal([]byte(data["index.json"]), &c))
 	if c.Pending != nil {
-		c.pending = data[c.Pending.Values["password"]]
-		s.private[c.pending] = true
+		c.pending = s.Private(data[c.Pending.Values["password"]])
 	}
 	return c
 }
 
-// age moves a time in the companion, if it is there, into the past. It stands in for waiting.
-func (s *scene) age(field string) {
-	s.t.Helper()
-	past := fmt.Sprintf("%q:%q", field, time.Now().Add(-time.Second).UTC().Format(time.RFC3339))
-	s.Edit(harness.CompanionName("app"), func(secret *corev1.Secret) {
-		secret.Data["index.json"] = regexp.MustCompile(`"`+field+`":"[^"]*"`).ReplaceAll(secret.Data["index.json"], []byte(past))
-	})
-}
-
-func (s *scene) expireClaim() { s.age("until") }
+func (s *scene) expireClaim() { s.Expire("app", "until") }
 
 // wantNothingLost is what must hold at every moment: the service's password is saved.
 func (s *scene) wantNothingLost() {
 	s.t.Helper()
 	c := s.companion()
 	if !s.service.accepts(c.current) && (c.pending == "" || !s.service.accepts(c.pending)) {
-		s.t.Fatalf("the service's password is neither current nor pending%s", s.transcript())
+		s.t.Fatal("the service's password is neither current nor pending")
 	}
 }
 
@@ -154,11 +120,11 @@ func (s *scene) wantSettled() string {
 	password, c := s.published(), s.companion()
 	switch {
 	case !s.service.accepts(password):
-		s.t.Fatalf("the published password does not log in%s", s.transcript())
+		s.t.Fatal("the published password does not log in")
 	case c.Pending != nil || c.Claim != nil || c.current != password:
-		s.t.Fatalf("the companion has unfinished work%s", s.transcript())
+		s.t.Fatal("the companion has unfinished work")
 	case s.Value("app", "url") != "app:"+password+"@db":
-		s.t.Fatalf("the derived key is stale%s", s.transcript())
+		s.t.Fatal("the derived key is stale")
 	}
 	return password
 }
@@ -168,7 +134,7 @@ func (s *scene) wantReplaced(old string) string {
 	s.t.Helper()
 	password := s.wantSettled()
 	if password == old || s.service.accepts(old) {
-		s.t.Fatalf("the old password is still in use%s", s.transcript())
+		s.t.Fatal("the old password is still in use")
 	}
 	return password
 }
@@ -178,28 +144,9 @@ func (s *scene) wantPending() string {
 	s.t.Helper()
 	pending := s.companion().pending
 	if s.published() != s.first || pending == "" || pending == s.first {
-		s.t.Fatalf("want the first password published and a new one pending%s", s.transcript())
+		s.t.Fatal("want the first password published and a new one pending")
 	}
 	return pending
-}
-
-func (s *scene) transcript() string {
-	var text strings.Builder
-	for i, run := range s.runs {
-		fmt.Fprintf(&text, "\n--- run %d\n%s%s", i+1, run.Stdout(), run.Stderr())
-	}
-	return text.String()
-}
-
-func (s *scene) checkNothingLeaked() {
-	places := map[string]string{"our output": s.transcript(), "PostgreSQL's log": database.Log(), "metadata": s.metadata()}
-	for place, text := range places {
-		for private := range s.private {
-			if strings.Contains(text, private) {
-				s.t.Errorf("%s holds %q", place, private)
-			}
-		}
-	}
 }
 
 // metadata returns the events, and all about the Secrets that is not a value.

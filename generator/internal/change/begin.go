@@ -69,16 +69,14 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 			return nil, in.Objection("", "would change the password of the account in use, and logins would fail until the pods have restarted; add --force to go ahead")
 		}
 	}
-	switch stranded := in.Findings.Stranded; {
-	case in.Command.Force || len(c.Keys) == 0:
-	case stranded == nil:
-		return step.Ask{For: step.Holders, Keys: c.Keys}, nil
-	case len(*stranded) > 0:
-		var all []report.Entry
-		for _, row := range *stranded {
-			all = append(all, in.Objection(row.Key, row.Why)...)
+	var stranded []report.Entry
+	if !in.Command.Force {
+		for _, row := range in.Stranded(c.Keys) {
+			stranded = append(stranded, in.Objection(row.Key, row.Why)...)
 		}
-		return nil, all
+	}
+	if stranded != nil {
+		return nil, stranded
 	}
 	return afterLooking(in, c)
 }

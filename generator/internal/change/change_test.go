@@ -94,12 +94,12 @@ func TestAChangeGoesThroughItsPhases(t *testing.T) {
 	}{
 		"nothing is under way": {func(*Input) {}, nil, nil},
 		"a run died with a value pending": {
-			stage, map[step.Call]Answer{step.Deliver: proved}, []string{"claim password: pending", "deliver: pending", "accept: copying"},
+			stage, map[step.Call]Answer{step.Send: proved}, []string{"claim password: pending", "send: pending", "accept: copying"},
 		},
-		"the service is down": {stage, nil, []string{"claim password: pending", "deliver: pending", "postpone: pending", "hold"}},
+		"the service is down": {stage, nil, []string{"claim password: pending", "send: pending", "postpone: pending", "hold"}},
 		"the new value locks the account out": {
-			stage, map[step.Call]Answer{step.Deliver: lockedOut, step.PutBack: proved},
-			[]string{"claim password: pending", "deliver: pending", "note lockout: undoing", "put back: undoing", "postpone: pending", "hold"},
+			stage, map[step.Call]Answer{step.Send: lockedOut, step.PutBack: proved},
+			[]string{"claim password: pending", "send: pending", "note lockout: undoing", "put back: undoing", "postpone: pending", "hold"},
 		},
 		"`overlap` has not passed":    {committed(time.Minute), nil, free[:1]},
 		"a pod holds the old value":   {committed(time.Hour, report.Holder{Kind: "Pod"}), nil, free[:1]},

@@ -19,6 +19,8 @@ type Input struct {
 	Unpublished, HasPreviousReader bool
 	Command                        Command
 	Findings                       Findings
+	// Stranded has a row for each key that contains the value of one of those, and would not change with it.
+	Stranded func(keys []string) []report.Entry
 	// Run names this pass in a claim. Start is when it began.
 	Run        string
 	Start, Now time.Time
@@ -68,8 +70,6 @@ type Service struct {
 type Findings struct {
 	// Answers has the last answer to each call.
 	Answers map[step.Call]*Answer
-	// Stranded has a row for each key that contains a value which is to change, and would not follow. It is nil before the search.
-	Stranded *[]report.Entry
 	// Outlook is how the consumers looked before the change was made.
 	Outlook *Outlook
 	// Consumers is how far the overlap's change has got. The pass looks at that once

@@ -40,8 +40,8 @@ type row struct {
 // target, and a pending change that is abandoned leads back to the phase that it interrupted.
 var table = map[Phase]row{
 	Settled:   {next: []Phase{Pending, Trusting, Copying}},
-	Pending:   {first: deliver, next: []Phase{Undoing, Trusting, Copying, Draining, Settled, Uncertain}},
-	Undoing:   {first: deliver, next: []Phase{Pending, Trusting, Copying, Draining, Settled, Uncertain}},
+	Pending:   {first: send, next: []Phase{Undoing, Trusting, Copying, Draining, Settled, Uncertain}},
+	Undoing:   {first: send, next: []Phase{Pending, Trusting, Copying, Draining, Settled, Uncertain}},
 	Trusting:  {idle: advance, next: []Phase{Copying, Revoking, Settled, Pending}},
 	Copying:   {idle: advance, next: []Phase{Draining, Revoking, Settled, Pending, Trusting}},
 	Draining:  {idle: advance, next: []Phase{Revoking, Settled, Pending, Trusting, Copying}},

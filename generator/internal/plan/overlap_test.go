@@ -32,7 +32,10 @@ func TestAnOverlapStartsOnlyIfItCanEnd(t *testing.T) {
 		return func(s settled) { s.due(); s.Findings.Outlook = &change.Outlook{Denied: denied} }
 	}
 	decide(t, load(t, twoPasswords), []decision{
-		{"due", func(s settled) { s.due(); s.Findings.Stranded = nil }, "search password", ""},
+		{"a key would be left behind", func(s settled) {
+			s.due()
+			s.Stranded = func(keys []string) []report.Entry { return []report.Entry{{Key: "url", Why: "contains " + keys[0]}} }
+		}, "hold", "url blocked contains password"},
 		{"no key would be left behind", func(s settled) { s.due(); s.Findings.Outlook = nil }, "look password", ""},
 		{"pods can be listed", looked(false), "stage password", ""},
 		{"they cannot", looked(true), "hold", "`workloads.enabled`"},

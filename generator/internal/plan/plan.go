@@ -27,6 +27,8 @@ type Input struct {
 	Forbidden bool
 	Facts
 	Findings Findings
+	// Stranded is as in [change.Input]. It is a function because only a change needs the search.
+	Stranded func(keys []string) []report.Entry
 	// Run names the pass. Start is when it began. Schedules are judged by that, so that a pass
 	// rotates a Secret once however short its interval. Claims are judged by Now.
 	Run        string
@@ -86,7 +88,7 @@ func ifAllowed(in *Input, next step.Step) step.Step {
 func (in *Input) Change() *change.Input {
 	c := &change.Input{
 		Spec: in.Spec, Service: in.Service, Unpublished: !in.Secret.Exists, HasPreviousReader: in.Secret.HasPreviousReader,
-		Command: in.command(), Findings: in.Findings.Findings, Run: in.Run, Start: in.Start, Now: in.Now,
+		Command: in.command(), Findings: in.Findings.Findings, Stranded: in.Stranded, Run: in.Run, Start: in.Start, Now: in.Now,
 	}
 	if in.Companion != nil {
 		c.Companion = in.Companion.Companion

@@ -38,7 +38,7 @@ func newSettled(secret *specs.Secret) settled {
 	in.Companion = &Companion{Name: "c", Owner: "us", Companion: &state.Companion{
 		Seq: 2, Current: state.Version{Number: 2}, History: []state.Version{{Number: 1}, {Number: 7}}, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour),
 	}}
-	in.Findings.Stranded, in.Findings.Outlook = new([]report.Entry), &change.Outlook{}
+	in.Stranded, in.Findings.Outlook = func([]string) []report.Entry { return nil }, &change.Outlook{}
 	in.Findings.Answers = map[step.Call]*change.Answer{}
 	if secret.Target() != nil {
 		in.Service = &change.Service{ProvedAt: noon.Add(-time.Hour), Worked: true}
@@ -233,7 +233,7 @@ func TestATargetLearnsAValueBeforeItIsCommitted(t *testing.T) {
 		{"an edit", func(s settled) { s.password.Differs = true }, "stage password", ""},
 		{"an edit that it does not read", func(s settled) { s.token.Differs = true }, "commit token", ""},
 		{"due while pending", func(s settled) { s.due(); s.pending() }, "claim password", ""},
-		{"our claim", func(s settled) { s.claimed(time.Minute, true) }, "deliver", ""},
+		{"our claim", func(s settled) { s.claimed(time.Minute, true) }, "send", ""},
 		{"our claim, nearly over", func(s settled) { s.claimed(20*time.Second, true) }, "claim password", ""},
 		{"another's claim", func(s settled) { s.claimed(time.Second, false) }, "wait", ""},
 		{"an expired claim", func(s settled) { s.claimed(0, false) }, "claim password", ""},

@@ -104,10 +104,10 @@ func TestARefusalFailsAPassUnlessTheAccountMayBeNew(t *testing.T) {
 }
 
 func TestAChangeThatCannotBeProvedIsUndone(t *testing.T) {
-	found := func(delivery change.Answer, back *change.Answer, undoing bool) func(settled) {
+	found := func(sent change.Answer, back *change.Answer, undoing bool) func(settled) {
 		return func(s settled) {
 			s.claimed(time.Minute, true)
-			s.Findings.Answers[step.Deliver], s.Findings.Answers[step.PutBack], s.Companion.Pending.Undoing = &delivery, back, undoing
+			s.Findings.Answers[step.Send], s.Findings.Answers[step.PutBack], s.Companion.Pending.Undoing = &sent, back, undoing
 		}
 	}
 	lockedOut := change.Answer{Outcome: change.Refused, Error: "no", LockedOut: true}

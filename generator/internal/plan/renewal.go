@@ -56,5 +56,3 @@ func renewalWake(in *Input) time.Time {
 	}
 	return wake
 }
-
-const randomInTLS = "would be random text, which no TLS server can use; give it `type: privateKey`, `certificate` or `external`"

@@ -9,6 +9,9 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
+// randomInTLS is why neither a first value nor a later one is made for such a key.
+const randomInTLS = "would be random text, which no TLS server can use; give it `type: privateKey`, `certificate` or `external`"
+
 func makeFirstValues(in *Input) step.Step {
 	if !in.is(Apply) {
 		return nil

@@ -63,8 +63,6 @@ func (a *actor) ask(ctx context.Context, s step.Ask, seen *observe.Observation) 
 		values, err := seen.Generate(ctx, s.Keys)
 		a.subject.Generated = a.subject.Generated.With(values)
 		return err
-	case step.Holders:
-		a.findings.Stranded = new(seen.Stranded(s.Keys))
 	case step.Consumers:
 		a.findings.Outlook = a.preflight.look(ctx, a.subject.Spec, s.Keys)
 	}

@@ -187,7 +187,7 @@ func (t *task) takeSteps(ctx context.Context, a *actor, j *journal) error {
 		}
 		in := &plan.Input{
 			Owner: t.spec.Owner, PauseUntil: t.spec.PauseUntil, Spec: t.secret, Request: t.request, Forbidden: a.subject.Forbidden,
-			Facts: seen.Facts, Findings: a.findings, Run: t.scope.Run, Start: t.start, Now: seen.Now,
+			Facts: seen.Facts, Findings: a.findings, Stranded: seen.Stranded, Run: t.scope.Run, Start: t.start, Now: seen.Now,
 		}
 		next := plan.Next(in)
 		j.saw(in, next)

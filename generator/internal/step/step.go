@@ -72,7 +72,6 @@ type Need string
 const (
 	FormerValues Need = "fetch"    // the values that Keys were moved from
 	FirstValues  Need = "generate" // new values for Keys, which have none
-	Holders      Need = "search"   // the other keys that contain the values of Keys
 	Consumers    Need = "look"     // the copies of Keys, and whether their pods can be seen
 )
 
@@ -81,7 +80,7 @@ type Call string
 
 // The calls. The first seven change the service, and are made only under the claim.
 const (
-	Deliver       Call = "deliver"        // have it learn and prove what is pending
+	Send          Call = "send"           // have it learn and prove what is pending
 	PutBack       Call = "put back"       // give it the published values again
 	Repair        Call = "repair"         // have the admin set the published values, and log in
 	Revoke        Call = "revoke"         // end the old credential

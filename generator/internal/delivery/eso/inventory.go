@@ -42,7 +42,12 @@ type Inventory struct {
 
 // NewInventory returns an empty inventory, or api.ErrNotInstalled for a cluster without the operator.
 func NewInventory(ctx context.Context, finder *api.Finder, scope Scope) (*Inventory, error) {
-	operator, err := finder.Discover(ctx)
+	find := finder.Recall
+	if slices.ContainsFunc(scope.Sources, func(s Source) bool { return len(s.Changed) > 0 }) {
+		// The request also reads the server's clock.
+		find = finder.Discover
+	}
+	operator, err := find(ctx)
 	if err != nil {
 		return nil, err
 	}

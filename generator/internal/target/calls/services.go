@@ -74,7 +74,7 @@ func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*cha
 	var found change.Answer
 	var err error
 	switch call {
-	case step.Deliver:
+	case step.Send:
 		d := handover{caller: c}
 		err = d.run(limited)
 		found = d.found

@@ -11,9 +11,9 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// deliver has the target learn the pending values. It never replaces them, since a run may have died after the service
-// took them: the call, in target/calls/deliver.go, first tries whether they log in, and they then only have to be committed.
-func deliver(in *Input) step.Step {
+// send has the target learn the pending values. It never replaces them, since a run may have died after the service
+// took them: the call, in target/calls/send.go, first tries whether they log in, and they then only have to be committed.
+func send(in *Input) step.Step {
 	p := in.Companion.Pending
 	switch {
 	case !in.Command.FinishesPending:
@@ -21,15 +21,15 @@ func deliver(in *Input) step.Step {
 	case in.Spec.Target() == nil:
 		return step.Blocked("", "has a pending value, but no target; put `target` back, or give the value up with `rotate --abandon`")
 	}
-	answer := in.Findings.Answers[step.Deliver]
+	answer := in.Findings.Answers[step.Send]
 	if answer != nil && answer.LockedOut && !answer.Stored {
 		return undo(in, answer)
 	}
 	return in.pursue(pursuit{
-		call: step.Deliver, impatient: "rotate", retry: func(c *state.Companion) *state.Retry { return &c.Pending.Retry },
+		call: step.Send, impatient: "rotate", retry: func(c *state.Companion) *state.Retry { return &c.Pending.Retry },
 		resumes: &step.Change{Keys: p.Values.Keys(), Cause: p.Cause, Asked: in.Command.Rotates, Report: step.Report{Why: "was pending"}},
 		done:    func(a *Answer) step.Step { return accept(in, a) },
-		failure: func(a *Answer) report.Entry { return describeUndelivered(in, a) },
+		failure: func(a *Answer) report.Entry { return describeUnsent(in, a) },
 	}, answer)
 }
 
@@ -61,7 +61,7 @@ func accept(in *Input, answer *Answer) step.Step {
 }
 
 // undo makes the published values work again, after the service took the pending ones and those did not log in.
-func undo(in *Input, delivery *Answer) step.Step {
+func undo(in *Input, sent *Answer) step.Step {
 	back, refusal := in.Findings.Answers[step.PutBack], in.Service.Refusal
 	switch {
 	case back == nil && in.Companion.Pending.Undoing && in.hasClaim():
@@ -74,7 +74,7 @@ func undo(in *Input, delivery *Answer) step.Step {
 	}
 	return step.Edit{Name: "postpone", Weight: step.Excuse, Apply: func(c *state.Companion) {
 		p := c.Pending
-		p.Retry, p.Undoing = in.retryAfter(p.Retry, delivery), back.Outcome == InDoubt
+		p.Retry, p.Undoing = in.retryAfter(p.Retry, sent), back.Outcome == InDoubt
 		p.LastError += describePutBack(back)
 		switch release(c, back); {
 		case back.Outcome != Proved:
@@ -96,8 +96,8 @@ func describePutBack(back *Answer) string {
 	return "; putting the published password back failed too: " + back.Error
 }
 
-// describeUndelivered says what went wrong, and where that leaves the user.
-func describeUndelivered(in *Input, a *Answer) report.Entry {
+// describeUnsent says what went wrong, and where that leaves the user.
+func describeUnsent(in *Input, a *Answer) report.Entry {
 	entry, p := report.Entry{Action: report.Failed, Why: a.Error + describePutBack(in.Findings.Answers[step.PutBack]) + "; "}, in.Companion.Pending
 	if a.Outcome == Impossible {
 		entry.Action = report.Blocked
