@@ -70,7 +70,7 @@ func blockRequest(in *Input) step.Step {
 		return step.Blocked(retired.Name, "has had this value before, and it was retired, perhaps after a leak; go back with `rollback`, or add --force")
 	case in.is(Rotate) && unborn != nil:
 		return step.Blocked(unborn.Name, "has no value to rotate yet; run `apply` first")
-	case in.is(Rotate) && in.first(in.toRotate) == nil && keysHeldBack(in) == nil:
+	case in.is(Rotate) && in.first(in.toRotate) == nil && heldBackRows(in) == nil:
 		return step.Blocked("", "has no key that rotates by default; name a random key to rotate it")
 	case in.is(Prune):
 		return blockPrune(in)

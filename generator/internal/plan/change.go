@@ -48,7 +48,7 @@ func stageHandEdit(in *Input) step.Step {
 		return finish(in)
 	}
 	if k := in.first(func(k *Key) bool { return k.Edited() && k.TargetDropped }); k != nil {
-		return step.Stop{Reason: step.Hold, Entries: heldBack([]*Key{k})}
+		return step.Stop{Reason: step.Hold, Entries: k.heldBackRow()}
 	}
 	return in.begin(step.Change{Keys: keys, Cause: state.ByEdit, Report: step.Report{Why: "edited by hand"}})
 }

@@ -12,26 +12,23 @@ type Embedded struct {
 	Old bool
 }
 
-func (e Embedded) remedy() string {
-	return fmt.Sprintf("declare %s as a template that reads %s, or take it out of the Secret", e.In, e.Key)
-}
-
-// embeddedNotice warns once a rotation is planned, and for as long as one has left a key behind.
-func embeddedNotice(in *Input, n *Notices) {
-	if !slices.Contains([]Verb{Apply, Rotate, RotateAll}, in.Request.Verb) {
-		return
-	}
+// warning is for once a rotation is planned, and for as long as one has left a key behind. Otherwise it is empty.
+func (e Embedded) warning(in *Input) string {
 	rotates := func(name string) bool { return in.Spec.Key(name) != nil && in.Spec.Key(name).Rotate }
-	for _, e := range in.Embedded {
-		switch {
-		case e.Old:
-			n.Warnings = append(n.Warnings, fmt.Sprintf("%s/%s: contains the old value of %s; %s", in.Spec.Name, e.In, e.Key, e.remedy()))
-		case rotates(e.Key) && !rotates(e.In) && (ScheduleText(in.Spec) != "" || in.Spec.Target() != nil) && in.is(Apply):
-			n.Warnings = append(n.Warnings, in.Spec.Name+"/"+e.In+": "+e.whyStranded())
-		}
+	switch {
+	case e.Old && slices.Contains([]Verb{Apply, Rotate, RotateAll}, in.Request.Verb):
+		return "contains the old value of " + e.Key + "; " + howToFollow(e.In, e.Key)
+	case !e.Old && rotates(e.Key) && !rotates(e.In) && (ScheduleText(in.Spec) != "" || in.Spec.Target() != nil) && in.is(Apply):
+		return WhyStranded(e.In, e.Key)
 	}
+	return ""
 }
 
-func (e Embedded) whyStranded() string {
-	return fmt.Sprintf("contains the value of %s, and would not change with it; %s", e.Key, e.remedy())
+// WhyStranded is for a key, holder, that contains the value of another.
+func WhyStranded(holder, of string) string {
+	return "contains the value of " + of + ", and would not change with it; " + howToFollow(holder, of)
+}
+
+func howToFollow(holder, of string) string {
+	return fmt.Sprintf("declare %s as a template that reads %s, or take it out of the Secret (`prune`, if it has left the spec)", holder, of)
 }

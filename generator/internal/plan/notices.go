@@ -8,42 +8,49 @@ import (
 	"github.com/secretseed/secretseed/generator/report"
 )
 
-// Notices are what every report says of a Secret for as long as it is true,
-// whichever steps a pass takes.
-type Notices struct {
-	Entries []report.Entry
-	// Warnings fail nothing. Each starts with the name of its Secret or key.
-	Warnings []string
-}
+// These are what every report says of a Secret for as long as it is true, whichever steps a pass takes.
 
-// WarningsBeside leaves out the warnings that one of the Secret's entries already gives.
-func (n Notices) WarningsBeside(secret string, entries []report.Entry) []string {
-	return slices.DeleteFunc(slices.Clone(n.Warnings), func(warning string) bool {
-		return slices.ContainsFunc(entries, func(e report.Entry) bool { return warning == secret+"/"+e.Key+": "+e.Why })
-	})
-}
-
-// NoticesOf returns them for the Secret as it stands in the input.
-func NoticesOf(in *Input) Notices {
-	var n Notices
-	switch why, fails := change.DescribeLogin(in.Change()); {
-	case fails:
-		n.Entries = []report.Entry{{Action: report.Refused, Why: why}}
-	case why != "":
-		n.Warnings = []string{in.Spec.Name + ": " + why}
+// Refusal returns the row for a published password that does not log in, if that fails the pass.
+func Refusal(in *Input) []report.Entry {
+	if why, fails := change.DescribeLogin(in.Change()); fails {
+		return []report.Entry{{Action: report.Refused, Why: why}}
 	}
-	embeddedNotice(in, &n)
+	return nil
+}
+
+// Warnings fail nothing. Each starts with the name of its Secret or key. What one of the rows says already is left out.
+func Warnings(in *Input, rows []report.Entry) []string {
+	var warnings []string
+	warn := func(key, why string) {
+		if key == "" {
+			warnings = append(warnings, in.Spec.Name+": "+why)
+		} else if !slices.ContainsFunc(rows, func(row report.Entry) bool { return row.Key == key && row.Why == why }) {
+			warnings = append(warnings, in.Spec.Name+"/"+key+": "+why)
+		}
+	}
+	if why, fails := change.DescribeLogin(in.Change()); why != "" && !fails {
+		warn("", why)
+	}
+	for _, e := range in.Embedded {
+		if why := e.warning(in); why != "" {
+			warn(e.In, why)
+		}
+	}
 	if !in.is(Apply) {
-		return n
+		return warnings
 	}
-	warn := func(name, text string) { n.Warnings = append(n.Warnings, name+": "+text) }
 	if owner := in.Secret.DeletedWith; owner != "" && in.Secret.Controller == "" {
-		warn(in.Spec.Name, fmt.Sprintf("is deleted whenever %s is; its companion keeps the values, but remove that ownerReference", owner))
+		warn("", fmt.Sprintf("is deleted whenever %s is; its companion keeps the values, but remove that ownerReference", owner))
 	}
 	for i := range in.Keys {
 		if k := &in.Keys[i]; k.heldBack() {
-			warn(in.Spec.Name+"/"+k.Name, k.whyHeldBack())
+			warn(k.Name, k.whyHeldBack())
 		}
 	}
-	return n
+	return warnings
+}
+
+// Underived names the published keys that lack an input, and so keep an old value.
+func Underived(in *Input) []string {
+	return in.keys(func(k *Key) bool { return k.Published && k.Lacks != "" })
 }

@@ -21,23 +21,19 @@ func (k *Key) whyHeldBack() string {
 	return "is not rotated, because it was marked irreplaceable and the spec has lost that line; put `irreplaceable: true` back, or write `irreplaceable: false` if it may be replaced"
 }
 
-func heldBack(keys []*Key) []report.Entry {
-	var all []report.Entry
-	for _, k := range keys {
-		all = append(all, report.Entry{Key: k.Name, Action: report.Blocked, Why: k.whyHeldBack()})
-	}
-	return all
+func (k *Key) heldBackRow() []report.Entry {
+	return []report.Entry{{Key: k.Name, Action: report.Blocked, Why: k.whyHeldBack()}}
 }
 
-// keysHeldBack are those that a rotation which names no key would change, if they were not held back.
-func keysHeldBack(in *Input) []*Key {
-	var held []*Key
+// heldBackRows has a row for each key that a rotation which names none would change, if it were not held back.
+func heldBackRows(in *Input) []report.Entry {
+	var rows []report.Entry
 	for i := range in.Keys {
 		if k := &in.Keys[i]; k.heldBack() && k.Spec.Rotate && !namesKeys(in) {
-			held = append(held, k)
+			rows = append(rows, k.heldBackRow()...)
 		}
 	}
-	return held
+	return rows
 }
 
 // blockProtected stops a command, or a spec, from replacing an irreplaceable value, or from changing a password behind its service's back.
@@ -52,7 +48,7 @@ func blockProtected(in *Input) step.Step {
 			return step.Blocked(k.Name, "is irreplaceable: data encrypted with it cannot be read with another value; add --force to go ahead")
 		case k.TargetDropped && (displaced || in.wouldReplace(k) && !in.is(Prune)):
 			// Pruning changes no password: the companion keeps it.
-			return step.Stop{Reason: step.Block, Entries: heldBack([]*Key{k})}
+			return step.Stop{Reason: step.Block, Entries: k.heldBackRow()}
 		}
 	}
 	return nil

@@ -96,9 +96,9 @@ func TestARefusalFailsAPassUnlessTheAccountMayBeNew(t *testing.T) {
 	} {
 		s := newSettled(load(t, oneRole))
 		s.Service.Refusal, s.Request = &c.refusal, c.request
-		n := NoticesOf(s.Input)
-		if fails := len(n.Entries) == 1 && n.Entries[0].Action == report.Refused; fails != c.fails || len(n.Entries)+len(n.Warnings) != 1 {
-			t.Errorf("%s: got %+v", name, n)
+		rows, warnings := Refusal(s.Input), Warnings(s.Input, nil)
+		if fails := len(rows) == 1 && rows[0].Action == report.Refused; fails != c.fails || len(rows)+len(warnings) != 1 {
+			t.Errorf("%s: got %+v and %q", name, rows, warnings)
 		}
 	}
 }

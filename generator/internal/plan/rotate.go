@@ -26,7 +26,7 @@ func namesKeys(in *Input) bool { return in.Request.Verb == Rotate && len(in.Requ
 
 // rotation goes ahead without the keys that are held back, and reports those.
 func (in *Input) rotation(why string) step.Step {
-	keys, held := in.keys(func(k *Key) bool { return in.toRotate(k) && k.Saved }), heldBack(keysHeldBack(in))
+	keys, held := in.keys(func(k *Key) bool { return in.toRotate(k) && k.Saved }), heldBackRows(in)
 	if k := in.first(func(k *Key) bool { return k.Spec != nil && k.Spec.Rotate && unmanagedAdmin(in, k) }); k != nil && in.is(Apply) {
 		held = append(held, in.Change().Objection(k.Name, k.whyAdminIsKept())...)
 	}

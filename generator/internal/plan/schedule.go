@@ -21,14 +21,6 @@ func ScheduleText(secret *specs.Secret) string {
 	return secret.Rotation.Schedule.String()
 }
 
-// nextDue is the first slot after clock, or zero if nothing rotates on a schedule.
-func nextDue(secret *specs.Secret, clock time.Time) time.Time {
-	if clock.IsZero() || ScheduleText(secret) == "" {
-		return time.Time{}
-	}
-	return secret.Rotation.Schedule.Next(clock)
-}
-
 // Clock returns the time that the spec's schedule counts from, given the stored
 // schedule and its clock. An edited schedule keeps the clock, unless the edit
 // would itself make a rotation due.
@@ -54,7 +46,10 @@ type Slot struct {
 
 // NextSlot returns the slot that follows clock, as it stands at now.
 func NextSlot(secret *specs.Secret, pauseUntil, clock, now time.Time) Slot {
-	slot := Slot{Due: nextDue(secret, clock)}
+	if clock.IsZero() || ScheduleText(secret) == "" {
+		return Slot{}
+	}
+	slot := Slot{Due: secret.Rotation.Schedule.Next(clock)}
 	if slot.Due.IsZero() {
 		return slot
 	}

@@ -16,13 +16,14 @@ import (
 // actor carries out the steps for one Secret. It decides nothing: whatever it
 // runs into becomes a finding, which plan answers with the next step.
 type actor struct {
-	*shared
+	*task
 	subject *observe.Subject
 	// pair is the Secret and its companion as last read or written.
 	pair     *store.Pair
 	findings plan.Findings
-	// warnings are what the service's driver had to say of the changes that it made.
-	warnings []string
+	journal  journal
+	// resumed is true if it has steps to take in the next round, and waited once it has waited for a claim.
+	resumed, waited bool
 	// place is its place among the workers, and leave gives up its turn at the target's server.
 	place *workers.Place
 	leave func()
@@ -64,7 +65,7 @@ func (a *actor) ask(ctx context.Context, s step.Ask, seen *observe.Observation) 
 		a.subject.Generated = a.subject.Generated.With(values)
 		return err
 	case step.Consumers:
-		a.findings.Outlook = a.preflight.look(ctx, a.subject.Spec, s.Keys)
+		a.findings.Outlook = a.look(ctx, a.secret, s.Keys)
 	}
 	return ctx.Err()
 }
@@ -73,7 +74,7 @@ func (a *actor) ask(ctx context.Context, s step.Ask, seen *observe.Observation) 
 func (a *actor) fetch(ctx context.Context, keys []string) (err error) {
 	for _, key := range keys {
 		var pairs []*store.Pair
-		for _, from := range a.scope.FormerNames(a.subject.Spec.Key(key)) {
+		for _, from := range a.scope.FormerNames(a.secret.Key(key)) {
 			pair := a.pair
 			if from.Secret != pair.Name {
 				if pair, err = a.Store.Read(ctx, from.Secret); err != nil {
@@ -89,12 +90,12 @@ func (a *actor) fetch(ctx context.Context, keys []string) (err error) {
 
 func (a *actor) call(ctx context.Context, call step.Call, seen *observe.Observation) (err error) {
 	warn := func(warning string) {
-		a.warnings = slices.Compact(append(a.warnings, a.subject.Spec.Name+": "+warning))
+		a.journal.warnings = slices.Compact(append(a.journal.warnings, a.secret.Name+": "+warning))
 	}
 	if a.findings.Answers == nil {
 		a.findings.Answers = map[step.Call]*change.Answer{}
 	}
-	answer, err := a.Services.Call(ctx, call, &calls.Visit{Secret: a.subject.Spec, Target: a.subject.Target(), Seen: seen, Store: a.Store, Warn: warn})
+	answer, err := a.Services.Call(ctx, call, &calls.Visit{Secret: a.secret, Target: a.subject.Target(), Seen: seen, Store: a.Store, Warn: warn})
 	if err == nil {
 		a.findings.Answers[call] = answer
 	}
@@ -137,7 +138,7 @@ func (a *actor) readAgain(ctx context.Context) error {
 // refreshSources follows every read and every write of the Secret. Reading in that
 // order means that whoever writes it last has derived it from its sources' last values.
 func (a *actor) refreshSources(ctx context.Context) error {
-	for _, name := range a.subject.Spec.Sources {
+	for _, name := range a.secret.Sources {
 		source, err := a.Store.Refresh(ctx, a.subject.Sources[name])
 		if err != nil {
 			return err

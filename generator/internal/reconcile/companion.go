@@ -47,7 +47,7 @@ func (a *actor) change(ctx context.Context, s step.Change, seen *observe.Observa
 	}
 	if c.Commit(version, state.Now()); s.Cause == state.ByRotation {
 		// The Secret has the version that was current, so no older one is needed. This saves a write.
-		c.Trim(plan.Keep(a.subject.Spec))
+		c.Trim(plan.Keep(a.secret))
 	}
 	if wrote, err = a.write(ctx, c); wrote {
 		a.findings = plan.Findings{}

@@ -16,93 +16,90 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// rolloutTracker follows the changes of a pass's Secrets to the pods. It runs between
-// two rounds of tasks, so every Secret that can be published has been.
-type rolloutTracker struct {
-	*Pass
-	changes []delivery.Change
-	// owners has the task of each change, and lagging the Secrets of ours that still have its old values.
-	owners  []*task
-	lagging [][]report.Holder
-	// holders has the keys that contain an old value of any overlap.
-	holders map[specs.Ref][]observe.Holder
-}
-
-// follow restarts what asks for it, and gives each task that has an overlap its
-// finding. It reports whether there was any such task.
+// follow takes the changes of the pass's Secrets to the pods. It restarts what asks for it, gives each task that has an overlap
+// its finding, and reports whether there was any such task. It runs between two rounds, so every Secret that can be published has been.
 func (p *Pass) follow(ctx context.Context) (again bool, err error) {
-	f := rolloutTracker{Pass: p, holders: p.findOldValues()}
+	var changes []delivery.Change
+	// lagging has, for each overlap, the Secrets of ours that still have its old values.
+	lagging, holders := map[*task][]report.Holder{}, p.findOldValues()
 	for _, t := range p.tasks {
-		f.addChanges(t)
+		if verb := t.request.Verb; verb == plan.Verify || verb == plan.Prune {
+			continue
+		}
+		overlap := t.overlapToFollow()
+		changes = append(changes, t.commitsBeside(overlap)...)
+		if overlap != nil && t.request.Verb != plan.Follow {
+			followed, unpublished := t.changeOfOverlap(overlap)
+			changes, lagging[t] = append(changes, followed), append(unpublished, t.leftBehind(overlap, holders)...)
+		}
 	}
-	if f.changes == nil {
+	if changes == nil {
 		return false, nil
 	}
-	findings, err := p.Consumers.Advance(ctx, p.sources(), f.changes, &p.warnings)
+	findings, err := p.Consumers.Advance(ctx, p.sources(), changes, &p.generalWarnings)
 	for i, found := range findings {
-		t, followed := f.owners[i], f.changes[i]
-		f.noteRestarts(ctx, t, found.Restarts)
+		followed, t := changes[i], p.byName[changes[i].Secret]
+		t.noteRestarts(ctx, found.Restarts)
 		if followed.Overlap && followed.Seq > 0 {
 			progress := state.Progress{Published: followed.At, Copies: found.Copies, Delivered: found.Delivered}
-			if f.lagging[i] != nil {
-				progress = t.work.actor.pair.Companion.Overlap.Progress
+			if lagging[t] != nil {
+				progress = t.actor.pair.Companion.Overlap.Progress
 			}
-			t.work.resume(&change.Consumers{Progress: progress, Holders: slices.Concat(f.lagging[i], found.Holders)})
+			t.actor.resume(&change.Consumers{Progress: progress, Holders: slices.Concat(lagging[t], found.Holders)})
 			again = true
 		}
 	}
 	return again, err
 }
 
-func (f *rolloutTracker) addChanges(t *task) {
-	r, name := t.result, t.secret.Name
-	if verb := t.request.Verb; verb == plan.Verify || verb == plan.Prune {
-		return
-	}
-	overlap := t.overlapToFollow()
-	for _, c := range r.commits {
+// commitsBeside returns the recent changes, but for the overlap's, that every Secret of ours has followed.
+func (t *task) commitsBeside(overlap *state.Overlap) []delivery.Change {
+	var changes []delivery.Change
+	for _, c := range t.result.commits {
 		if overlap != nil && c.Seq == overlap.Seq {
 			continue
 		}
-		reached := c.Reach(f.derived(), name)
-		if at, lagging := f.published(reached); len(reached) > 0 && lagging == nil {
-			f.add(t, delivery.Change{Seq: c.Seq, Keys: reached, At: at, WrongFrom: c.WrongFrom}, nil)
+		reached := c.Reach(t.derived(), t.secret.Name)
+		if at, lagging := t.published(reached); len(reached) > 0 && lagging == nil {
+			changes = append(changes, t.asOurs(delivery.Change{Seq: c.Seq, Keys: reached, At: at, WrongFrom: c.WrongFrom}))
 		}
 	}
-	if overlap == nil || t.request.Verb == plan.Follow {
-		return
-	}
-	reached := f.derived().Awaited(name, overlap.Changed, overlap.Wait)
-	at, lagging := f.published(reached)
-	if r.source.ChangedAt.After(at) {
-		at = r.source.ChangedAt
+	return changes
+}
+
+func (t *task) changeOfOverlap(overlap *state.Overlap) (followed delivery.Change, lagging []report.Holder) {
+	reached := t.derived().Awaited(t.secret.Name, overlap.Changed, overlap.Wait)
+	at, lagging := t.published(reached)
+	if t.result.source.ChangedAt.After(at) {
+		at = t.result.source.ChangedAt
 	}
 	if !overlap.Published.IsZero() {
 		at = overlap.Published
 	}
-	followed := delivery.Change{Seq: overlap.Seq, Keys: reached, At: at, Overlap: true, Copies: overlap.Copies}
+	followed = delivery.Change{Seq: overlap.Seq, Keys: reached, At: at, Overlap: true, Copies: overlap.Copies}
 	if lagging != nil {
 		followed.Lagging = lagging[0].Name
 	}
-	f.add(t, followed, append(lagging, f.leftBehind(t, overlap)...))
+	return t.asOurs(followed), lagging
 }
 
-func (f *rolloutTracker) add(t *task, followed delivery.Change, lagging []report.Holder) {
+// asOurs adds what a change has from the task's Secret.
+func (t *task) asOurs(followed delivery.Change) delivery.Change {
 	followed.Secret, followed.LatestSeq, followed.Fresh = t.secret.Name, t.result.seq, followed.Seq > t.result.foundSeq
-	if f.DryRun && followed.Fresh {
+	if t.DryRun && followed.Fresh {
 		// It has only been pretended.
 		followed.Seq, followed.Fresh = 0, false
 	}
-	f.changes, f.owners, f.lagging = append(f.changes, followed), append(f.owners, t), append(f.lagging, lagging)
+	return followed
 }
 
 // published returns when the last of the reached Secrets was written, and those that the pass could not bring up to date.
-func (f *rolloutTracker) published(reached map[string][]string) (at time.Time, lagging []report.Holder) {
+func (p *Pass) published(reached map[string][]string) (at time.Time, lagging []report.Holder) {
 	for _, name := range slices.Sorted(maps.Keys(reached)) {
-		t := f.byName[name]
+		t := p.byName[name]
 		if t == nil || !t.result.readable || slices.ContainsFunc(t.result.underived, func(key string) bool { return slices.Contains(reached[name], key) }) {
 			why := "it derives from the changed key, and has not followed it; mend what its own report says"
-			lagging = append(lagging, report.Holder{Kind: report.KindSecret, Namespace: f.spec.Namespace, Name: name, Why: why})
+			lagging = append(lagging, report.Holder{Kind: report.KindSecret, Namespace: p.spec.Namespace, Name: name, Why: why})
 		} else if changed := t.result.source.ChangedAt; changed.After(at) {
 			at = changed
 		}
@@ -138,25 +135,25 @@ func (p *Pass) findOldValues() map[specs.Ref][]observe.Holder {
 }
 
 // leftBehind names the keys that still publish one of an overlap's old values, whatever the spec now says of them.
-func (f *rolloutTracker) leftBehind(t *task, overlap *state.Overlap) []report.Holder {
+func (t *task) leftBehind(overlap *state.Overlap, oldValues map[specs.Ref][]observe.Holder) []report.Holder {
 	var holders []report.Holder
 	for _, key := range overlap.Changed {
-		for _, holder := range f.holders[specs.Ref{Secret: t.secret.Name, Key: key}] {
+		for _, holder := range oldValues[specs.Ref{Secret: t.secret.Name, Key: key}] {
 			why := "its key " + holder.Key + " still has the old value; have that follow the new one, or point its consumers elsewhere and `prune` it"
-			holders = append(holders, report.Holder{Kind: report.KindSecret, Namespace: f.spec.Namespace, Name: holder.Secret, Why: why})
+			holders = append(holders, report.Holder{Kind: report.KindSecret, Namespace: t.spec.Namespace, Name: holder.Secret, Why: why})
 		}
 	}
 	return holders
 }
 
-func (f *rolloutTracker) noteRestarts(ctx context.Context, t *task, restarts []report.Restart) {
+func (t *task) noteRestarts(ctx context.Context, restarts []report.Restart) {
 	for _, restart := range restarts {
 		i := slices.IndexFunc(t.restarts, func(known report.Restart) bool { return known.String() == restart.String() })
 		if i < 0 {
 			i, t.restarts = len(t.restarts), append(t.restarts, report.Restart{})
 		}
 		if restart.Began && !t.restarts[i].Began {
-			f.events.Announce(ctx, &store.Pair{Secret: t.result.object}, restartEntries([]report.Restart{restart}))
+			t.events.Announce(ctx, &store.Pair{Secret: t.result.object}, restartEntries([]report.Restart{restart}))
 		}
 		restart.Began = restart.Began || t.restarts[i].Began
 		t.restarts[i] = restart

@@ -7,45 +7,34 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/change"
-	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
-	"github.com/secretseed/secretseed/specs"
 )
 
 // journal notes what a task does, for the report.
 type journal struct {
-	secret          *specs.Secret
-	request         plan.Request
-	dryRun, allKeys bool
+	*task
 	// found is the Pair that the task started from.
 	found *store.Pair
+	// last is what the last step was chosen from. described is what the report tells of:
+	// a dry run tells of the Secret as it was found, and a real one as it is left.
+	last, described *plan.Input
+	overlap         *report.Overlap
 
 	// entries are those of the steps that wrote, and closing those of the step that ended the last round.
 	entries, closing []report.Entry
 	// changed names the keys whose published values this round wrote or removed.
 	changed []string
-	// lost names the keys whose last copies are with the consumers.
-	lost []string
-	// standing is what the roster is to say of the Secret.
-	standing state.Standing
-	// underived names the published keys that lack an input, and so keep an old value.
-	underived []string
-	notices   plan.Notices
-	overlap   *report.Overlap
-	keys      []report.KeyStatus
-	// warnings are the actor's.
+	// warnings are what the service's driver had to say of the changes that it made.
 	warnings []string
 	// asked is the last step that tried to carry out the request.
 	asked *step.Change
 	// firstWrite describes the first step that wrote anything.
-	firstWrite      string
-	rotated, waited bool
-	// unverified is true if its last login on its target did not work, or there has been none.
-	unverified bool
+	firstWrite string
+	rotated    bool
 
 	// state is empty if the pass ended before the task did.
 	state report.State
@@ -60,19 +49,11 @@ func (j *journal) saw(in *plan.Input, next step.Step) {
 	if c := changeOf(next); c != nil && c.Asked {
 		j.asked = c
 	}
-	// A dry run tells of the Secret as it was found, and a real one as it is left.
-	if !j.dryRun || j.firstWrite == "" {
-		j.notices, j.keys = plan.NoticesOf(in), plan.DescribeKeys(in, j.allKeys)
-		j.unverified = change.Unverified(in.Change())
+	if j.last, j.closing = in, nil; !j.DryRun || j.firstWrite == "" {
+		j.described = in
 	}
-	if !j.dryRun || j.isFoundOverlap(in) {
+	if !j.DryRun || j.isFoundOverlap(in) {
 		j.overlap = change.DescribeOverlap(in.Change())
-	}
-	j.closing, j.lost, j.standing, j.underived = nil, plan.LostKeys(in), plan.Standing(in), nil
-	for _, k := range in.Keys {
-		if k.Published && k.Lacks != "" {
-			j.underived = append(j.underived, k.Name)
-		}
 	}
 }
 
@@ -94,7 +75,7 @@ func changeOf(s step.Step) *step.Change {
 }
 
 // took notes a step that wrote something. altered is true if the cluster stored something else.
-func (j *journal) took(taken step.Step, seen *observe.Observation, altered bool) {
+func (j *journal) took(taken step.Step, altered bool) {
 	c := changeOf(taken)
 	j.rotated = j.rotated || c != nil && c.Cause == state.ByRotation
 	var said step.Report
@@ -110,7 +91,7 @@ func (j *journal) took(taken step.Step, seen *observe.Observation, altered bool)
 		}
 	case step.Publish:
 		said = s.Report
-		for _, k := range seen.Facts.Keys {
+		for _, k := range j.last.Keys {
 			if k.Changes {
 				j.changed = append(j.changed, k.Name)
 			}
@@ -125,15 +106,15 @@ func (j *journal) took(taken step.Step, seen *observe.Observation, altered bool)
 	j.firstWrite = cmp.Or(j.firstWrite, said.Why, "its companion was brought up to date")
 }
 
-// end notes the step that ends the task. fulfilled is true if the request has been committed.
-func (j *journal) end(stop step.Stop, pair *store.Pair, fulfilled bool) {
+// end notes the step that ends the task.
+func (j *journal) end(stop step.Stop, pair *store.Pair) {
 	if stop.Reason == step.Finish {
-		j.answer(pair, fulfilled)
+		j.answer()
 	}
 	if j.firstWrite != "" && stop.Reason != step.Hold && !j.has(report.Action.Writes) {
 		j.closing = append(j.closing, report.Entry{Action: report.Updated, Why: j.firstWrite})
 	}
-	j.closing = slices.Concat(j.closing, stop.Entries, j.notices.Entries)
+	j.closing = slices.Concat(j.closing, stop.Entries, plan.Refusal(j.described))
 	j.wake, j.readable, j.state = stop.Until, stop.Reason != step.Block, j.stateReached(pair)
 }
 
@@ -152,12 +133,12 @@ func (j *journal) has(match func(report.Action) bool) bool {
 
 // answer makes sure that a request gets a reply, even if another run published
 // its commit, or there was nothing to do.
-func (j *journal) answer(pair *store.Pair, fulfilled bool) {
+func (j *journal) answer() {
 	var entry report.Entry
-	switch verb := j.request.Verb; {
+	switch verb, fulfilled := j.request.Verb, j.last.Fulfilled(); {
 	case fulfilled && j.asked != nil && !j.said(plan.ActionOf(j.asked.Cause)):
 		entry = report.Entry{Action: plan.ActionOf(j.asked.Cause), Why: j.asked.Why}
-	case fulfilled || pair.Secret == nil || j.request.Recovering:
+	case fulfilled || !j.last.Secret.Exists || j.request.Recovering:
 		return
 	case verb == plan.Set && !j.said(report.Set) && len(j.request.Keys) > 1:
 		entry = report.Entry{Action: report.Kept, Why: "has these values already"}
@@ -177,20 +158,20 @@ func (j *journal) answer(pair *store.Pair, fulfilled bool) {
 
 // shown is the Pair that the report describes, given the one that the task ended with.
 func (j *journal) shown(last *store.Pair) *store.Pair {
-	if j.dryRun {
+	if j.DryRun {
 		return j.found
 	}
 	return last
 }
 
 func (j *journal) stateReached(last *store.Pair) report.State {
-	shown, unwritten, verb := j.shown(last), j.dryRun && j.firstWrite != "", j.request.Verb
+	shown, unwritten, verb := j.shown(last), j.DryRun && j.firstWrite != "", j.request.Verb
 	switch {
 	case j.said(report.Refused):
 		return report.StateRefused
 	case j.said(report.Blocked):
 		return report.StateBlocked
-	case len(j.secret.Keys) == 0 && j.dryRun:
+	case len(j.secret.Keys) == 0 && j.DryRun:
 		return report.StateUndeclared
 	case len(j.secret.Keys) == 0:
 		return report.StatePruned
@@ -208,7 +189,7 @@ func (j *journal) stateReached(last *store.Pair) report.State {
 		return report.StateOutdated
 	case j.said(report.Waiting):
 		return report.StateWaiting
-	case j.unverified:
+	case change.Unverified(j.described.Change()):
 		return report.StateUnverified
 	}
 	return report.StateReady

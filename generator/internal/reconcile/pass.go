@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/secretseed/secretseed/generator/internal/change"
+	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/events"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
@@ -31,7 +32,7 @@ type Config struct {
 	Store     store.Store
 	Maker     *value.Maker
 	Services  calls.Services
-	Consumers Consumers
+	Consumers *delivery.Session
 	// DryRun has the report describe each Secret as it was found, not as it was left.
 	DryRun bool
 	// ReportKeys has the report give the age of every key.
@@ -47,28 +48,25 @@ type Config struct {
 	Progress workers.Progress
 }
 
-// Pass is one command's work on a spec: a task for each Secret concerned.
+// Pass is one command's work on a spec: a task for each Secret concerned. While the tasks run, they change only its preflight.
 type Pass struct {
-	*shared
-	listing *store.Listing
-	// tasks come after those of their sources.
-	tasks    []*task
-	byName   map[string]*task
-	warnings []string
-	// undeclared has the reports of the Secrets that have left the spec.
-	undeclared []report.Secret
-}
-
-// shared is the part of a pass that its tasks use.
-type shared struct {
 	Config
-	spec   *specs.Spec
-	scope  *observe.Scope
-	events *events.Announcer
-	start  time.Time
+	spec    *specs.Spec
+	start   time.Time
+	listing *store.Listing
+	scope   *observe.Scope
+	events  *events.Announcer
 	// derived is worked out only by a pass that has a change to follow.
 	derived   func() change.DerivedKeys
-	preflight *preflight
+	preflight preflight
+
+	// tasks come after those of their sources.
+	tasks  []*task
+	byName map[string]*task
+	// consumers has those of each Secret. It is nil until they have been looked for.
+	consumers map[string][]report.Consumer
+	// generalWarnings are about no one Secret.
+	generalWarnings []string
 }
 
 // Start lists the spec's Secrets, and returns a pass that has no task yet.
@@ -82,13 +80,11 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 	scope.Run, scope.Maker, scope.ArgoCD = rand.Text()[:16], config.Maker, config.ArgoCD
 	scope.Undeclared = listing.Undeclared(func(name string) bool { return spec.Secret(name) != nil })
 	scope.Holders = &observe.Holders{Spec: spec, Secrets: listing.Published}
-	announcer := &events.Announcer{Store: config.Store, Log: config.Log}
-	derived := sync.OnceValue(func() change.DerivedKeys { return change.FindDerivedKeys(spec) })
-	s := &shared{
-		Config: config, spec: spec, scope: scope, events: announcer, start: start, derived: derived,
-		preflight: &preflight{consumers: config.Consumers, derived: derived},
-	}
-	return &Pass{shared: s, listing: listing, byName: map[string]*task{}}, nil
+	return &Pass{
+		Config: config, spec: spec, start: start, listing: listing, scope: scope, byName: map[string]*task{},
+		events:  &events.Announcer{Store: config.Store, Log: config.Log},
+		derived: sync.OnceValue(func() change.DerivedKeys { return change.FindDerivedKeys(spec) }),
+	}, nil
 }
 
 // Listing is the namespace as the pass found it. Run takes the tasks' companions out of it.
@@ -99,7 +95,7 @@ func (p *Pass) Undeclared() []string { return p.scope.Undeclared }
 
 // Add adds a task for one Secret. supplied has the values of a `set`.
 func (p *Pass) Add(secret *specs.Secret, request plan.Request, supplied state.Values) {
-	t := &task{shared: p.shared, secret: secret, request: request, supplied: supplied, done: make(chan struct{}), result: notRun}
+	t := &task{Pass: p, secret: secret, request: request, supplied: supplied, done: make(chan struct{}), result: notRun}
 	p.tasks, p.byName[secret.Name] = append(p.tasks, t), t
 }
 

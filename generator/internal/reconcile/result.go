@@ -24,9 +24,10 @@ type result struct {
 	source                          delivery.Source
 	secretVersion, companionVersion string
 	wake                            time.Time
-	// standing, readable and underived are as in the journal.
-	standing  state.Standing
-	readable  bool
+	// readable is as in the journal, and standing is what the roster is to say of the Secret.
+	readable bool
+	standing state.Standing
+	// underived names the published keys that lack an input, and so keep an old value.
 	underived []string
 	// retired is the companion's list. It is nil unless the roster has yet to remember that.
 	retired *state.Retired
@@ -42,41 +43,40 @@ type result struct {
 // notRun is shared, so that a task costs little while its Secret is still in memory. Nothing writes to it.
 var notRun = &result{}
 
-// result sums the journal up. last is the Pair that the task ended with, or nil if it never had one.
-func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result {
-	r := &result{wake: j.wake, standing: j.standing, readable: j.readable, underived: j.underived}
+// sumUp is given the Pair that the task ended with, or nil if it never had one.
+func (j *journal) sumUp(last *store.Pair) *result {
+	r := &result{wake: j.wake, readable: j.readable}
 	if j.state != "" || len(j.entries) > 0 {
 		r.report = report.Secret{Name: j.secret.Name, Description: j.secret.Description, State: cmp.Or(j.state, report.StateFailed)}
 		r.report.Entries, r.report.Overlap = slices.Concat(j.entries, j.closing), j.overlap
 	}
-	r.warnings = append(j.notices.WarningsBeside(j.secret.Name, r.report.Entries), j.warnings...)
 	if last == nil {
 		return r
 	}
 	shown := j.shown(last)
 	r.source = delivery.NewSource(j.secret, shown.Secret, j.changed)
-	r.source.Lost = j.lost
+	if j.last != nil {
+		r.source.Lost, r.standing, r.underived = plan.LostKeys(j.last), plan.Standing(j.last), plan.Underived(j.last)
+		r.warnings = append(plan.Warnings(j.described, r.report.Entries), j.warnings...)
+		j.describeAges(&r.report)
+	}
+	if j.isSource && j.readable {
+		r.pair = last
+	}
+	if c := last.Companion; c != nil && !j.scope.Roster.Remembers(last.Name, c.RetiredForGood()) {
+		r.retired = new(c.RetiredForGood())
+	}
 	r.secretVersion, r.companionVersion = store.Version(last.Secret), store.Version(last.CompanionObject)
 	r.foundSeq, r.seq = j.found.Seq(), last.Seq()
 	if c := last.Companion; c != nil && last.Seq() == c.Seq {
-		r.commits = change.RecentCommits(c, last.Secret.ChangedAt, start)
+		r.commits = change.RecentCommits(c, last.Secret.ChangedAt, j.start)
 	}
 	if last.Secret != nil && (r.commits != nil || j.overlap != nil) {
 		r.object = last.Secret.Reference()
 	}
 	r.report.Changed, r.report.Login = shown.ChangedAt(), describeLogin(j.secret, shown)
-	j.describeAges(&r.report)
 	if c := shown.Companion; c != nil {
-		r.report.LastRotation = c.LastRotation
-		clock := c.Clock
-		if plan.ClockAhead(clock, start, shown.CompanionObject.ChangedAt) {
-			clock = start
-		}
-		slot := plan.NextSlot(j.secret, pauseUntil, plan.Clock(j.secret, c.Schedule, clock, start), start)
-		if r.report.NextRotation = slot.Start; !slot.Overdue.Equal(slot.Start) {
-			r.report.OverdueAt = slot.Overdue
-		}
-		r.report.Overdue = slot.IsOverdue(start)
+		j.describeSchedule(&r.report, c, shown.CompanionObject.ChangedAt)
 		if proof := c.Current.Proved; proof != nil {
 			r.report.LastVerified = proof.At
 		}
@@ -85,6 +85,18 @@ func (j *journal) result(last *store.Pair, pauseUntil, start time.Time) *result 
 		r.report.Pending = &report.PendingValue{Keys: p.Values.Keys(), Since: p.Created, LastError: p.LastError, RetryAt: p.RetryAt}
 	}
 	return r
+}
+
+// describeSchedule goes by the spec's schedule, which the companion may not have yet.
+func (j *journal) describeSchedule(s *report.Secret, c *state.Companion, written time.Time) {
+	clock := c.Clock
+	if plan.ClockAhead(clock, j.start, written) {
+		clock = j.start
+	}
+	slot := plan.NextSlot(j.secret, j.spec.PauseUntil, plan.Clock(j.secret, c.Schedule, clock, j.start), j.start)
+	if s.LastRotation, s.NextRotation, s.Overdue = c.LastRotation, slot.Start, slot.IsOverdue(j.start); !slot.Overdue.Equal(slot.Start) {
+		s.OverdueAt = slot.Overdue
+	}
 }
 
 func describeLogin(secret *specs.Secret, shown *store.Pair) *report.Login {
@@ -101,28 +113,31 @@ func describeLogin(secret *specs.Secret, shown *store.Pair) *report.Login {
 }
 
 func (j *journal) describeAges(s *report.Secret) {
-	for _, key := range j.keys {
+	keys := plan.DescribeKeys(j.described, j.ReportKeys)
+	for _, key := range keys {
 		s.TooOld, s.Expiring = s.TooOld || key.TooOld, s.Expiring || key.Expiring
 		if !key.Expires.IsZero() && (s.Expires.IsZero() || key.Expires.Before(s.Expires)) {
 			s.Expires = key.Expires
 		}
 	}
-	if j.allKeys {
-		s.Keys = j.keys
+	if j.ReportKeys {
+		s.Keys = keys
 	}
 }
 
 // Report leaves out the Secrets that a pass which stopped early did nothing to.
 func (p *Pass) Report() *report.Pass {
-	r := &report.Pass{Namespace: p.spec.Namespace, Owner: p.spec.Owner, DryRun: p.DryRun, Warnings: slices.Clone(p.warnings), Secrets: make([]report.Secret, 0, len(p.tasks))}
+	r := &report.Pass{Namespace: p.spec.Namespace, Owner: p.spec.Owner, DryRun: p.DryRun, Warnings: slices.Clone(p.generalWarnings), Secrets: make([]report.Secret, 0, len(p.tasks))}
 	for _, t := range p.tasks {
 		if s := t.result.report; s.Name != "" {
-			s.Consumers, s.Restarts, s.Entries = t.consumers, t.restarts, slices.Concat(s.Entries, restartEntries(t.restarts))
+			s.Consumers, s.Restarts, s.Entries = p.consumers[s.Name], t.restarts, slices.Concat(s.Entries, restartEntries(t.restarts))
 			r.Secrets = append(r.Secrets, s)
 		}
 		r.Warnings = append(r.Warnings, t.result.warnings...)
 	}
-	r.Secrets = append(r.Secrets, p.undeclared...)
+	if p.ReportUndeclared && p.consumers != nil {
+		r.Secrets = append(r.Secrets, p.undeclaredReports()...)
+	}
 	return r
 }
 
@@ -134,7 +149,8 @@ func (p *Pass) undeclaredReports() []report.Secret {
 			why = "has left the spec during an overlap, so its old value stays valid; declare it again until that is revoked"
 		}
 		reports = append(reports, report.Secret{
-			Name: name, State: report.StateUndeclared, Changed: pair.ChangedAt(), Entries: []report.Entry{{Action: report.Undeclared, Why: why}},
+			Name: name, State: report.StateUndeclared, Changed: pair.ChangedAt(), Consumers: p.consumers[name],
+			Entries: []report.Entry{{Action: report.Undeclared, Why: why}},
 		})
 	}
 	return reports

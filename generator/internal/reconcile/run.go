@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/internal/target/drivers"
 	"github.com/secretseed/secretseed/generator/internal/workers"
@@ -46,7 +43,7 @@ func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
 func (p *Pass) round(ctx context.Context, tasks []*task) error {
 	err := workers.Each(ctx, len(tasks), p.Progress, func(ctx context.Context, i int, place *workers.Place) error {
 		t := tasks[i]
-		err := t.run(ctx, p, place)
+		err := t.run(ctx, place)
 		if t.result.source.Name != "" {
 			p.Consumers.Ended(t.result.source)
 		}
@@ -65,7 +62,7 @@ func (p *Pass) unfinished() []*task {
 		if t.result != notRun {
 			t.result.source.Changed = nil
 		}
-		if t.work != nil {
+		if t.actor != nil {
 			t.done, tasks = make(chan struct{}), append(tasks, t)
 		}
 	}
@@ -74,25 +71,18 @@ func (p *Pass) unfinished() []*task {
 
 // refresh prompts the consumers, and keeps what is found of them for the report.
 func (p *Pass) refresh(ctx context.Context, stopped bool) error {
-	r := &report.Pass{Secrets: make([]report.Secret, 0, len(p.tasks))}
-	for _, t := range p.tasks {
-		if t.result.report.Name != "" {
-			r.Secrets = append(r.Secrets, report.Secret{Name: t.secret.Name})
+	p.consumers = map[string][]report.Consumer{}
+	r := p.Report()
+	r.Warnings = nil
+	err := p.Consumers.Finish(ctx, p.sources(), stopped, r)
+	for _, s := range r.Secrets {
+		if s.Consumers != nil {
+			p.consumers[s.Name] = s.Consumers
 		}
 	}
-	if p.ReportUndeclared {
-		p.undeclared = p.undeclaredReports()
-		r.Secrets = append(r.Secrets, p.undeclared...)
-	}
-	err := p.Consumers.Finish(ctx, p.sources(), stopped, r)
-	declared := len(r.Secrets) - len(p.undeclared)
-	for _, s := range r.Secrets[:declared] {
-		p.byName[s.Name].consumers = s.Consumers
-	}
-	p.undeclared = slices.Clone(r.Secrets[declared:])
 	for _, warning := range r.Warnings {
-		if !slices.Contains(p.warnings, warning) {
-			p.warnings = append(p.warnings, warning)
+		if !slices.Contains(p.generalWarnings, warning) {
+			p.generalWarnings = append(p.generalWarnings, warning)
 		}
 	}
 	return err
@@ -105,7 +95,6 @@ func (p *Pass) prepare() {
 	for _, source := range p.untouchedSources() {
 		p.Consumers.Ended(source)
 	}
-	p.preparePreflight()
 	for _, t := range p.tasks {
 		t.listed = p.listing.Take(t.secret.Name)
 		for _, name := range t.secret.Sources {
@@ -114,21 +103,6 @@ func (p *Pass) prepare() {
 			}
 		}
 	}
-}
-
-func (p *Pass) preparePreflight() {
-	for _, t := range p.tasks {
-		if verb := t.request.Verb; (t.secret.Overlaps() || t.secret.Target() != nil) && (verb == plan.Apply || verb == plan.RotateAll) {
-			p.preflight.expected = append(p.preflight.expected, t.secret)
-		}
-	}
-	p.preflight.sources = sync.OnceValue(func() (sources []delivery.Source) {
-		for _, secret := range p.spec.Secrets {
-			stored, _ := p.listing.Known(secret.Name)
-			sources = append(sources, delivery.NewSource(secret, stored, nil))
-		}
-		return sources
-	})
 }
 
 func formerSecrets(spec *specs.Spec, listing *store.Listing) map[string]*store.Pair {
@@ -141,31 +115,4 @@ func formerSecrets(spec *specs.Spec, listing *store.Listing) map[string]*store.P
 		}
 	}
 	return former
-}
-
-// open returns the Pair that a task starts from.
-func (p *Pass) open(ctx context.Context, listed store.Listed) (*store.Pair, error) {
-	return p.listing.Open(ctx, listed)
-}
-
-// source waits until the round is done with a Secret that another reads.
-func (p *Pass) source(ctx context.Context, name string, place *workers.Place) (source, error) {
-	t := p.byName[name]
-	if t == nil {
-		pair, err := p.open(ctx, p.listing.Find(name))
-		return source{pair: pair}, err
-	}
-	select {
-	case <-t.done:
-	default:
-		place.Leave()
-		select {
-		case <-t.done:
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil || !place.Return(ctx) {
-			return source{}, ctx.Err()
-		}
-	}
-	return source{pair: t.result.pair, changed: t.result.source.Changed, mayChange: t.work != nil}, nil
 }

@@ -87,7 +87,7 @@ func (p *Pass) updateRoster(ctx context.Context) error {
 		// An empty one is only there to spare the next pass its search.
 		return nil
 	case news && traces != nil && traces.Denied != "":
-		p.warnings = append(p.warnings, "this is taken for a first install, since copies and pods could not all be looked at: "+traces.Denied)
+		p.generalWarnings = append(p.generalWarnings, "this is taken for a first install, since copies and pods could not all be looked at: "+traces.Denied)
 	}
 	err := p.Store.UpdateRoster(ctx, p.listing, func(r *state.Roster) *state.Roster {
 		maps.DeleteFunc(changes, func(name string, _ state.Standing) bool {
@@ -101,7 +101,7 @@ func (p *Pass) updateRoster(ctx context.Context) error {
 		return r
 	})
 	if err != nil && !store.EndsPass(ctx, err) {
-		p.warnings = append(p.warnings, err.Error())
+		p.generalWarnings = append(p.generalWarnings, err.Error())
 		return nil
 	}
 	return err

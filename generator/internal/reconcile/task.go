@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/change"
+	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -30,9 +31,9 @@ const (
 	timeToFinish = 3 * time.Second
 )
 
-// task is the work on one Secret. It observes, plans and acts until nothing is left to do.
+// task is the work on one Secret, which may take several rounds.
 type task struct {
-	*shared
+	*Pass
 	secret   *specs.Secret
 	request  plan.Request
 	supplied state.Values
@@ -40,130 +41,115 @@ type task struct {
 	// isSource is true if another task derives from this Secret.
 	isSource bool
 
-	// work is nil once the task has ended, unless an overlap may give it more to do.
-	work *work
+	// actor is nil once the task has ended, unless an overlap may give it more to do.
+	actor *actor
 	// done is closed once result is set for the round. Until the first, result is notRun.
 	done   chan struct{}
 	result *result
-	// consumers and restarts are what the pass has found downstream of the Secret.
-	consumers []report.Consumer
-	restarts  []report.Restart
-}
-
-// work is what a task has in hand while it goes on.
-type work struct {
-	actor   *actor
-	journal *journal
-	// resumed is true if the task has steps to take in the next round.
-	resumed bool
+	// restarts are those of the workloads that read the Secret.
+	restarts []report.Restart
 }
 
 // resume gives the task what was found of its consumers. An earlier login or count of sessions says nothing of now.
-func (w *work) resume(found *change.Consumers) {
-	findings := &w.actor.findings
-	findings.Consumers, w.resumed = found, true
-	maps.DeleteFunc(findings.Answers, func(call step.Call, a *change.Answer) bool {
-		return call == step.CountSessions || call == step.Login && a.Outcome == change.Proved
+func (a *actor) resume(found *change.Consumers) {
+	a.findings.Consumers, a.resumed = found, true
+	maps.DeleteFunc(a.findings.Answers, func(call step.Call, answer *change.Answer) bool {
+		return call == step.CountSessions || call == step.Login && answer.Outcome == change.Proved
 	})
 }
 
 // overlapToFollow returns the Secret's overlap, if its change is published and nothing else is under way.
 func (t *task) overlapToFollow() *state.Overlap {
-	if t.work == nil || !t.result.readable {
+	if t.actor == nil || !t.result.readable {
 		return nil
 	}
-	pair := t.work.actor.pair
+	pair := t.actor.pair
 	if c := pair.Companion; c != nil && c.Pending == nil && pair.Seq() == c.Seq && c.Overlap != nil && c.Overlap.Revocation == nil {
 		return c.Overlap
 	}
 	return nil
 }
 
-// pairs is where a task gets its own Secret, and those that it reads.
-type pairs interface {
-	open(ctx context.Context, listed store.Listed) (*store.Pair, error)
-	source(ctx context.Context, name string, place *workers.Place) (source, error)
-}
-
-// source is a Secret that another reads, once a round is done with it.
-type source struct {
-	// pair is nil if the pass could not bring it into a state that can be read.
-	pair *store.Pair
-	// changed names the keys that the round changed, and mayChange is true if a later round may change more.
-	changed   []string
-	mayChange bool
-}
-
 // errReadAgain follows a pause for another run's claim.
 var errReadAgain = errors.New("waited for a claim")
 
 // run takes the task through one round. It returns only errors that end the pass: the rest go in the result.
-func (t *task) run(ctx context.Context, from pairs, place *workers.Place) error {
+func (t *task) run(ctx context.Context, place *workers.Place) error {
 	defer close(t.done)
-	if t.work == nil {
-		t.work = &work{
-			actor:   &actor{shared: t.shared, subject: t.scope.Subject(t.secret, t.request)},
-			journal: &journal{secret: t.secret, request: t.request, dryRun: t.DryRun, allKeys: t.ReportKeys},
-			resumed: true,
-		}
-		subject := t.work.actor.subject
+	if t.actor == nil {
+		subject := t.scope.Subject(t.secret, t.request)
 		subject.Account, subject.Server, subject.Supplied = drivers.Account(t.secret), drivers.Server(t.secret.Target()), t.supplied
 		subject.Forbidden = !t.AllowExec && drivers.RunsPrograms(t.secret.Target())
+		t.actor = &actor{task: t, subject: subject, journal: journal{task: t}, resumed: true}
 	}
-	a, j := t.work.actor, t.work.journal
-	a.place, j.changed = place, nil
+	a := t.actor
+	a.place, a.journal.changed = place, nil
 	defer a.leaveServer()
-	sourcesMayChange, err := t.begin(ctx, from)
-	if err == nil && t.work.resumed {
-		err = t.converge(ctx, a, j)
+	sourcesMayChange, err := a.begin(ctx)
+	if err == nil && a.resumed {
+		err = a.converge(ctx)
 	}
 	if err != nil && !store.EndsPass(ctx, err) {
-		j.fail(err)
+		a.journal.fail(err)
 		err = nil
 	}
-	j.warnings = a.warnings
-	t.result, t.listed, t.work.resumed = j.result(a.pair, t.spec.PauseUntil, t.start), store.Listed{}, false
-	if a.pair != nil && a.pair.Companion != nil && !t.scope.Roster.Remembers(a.pair.Name, a.pair.Companion.RetiredForGood()) {
-		t.result.retired = new(a.pair.Companion.RetiredForGood())
-	}
-	if t.isSource && j.readable {
-		t.result.pair = a.pair
-	}
+	t.result, t.listed, a.resumed = a.journal.sumUp(a.pair), store.Listed{}, false
 	// Only the result outlives most tasks. At 10,000 Secrets the pairs are most of the memory.
 	if a.pair == nil || !sourcesMayChange && (a.pair.Companion == nil || a.pair.Companion.Overlap == nil) {
-		t.work = nil
+		t.actor = nil
 	}
 	return err
 }
 
 // begin gets the Secret and its sources. A source that has changed since the last round resumes the task.
-func (t *task) begin(ctx context.Context, from pairs) (sourcesMayChange bool, err error) {
-	a := t.work.actor
+func (a *actor) begin(ctx context.Context) (sourcesMayChange bool, err error) {
 	if a.pair == nil {
-		if a.pair, err = from.open(ctx, t.listed); err != nil {
+		if a.pair, err = a.listing.Open(ctx, a.listed); err != nil {
 			return false, err
 		}
-		t.work.journal.found = a.pair
+		a.journal.found = a.pair
 	}
-	for _, name := range t.secret.Sources {
-		source, err := from.source(ctx, name, a.place)
+	for _, name := range a.secret.Sources {
+		var source *store.Pair
+		changed := false
+		if t := a.byName[name]; t == nil {
+			source, err = a.listing.Open(ctx, a.listing.Find(name))
+		} else if err = t.await(ctx, a.place); err == nil {
+			source, changed = t.result.pair, len(t.result.source.Changed) > 0
+			sourcesMayChange = sourcesMayChange || t.actor != nil
+		}
 		if err != nil {
 			return false, err
 		}
 		// A revocation may change no key of its own Secret, and still end a `previous` key of this one.
-		if known := a.subject.Sources[name]; known == nil || len(source.changed) > 0 || source.pair != nil && source.pair.Seq() > known.Seq() {
-			a.useSource(name, source.pair)
-			t.work.resumed = true
+		if known := a.subject.Sources[name]; known == nil || changed || source != nil && source.Seq() > known.Seq() {
+			a.useSource(name, source)
+			a.resumed = true
 		}
-		sourcesMayChange = sourcesMayChange || source.mayChange
 	}
 	return sourcesMayChange, nil
 }
 
+// await returns once the round is done with the task. The caller's place is free meanwhile.
+func (t *task) await(ctx context.Context, place *workers.Place) error {
+	select {
+	case <-t.done:
+		return nil
+	default:
+		place.Leave()
+	}
+	select {
+	case <-t.done:
+		place.Return(ctx)
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
 // converge reads again, and decides again, whenever someone else got there first.
-func (t *task) converge(ctx context.Context, a *actor, j *journal) error {
+func (a *actor) converge(ctx context.Context) error {
 	for conflicts := 0; conflicts < store.MaxConflicts; {
-		err := t.takeSteps(ctx, a, j)
+		err := a.takeSteps(ctx)
 		switch {
 		case errors.Is(err, store.ErrConflict):
 			conflicts++
@@ -179,30 +165,29 @@ func (t *task) converge(ctx context.Context, a *actor, j *journal) error {
 }
 
 // takeSteps is the loop at the heart of secretseed.
-func (t *task) takeSteps(ctx context.Context, a *actor, j *journal) error {
+func (a *actor) takeSteps(ctx context.Context) (err error) {
+	var seen *observe.Observation
+	var next step.Step
 	for range maxSteps {
-		seen, err := a.subject.Observe(ctx, a.pair, state.Now())
-		if err != nil {
+		if ask, ok := next.(step.Ask); ok && ask.For == step.Consumers {
+			// A look at the consumers changes no fact of the Secret.
+			seen.Now = state.Now()
+		} else if seen, err = a.subject.Observe(ctx, a.pair, state.Now()); err != nil {
 			return err
 		}
 		in := &plan.Input{
-			Owner: t.spec.Owner, PauseUntil: t.spec.PauseUntil, Spec: t.secret, Request: t.request, Forbidden: a.subject.Forbidden,
-			Facts: seen.Facts, Findings: a.findings, Stranded: seen.Stranded, Run: t.scope.Run, Start: t.start, Now: seen.Now,
+			Owner: a.spec.Owner, PauseUntil: a.spec.PauseUntil, Spec: a.secret, Request: a.request, Forbidden: a.subject.Forbidden,
+			Facts: seen.Facts, Findings: a.findings, Stranded: seen.Stranded, Run: a.scope.Run, Start: a.start, Now: seen.Now,
 		}
-		next := plan.Next(in)
-		j.saw(in, next)
-		switch stop, stops := next.(step.Stop); {
-		case stops && stop.Reason == step.Wait:
-			a.leaveServer()
-			return t.wait(ctx, stop, a.pair, j)
-		case stops:
-			j.end(stop, a.pair, in.Fulfilled())
-			return nil
+		next = plan.Next(in)
+		a.journal.saw(in, next)
+		if stop, stops := next.(step.Stop); stops {
+			return a.stop(ctx, stop)
 		}
 		wrote, err := a.take(ctx, next, seen)
 		if wrote {
-			j.took(next, seen, a.findings.Altered)
-			t.Log.V(1).Info("took a step", "secret", t.secret.Name, "step", next.String(), "dryRun", t.DryRun)
+			a.journal.took(next, a.findings.Altered)
+			a.Log.V(1).Info("took a step", "secret", a.secret.Name, "step", next.String(), "dryRun", a.DryRun)
 		}
 		if err != nil {
 			return err
@@ -211,19 +196,20 @@ func (t *task) takeSteps(ctx context.Context, a *actor, j *journal) error {
 	return errors.New("what is written to it does not stay; an admission webhook may be undoing it")
 }
 
-// wait lets another run's claim end. That run may be dead, so the work may become ours.
-func (t *task) wait(ctx context.Context, stop step.Stop, pair *store.Pair, j *journal) error {
+// stop ends the round, unless it can wait for another run's claim to end. That run may be dead, so the work may become ours.
+func (a *actor) stop(ctx context.Context, stop step.Stop) error {
+	a.leaveServer()
 	pause := min(claimPoll, time.Until(stop.Until))
 	switch deadline, limited := ctx.Deadline(); {
-	case !t.Patient:
-		j.end(stop, pair, false)
+	case stop.Reason != step.Wait || !a.Patient:
+		a.journal.end(stop, a.pair)
 		return nil
 	case limited && time.Until(deadline) < pause+timeToFinish:
-		j.end(step.Held(report.Failed, stop.Entries[0].Why+"; try again then"), pair, false)
+		a.journal.end(step.Held(report.Failed, stop.Entries[0].Why+"; try again then"), a.pair)
 		return nil
-	case !j.waited:
-		j.waited = true
-		t.Log.Info("waiting for another run's claim on the target", "secret", t.secret.Name, "until", stop.Until)
+	case !a.waited:
+		a.waited = true
+		a.Log.Info("waiting for another run's claim on the target", "secret", a.secret.Name, "until", stop.Until)
 	}
 	if !sleep.For(ctx, pause) {
 		return ctx.Err()
