@@ -25,14 +25,14 @@ func WhollyExternal(secret *specs.Secret) bool {
 }
 
 func blockObstacle(in *Input) step.Step {
-	if why := whyUnwritable(in.Owner, in.Spec.Type, &in.Facts); why != "" {
+	if why := WhyUnwritable(in.Owner, in.Spec.Type, &in.Facts); why != "" {
 		return step.Blocked("", why)
 	}
 	return nil
 }
 
-// whyUnwritable says why this owner may not write the Secret as one of secretType, or is empty.
-func whyUnwritable(owner, secretType string, f *Facts) string {
+// WhyUnwritable says why this owner may not write the Secret as one of secretType, or is empty.
+func WhyUnwritable(owner, secretType string, f *Facts) string {
 	s, c := f.Secret, f.Companion
 	switch {
 	case s.Owner != "" && s.Owner != owner:
@@ -53,8 +53,8 @@ func whyUnwritable(owner, secretType string, f *Facts) string {
 	return ""
 }
 
-// pendingFirst is why a Secret with a pending value is neither pruned nor overwritten.
-const pendingFirst = "has a pending value; let `apply` finish it, or give it up with `rotate --abandon`"
+// PendingFirst is why a Secret with a pending value is neither pruned nor overwritten.
+const PendingFirst = "has a pending value; let `apply` finish it, or give it up with `rotate --abandon`"
 
 // overlapFirst is why a Secret with a valid old value is neither pruned nor moved.
 const overlapFirst = "has an old value that is still valid, and would be forgotten; let `apply` or `revoke` end it first, with the Secret declared as it was"
@@ -81,7 +81,7 @@ func blockRequest(in *Input) step.Step {
 func blockPrune(in *Input) step.Step {
 	switch missing := in.first((*Key).missing); {
 	case in.pending() != nil:
-		return step.Blocked("", pendingFirst)
+		return step.Blocked("", PendingFirst)
 	case in.overlap() != nil:
 		return step.Blocked("", overlapFirst)
 	case missing != nil && in.Secret.Emptied:

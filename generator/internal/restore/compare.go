@@ -2,11 +2,8 @@ package restore
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/observe"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 )
@@ -14,45 +11,67 @@ import (
 // publishTime is more than passes between a commit and the write of its Secret. A copy that synced meanwhile has the old value.
 const publishTime = 2 * time.Second
 
-// compare reduces the cluster's Secret and the backup's to facts.
-func compare(live, backup *store.Pair) *plan.RestoreFacts {
-	f := &plan.RestoreFacts{
-		Live: observe.Stored(live), Owner: cmp.Or(backup.Owner(), live.Owner()), BackupDamage: backup.Damage,
-		LacksCompanion: backup.Companion != nil && live.Companion == nil,
-		LacksHistory:   backup.Companion != nil && live.Companion != nil && live.LostHistory() && live.Companion.Clone().Recover(backup.Companion, nil),
-	}
-	if backup.Secret != nil {
-		f.Type = backup.Secret.Type
-	}
-	have, want := latestValues(live), latestValues(backup)
-	for _, name := range want.Keys() {
-		if want.Has(name) {
-			newer := whichIsNewer(live, backup, name, have[name], want[name])
-			f.Keys = append(f.Keys, plan.RestoreKey{Name: name, Live: side(live, name), Backup: side(backup, name), Newer: newer})
-		}
-	}
-	// A companion can be put back beside a controller's Secret, which the restore has no need to write.
-	f.Live.Secret.LeftAlone = !slices.ContainsFunc(f.Keys, func(k plan.RestoreKey) bool { return k.Newer != plan.Same || !k.Live.Published })
-	return f
+// newer says which of two values of a key took the place of the other.
+type newer int
+
+const (
+	same       newer = iota // the cluster has no other value
+	unrelated               // neither side knows the other's
+	theCluster              // the cluster has retired the backup's value
+	theCopy                 // the cluster's was read from a copy that is newer than the backup
+	theBackup               // the cluster's was read from a copy that is older than the backup
+)
+
+// comparison sorts the keys for which a backup has a value.
+type comparison struct {
+	missing, differing []string
+	// own has those of the differing keys that do not follow from the spec, by the side that is newer.
+	own map[newer][]string
+	// level is true if the cluster's Secret has every one of the backup's values.
+	level bool
 }
 
-func whichIsNewer(live, backup *store.Pair, name string, have, want state.Value) plan.Newer {
+func compare(live, backup *store.Pair) comparison {
+	c := comparison{own: map[newer][]string{}, level: true}
+	have, want := latestValues(live), latestValues(backup)
+	for _, name := range want.Keys() {
+		if !want.Has(name) {
+			continue
+		}
+		here, there, side := live.Key(name), backup.Key(name), whichIsNewer(live, backup, name, have[name], want[name])
+		published, backedUp := !here.Published.Empty(), !there.Published.Empty()
+		follows, own := here.Record.Origin.Reproducible(), !there.Record.Origin.Reproducible()
+		c.level = c.level && side == same && published
+		switch {
+		case !backedUp && follows:
+		case side != same && (published || own):
+			if c.differing = append(c.differing, name); own {
+				c.own[side] = append(c.own[side], name)
+			}
+		case backedUp && (!published || !follows && cutShort(live, name)):
+			c.missing = append(c.missing, name)
+		}
+	}
+	return c
+}
+
+func whichIsNewer(live, backup *store.Pair, name string, have, want state.Value) newer {
 	here := live.Key(name).SavedRecord
 	copied := here.Origin == state.Restored && live.Companion.WasRestored() && here.Since == 0
 	switch {
 	case have.Equal(want):
-		return plan.Same
+		return same
 	case copied && !isStale(backup, name, have, here.Changed):
-		return plan.TheCopy
+		return theCopy
 	case live.IsRetired(name, want) && backup.Key(name).SavedRecord.InUse == 0:
 		// An account's name comes back at every other rotation, so it says nothing of age.
-		return plan.TheCluster
+		return theCluster
 	case have.Empty():
-		return plan.Same
+		return same
 	case copied:
-		return plan.TheBackup
+		return theBackup
 	}
-	return plan.Unrelated
+	return unrelated
 }
 
 // isStale reports whether a value that a copy had at that time is older than the backup's.
@@ -63,11 +82,11 @@ func isStale(backup *store.Pair, name string, copied state.Value, at time.Time) 
 	return at.Before(changed) || backup.IsRetired(name, copied) && at.Before(changed.Add(publishTime))
 }
 
-func side(pair *store.Pair, name string) plan.RestoreSide {
+// cutShort is true if the Secret still has the value from before the companion's last commit, as a restore leaves it that ends
+// between its two writes. A value that history lacks is a hand edit instead, which `apply` saves before it publishes the commit.
+func cutShort(pair *store.Pair, name string) bool {
 	k := pair.Key(name)
-	// A value that history lacks is a hand edit, which `apply` saves before it publishes the commit.
-	unpublished := k.Ahead && k.Differs() && k.Published.Equal(pair.Companion.Newest()[name])
-	return plan.RestoreSide{Published: !k.Published.Empty(), Unpublished: unpublished, Origin: k.Record.Origin}
+	return k.Ahead && k.Differs() && k.Published.Equal(pair.Companion.Newest()[name])
 }
 
 // latestValues has a value for each key of the Secret, and for each that only its companion holds.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/kube"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
@@ -28,32 +27,32 @@ type merge struct {
 	entries  []report.Entry
 }
 
-func (m *merge) carryOut(decision plan.Restoration) error {
+func (m *merge) carryOut(d decision) error {
 	switch {
-	case decision.Blocked != "":
-		m.entries = []report.Entry{{Action: report.Blocked, Why: decision.Blocked}}
+	case d.blocked != "":
+		m.entries = []report.Entry{{Action: report.Blocked, Why: d.blocked}}
 		return nil
 	case m.live.Absent():
 		m.copyWhole()
 		return nil
-	case decision.Overwrite != nil:
-		m.overwriteCompanion(decision.Overwrite)
-	case decision.TakeCompanion:
+	case d.overwrite != nil:
+		m.overwriteCompanion(d.overwrite)
+	case d.takeCompanion:
 		m.restartCompanion()
-	case decision.RecoverHistory:
+	case d.recoverHistory:
 		m.companion = m.live.Companion.Clone()
-		m.companion.Recover(m.backup.Companion, decision.Kept)
+		m.companion.Recover(m.backup.Companion, d.kept)
 	}
-	m.say(decision.Kept, report.Kept, "came from a copy that is newer than the backup; the backup's value is in its history")
-	m.say(decision.Retired, report.Blocked, "has a newer value than the backup, and only `rollback` goes back"+m.offerRollback(decision.Retired))
-	if decision.Kept != nil || decision.Retired != nil {
-		m.say(decision.Refused, report.Blocked, "differs from the backup, and stays with the Secret's newer keys; `set` it if the backup is right")
+	m.say(d.kept, report.Kept, "came from a copy that is newer than the backup; the backup's value is in its history")
+	m.say(d.retired, report.Blocked, "has a newer value than the backup, and only `rollback` goes back"+m.offerRollback(d.retired))
+	if d.kept != nil || d.retired != nil {
+		m.say(d.refused, report.Blocked, "differs from the backup, and stays with the Secret's newer keys; `set` it if the backup is right")
 	} else {
-		m.say(decision.Refused, report.Blocked, "differs from the backup; --overwrite replaces it, and keeps it in history")
+		m.say(d.refused, report.Blocked, "differs from the backup; --overwrite replaces it, and keeps it in history")
 	}
-	m.put(decision.Overwrite, "differed from the backup; the value it had is in history")
-	m.put(decision.Missing, "was missing")
-	if m.companion != nil && m.changed == nil && decision.Overwrite == nil {
+	m.put(d.overwrite, "differed from the backup; the value it had is in history")
+	m.put(d.missing, "was missing")
+	if m.companion != nil && m.changed == nil && d.overwrite == nil {
 		m.say([]string{""}, report.Restored, "its companion, or history that it had, was missing")
 	}
 	return m.writeRecord()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/observe"
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/internal/value"
@@ -41,11 +40,11 @@ func findOutdated(backups []*store.Pair, listing *store.Listing, copies *Copies,
 		// Only what the cluster has no value for can have its last copy with a consumer.
 		lacked, has := state.Values{}, latestValues(live)
 		for key, v := range latestValues(backup) {
-			switch newer := whichIsNewer(live, backup, key, has[key], v); {
+			switch side := whichIsNewer(live, backup, key, has[key], v); {
 			case backup.Key(key).Record.Origin.Reproducible() && has.Has(key):
-			case newer == plan.TheCluster && live.Companion == nil && live.Key(key).Latest().Empty():
+			case side == theCluster && live.Companion == nil && live.Key(key).Latest().Empty():
 				r.note(backup, key, report.Blocked, "has had a newer value than the backup's, which is now in its history; bring the newer one back with `restore --from-consumers` or `set`, or go back with `rollback`")
-			case newer == plan.TheCluster || newer == plan.TheCopy || newer == plan.Unrelated && !overwrite:
+			case side == theCluster || side == theCopy || side == unrelated && !overwrite:
 				r.stale[specs.Ref{Secret: backup.Name, Key: key}] = v
 			case !has.Has(key):
 				lacked[key] = v

@@ -119,7 +119,7 @@ func (r Restorer) restore(ctx context.Context, backup *store.Pair, roster *state
 		live = live.Remembering(roster)
 		m := &merge{live: live, overwrite: r.Overwrite}
 		m.backup, m.withheld = outdated.withhold(backup, live)
-		if err := m.carryOut(plan.Restore(compare(live, m.backup), r.Overwrite)); err != nil {
+		if err := m.carryOut(decide(live, m.backup, r.Overwrite)); err != nil {
 			return nil, err
 		}
 		for _, key := range m.withheld {
