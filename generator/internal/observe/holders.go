@@ -173,5 +173,5 @@ func (h Holder) describe(name, of string) string {
 	if h.Public {
 		return fmt.Sprintf("has the public half of %s, and would not change with it; declare %s as a `certificate`, `publicKey` or `trustBundle` from that, or `set` both at once", of, name)
 	}
-	return fmt.Sprintf("contains the value of %s, and would not change with it; declare %s as a template that reads %[1]s, or take it out of the Secret (`prune`, if it has left the spec)", of, name)
+	return plan.WhyStranded(name, of)
 }
