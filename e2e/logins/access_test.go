@@ -8,6 +8,9 @@ import (
 
 func oneLineGivesADatabase(s *scene) {
 	s.declare(owner)
+	if said := s.Set("main.admin", "password", s.adminPassword).Expect(0).Output(); strings.Contains(said, "app ") || s.Exists(harness.CompanionName("app")) {
+		s.t.Errorf("setting the admin's password has begun the login:\n%s", said)
+	}
 	s.wantServerUnchanged(func() { s.Do("plan").Says(s.named("the database @_shop on main, owned by the account")) })
 	s.Do("apply").Says("created", s.named("the database @_shop"))
 	harness.Equal(s.t, "the state", s.state("app"), "ready")

@@ -99,10 +99,15 @@ func (p *Pass) Add(secret *specs.Secret, request plan.Request, supplied state.Va
 	p.tasks, p.byName[secret.Name] = append(p.tasks, t), t
 }
 
-// AddIfDependent lets a Secret follow if it derives from one that has a task.
+// AddIfDependent lets a Secret follow if it derives from one that has a task. One that `apply` has yet to make has nothing to follow with.
 func (p *Pass) AddIfDependent(secret *specs.Secret) {
 	hasTask := func(name string) bool { return p.byName[name] != nil }
-	if !hasTask(secret.Name) && slices.ContainsFunc(secret.Sources, hasTask) {
+	if hasTask(secret.Name) || !slices.ContainsFunc(secret.Sources, hasTask) {
+		return
+	}
+	stored, known := p.listing.Known(secret.Name)
+	unmade := known && stored == nil && !p.listing.Find(secret.Name).HasCompanion()
+	if !unmade || !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.Type.Random() }) {
 		p.Add(secret, plan.Request{Verb: plan.Follow}, nil)
 	}
 }
