@@ -3,6 +3,8 @@ package manual_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -25,15 +27,15 @@ func TestRotatingAHandMadePasswordUnderARunningApplication(t *testing.T) {
 	server, err := postgres.Start(t.Context())
 	harness.Must(t, err)
 	t.Cleanup(server.Stop)
-	harness.Must(t, server.Exec(t.Context(), "CREATE ROLE dba LOGIN SUPERUSER PASSWORD 'dba'; CREATE ROLE orders LOGIN PASSWORD 'made-by-hand'"))
+	harness.Must(t, server.Exec(t.Context(), "CREATE ROLE orders LOGIN PASSWORD 'made-by-hand'"))
 	harness.Must(t, server.Exec(t.Context(), "CREATE DATABASE orders OWNER orders"))
 	f := harness.Shared(t).FixtureIn(t, "orders")
 	app := application{f, f.Deploy("orders", "db"), t, server}
 	app.Create(harness.NewSecret("db", map[string]string{"username": "orders", "password": "made-by-hand"}))
 
 	r := newReader(t, app.Cluster)
-	r.env = append(r.env, "PGHOST="+postgres.Host, fmt.Sprint("PGPORT=", server.Port), "PGUSER=dba", "PGPASSWORD=dba", "PGDATABASE=orders")
-	r.adapt = strings.NewReplacer("host: db.orders.svc", fmt.Sprintf("host: %s\n          port: %d\n          ca: %q", postgres.Host, server.Port, server.CA))
+	harness.Must(t, os.WriteFile(filepath.Join(r.dir, "admin-password.txt"), []byte(server.SuperPassword+"\n"), 0o600))
+	r.adapt = strings.NewReplacer("host: db.orders.svc", fmt.Sprintf("host: %s, port: %d, ca: %q", postgres.Host, server.Port, server.CA))
 	oldURL := app.url()
 	stopOld, stopNew := app.startPod("orders-1"), func() {}
 	r.events = map[string]func(){"the rollout ends": func() {
@@ -46,6 +48,7 @@ func TestRotatingAHandMadePasswordUnderARunningApplication(t *testing.T) {
 	r.follow(databasePage)
 	stopNew()
 	harness.Must(t, traffic.CheckRefused(t.Context(), oldURL))
+	harness.Must(t, traffic.Query(t.Context(), strings.Replace(app.Value("invoices.db", "uri"), "verify-full", "require", 1), "CREATE TABLE invoices ()"))
 }
 
 func (a application) url() string {

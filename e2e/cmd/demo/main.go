@@ -46,7 +46,7 @@ func run() error {
 	}
 	defer cluster.Stop()
 	d := &demo{cluster: cluster, dir: cluster.Dir}
-	for _, step := range []func(context.Context) error{d.prepare, d.seed, d.repeat, d.putBack, d.rotate, d.overlap} {
+	for _, step := range []func(context.Context) error{d.prepare, d.database, d.seed, d.repeat, d.putBack, d.rotate} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (d *demo) prepare(ctx context.Context) error {
 	if err := d.cluster.CreateNamespace(ctx, namespace); err != nil {
 		return err
 	}
-	d.user, err = d.cluster.NewUser(ctx, namespace, harness.DefaultRules()...)
+	d.user, err = d.cluster.NewUser(ctx, namespace, append(harness.DefaultRules(), harness.Rule("", "pods", "list"))...)
 	fmt.Printf("Ready at %s. secretseed gets a Role in %s, and no other rights.\n", d.cluster.URL, namespace)
 	return err
 }
@@ -77,8 +77,12 @@ func (d *demo) prepare(ctx context.Context) error {
 // secretseed shows a command and its output.
 func (d *demo) secretseed(ctx context.Context, args ...string) error {
 	fmt.Println("$ secretseed", strings.Join(args, " "))
+	return d.execute(ctx, "", args...)
+}
+
+func (d *demo) execute(ctx context.Context, input string, args ...string) error {
 	cmd := exec.CommandContext(ctx, d.binary, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = d.dir, os.Stdout, os.Stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = d.dir, strings.NewReader(input), os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+d.user.Kubeconfig)
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("secretseed %s: %w", args[0], err)

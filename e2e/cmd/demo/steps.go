@@ -26,7 +26,7 @@ func (d *demo) apply(ctx context.Context, flags ...string) error {
 }
 
 func (d *demo) seed(ctx context.Context) error {
-	announce("Seed the empty cluster from " + examples)
+	announce("Seed other kinds of Secret, from " + examples)
 	return d.apply(ctx)
 }
 

@@ -1,5 +1,5 @@
 // Package orders sets up the recipe postgres-overlap.yaml on a real PostgreSQL,
-// for its test, the demo and the benchmark. The cluster need have no kubelet.
+// for its test and the benchmark. The cluster need have no kubelet.
 package orders
 
 import (
@@ -10,9 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/postgres"
@@ -28,7 +26,7 @@ type Site struct {
 	Spec string
 
 	sql       string
-	core      typedcorev1.CoreV1Interface
+	cluster   *harness.Cluster
 	namespace string
 }
 
@@ -44,7 +42,7 @@ func Start(ctx context.Context, cluster *harness.Cluster, namespace string) (*Si
 	if err := errors.Join(specErr, sqlErr); err != nil {
 		return nil, err
 	}
-	s := &Site{sql: string(sql), core: cluster.Admin.CoreV1(), namespace: namespace}
+	s := &Site{sql: string(sql), cluster: cluster, namespace: namespace}
 	if s.Server, err = postgres.Start(ctx); err != nil {
 		return nil, err
 	}
@@ -63,13 +61,12 @@ func (s *Site) prepare(ctx context.Context, spec string) error {
 	if strings.Contains(s.Spec, ".svc") {
 		return errors.New("the recipe still names its own server")
 	}
-	_, err := s.core.ServiceAccounts(s.namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "orders"}}, metav1.CreateOptions{})
-	return errors.Join(err, s.Server.Exec(ctx, "CREATE ROLE orders LOGIN"), s.Server.Exec(ctx, "CREATE DATABASE orders OWNER orders"))
+	return errors.Join(s.Server.Exec(ctx, "CREATE ROLE orders LOGIN"), s.Server.Exec(ctx, "CREATE DATABASE orders OWNER orders"))
 }
 
 // Value returns a key of one of the namespace's Secrets.
 func (s *Site) Value(ctx context.Context, name, key string) (string, error) {
-	secret, err := s.core.Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
+	secret, err := s.cluster.Admin.CoreV1().Secrets(s.namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -97,15 +94,12 @@ func (s *Site) setPassword(ctx context.Context, role, secret string) error {
 	return s.Server.SetPassword(ctx, role, password)
 }
 
-// AddPod makes a pod that has the Secret in its environment. It is only an object, and never runs.
+// AddPod makes a pod that has the Secret in its environment.
 func (s *Site) AddPod(ctx context.Context, name string) error {
-	from := []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: Secret}}}}
-	spec := corev1.PodSpec{ServiceAccountName: "orders", Containers: []corev1.Container{{Name: "orders", Image: "orders", EnvFrom: from}}}
-	_, err := s.core.Pods(s.namespace).Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
-	return err
+	return s.cluster.AddPod(ctx, s.namespace, name, Secret)
 }
 
 // RemovePod ends a pod at once.
 func (s *Site) RemovePod(ctx context.Context, name string) error {
-	return s.core.Pods(s.namespace).Delete(ctx, name, metav1.DeleteOptions{})
+	return s.cluster.RemovePod(ctx, s.namespace, name)
 }

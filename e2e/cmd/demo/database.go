@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,19 +10,24 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/secretseed/secretseed/e2e/harness"
-	"github.com/secretseed/secretseed/e2e/overlap/orders"
 	"github.com/secretseed/secretseed/e2e/overlap/traffic"
+	"github.com/secretseed/secretseed/e2e/postgres"
 )
 
-const ordersSpec = "orders.yaml"
+const (
+	shopSpec   = "shop.yaml"
+	shopSecret = "shop.db"
+)
 
 // rotation is the part of the demo with a database. The control plane has no kubelet,
 // so each of the application's pods is an object there, and a client in this process.
 type rotation struct {
 	*demo
-	database *orders.Site
-	pods     []*pod
+	server *postgres.Server
+	pods   []*pod
 }
 
 type pod struct {
@@ -29,17 +35,13 @@ type pod struct {
 	client          *traffic.Client
 }
 
-func (d *demo) overlap(ctx context.Context) (err error) {
-	announce("Start PostgreSQL, to rotate a password with no failed login")
-	if _, err := harness.Tool("postgres"); err != nil {
-		fmt.Println("This part is left out:", err)
-		return nil
-	}
+func (d *demo) database(ctx context.Context) (err error) {
+	announce("Start an empty PostgreSQL, and give an application its database")
 	r := &rotation{demo: d}
-	if r.database, err = orders.Start(ctx, d.cluster, namespace); err != nil {
+	if r.server, err = postgres.Start(ctx); err != nil {
 		return err
 	}
-	defer r.database.Server.Stop()
+	defer r.server.Stop()
 	defer func() {
 		for _, p := range r.pods {
 			p.client.Stop()
@@ -54,30 +56,44 @@ func (d *demo) overlap(ctx context.Context) (err error) {
 }
 
 func (r *rotation) run(ctx context.Context, args ...string) error {
-	return r.secretseed(ctx, append(args, "-f", ordersSpec)...)
+	return r.secretseed(ctx, append(args, "-f", shopSpec)...)
+}
+
+// writeSpec shows the recipe, and fits it to what the demo has.
+func (r *rotation) writeSpec() error {
+	recipe, err := os.ReadFile(filepath.Join(r.dir, examples, "recipes", "postgres-login.yaml"))
+	if err != nil {
+		return err
+	}
+	spec := string(recipe[bytes.Index(recipe, []byte("servers:")):])
+	fmt.Printf("$ cat %s\n%s\n", shopSpec, spec)
+	fmt.Print("The demo puts in its own server and an overlap of 1s. It leaves out `readers`, as it has no External Secrets Operator.\n\n")
+	spec = strings.NewReplacer(
+		"host: db.data.svc", fmt.Sprintf("host: %s, port: %d, sslmode: disable", postgres.Host, r.server.Port),
+		"every: 30d", "every: 30d, overlap: 1s", "readers:", "# readers:",
+	).Replace(spec)
+	return os.WriteFile(filepath.Join(r.dir, shopSpec), []byte("owner: shop\n"+spec), 0o600)
 }
 
 func (r *rotation) setUp(ctx context.Context) error {
-	fmt.Printf("%s is %s/recipes/postgres-overlap.yaml, with this server and an overlap of 1s.\n", ordersSpec, examples)
-	fmt.Print("secretseed may now list pods too.\n\n")
-	spec := fmt.Sprintf("namespace: %s\nowner: orders\n%s", namespace, strings.Replace(r.database.Spec, "overlap: 10m", "overlap: 1s", 1))
-	written := os.WriteFile(filepath.Join(r.dir, ordersSpec), []byte(spec), 0o600)
-	if err := errors.Join(written, r.cluster.Grant(ctx, r.user, namespace, harness.Rule("", "pods", "list"))); err != nil {
+	if err := r.writeSpec(); err != nil {
 		return err
 	}
+	fmt.Printf("$ secretseed set main.admin password -f %s < admin-password.txt\n", shopSpec)
+	if err := r.execute(ctx, r.server.SuperPassword, "set", "main.admin", "password", "-f", shopSpec); err != nil {
+		return err
+	}
+	fmt.Println()
 	if err := r.run(ctx, "apply"); err != nil {
 		return err
 	}
-	if err := errors.Join(r.database.SetFirstPassword(ctx), r.database.AddSecondRole(ctx)); err != nil {
-		return err
-	}
-	announce(fmt.Sprintf("Start an application that logs in %d times a second. With no kubelet here, the demo plays its pods", traffic.PerSecond))
-	return r.startPod(ctx, "orders-1")
+	announce(fmt.Sprintf("Start the application, which logs in %d times a second and creates tables. With no kubelet here, the demo plays its pods", traffic.PerSecond))
+	return r.startPod(ctx, "shop-1")
 }
 
 func (r *rotation) begin(ctx context.Context) error {
-	announce("Rotate: the other role gets a new password, and the old one stays valid for as long as its pod runs")
-	if err := r.run(ctx, "rotate", orders.Secret); err != nil {
+	announce("Rotate: the other account gets a new password, and the old one stays valid for as long as its pod runs")
+	if err := r.run(ctx, "rotate", shopSecret); err != nil {
 		return err
 	}
 	if err := r.showLogins(); err != nil {
@@ -88,12 +104,12 @@ func (r *rotation) begin(ctx context.Context) error {
 
 func (r *rotation) restart(ctx context.Context) error {
 	announce("Replace the pod, as secretseed does for a Deployment that asks for restarts")
-	if err := r.startPod(ctx, "orders-2"); err != nil {
+	if err := r.startPod(ctx, "shop-2"); err != nil {
 		return err
 	}
 	r.pods[0].client.Stop()
-	fmt.Println("orders-1 has ended")
-	return r.database.RemovePod(ctx, r.pods[0].name)
+	fmt.Println("shop-1 has ended")
+	return r.cluster.RemovePod(ctx, namespace, r.pods[0].name)
 }
 
 func (r *rotation) revoke(ctx context.Context) error {
@@ -113,14 +129,14 @@ func (r *rotation) revoke(ctx context.Context) error {
 }
 
 func (r *rotation) startPod(ctx context.Context, name string) error {
-	url, urlErr := r.database.Value(ctx, orders.Secret, "url")
-	role, roleErr := r.database.Value(ctx, orders.Secret, "username")
-	if err := errors.Join(urlErr, roleErr, r.database.AddPod(ctx, name)); err != nil {
+	secret, err := r.cluster.Admin.CoreV1().Secrets(namespace).Get(ctx, shopSecret, metav1.GetOptions{})
+	if err := errors.Join(err, r.cluster.AddPod(ctx, namespace, name, shopSecret)); err != nil {
 		return err
 	}
+	url, role := string(secret.Data["uri"]), string(secret.Data["username"])
 	client := traffic.Start(url)
 	r.pods = append(r.pods, &pod{name, role, url, client})
-	fmt.Printf("%s has started, with the role %s\n", name, role)
+	fmt.Printf("%s has started, as %s\n", name, role)
 	return harness.Poll(ctx, func() error {
 		if tally := client.Tally(); tally.Logins == 0 {
 			return fmt.Errorf("%s has not logged in: %s", name, tally.FirstFailure)
