@@ -41,6 +41,7 @@ var groups = []group{
 	{"eso", 1, (*bench).againstOperator},
 	{"consumers", 5, (*bench).consumers},
 	{"revoke", 5, (*bench).revoke},
+	{"logins", 3, (*bench).logins},
 }
 
 func main() {

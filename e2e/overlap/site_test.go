@@ -67,7 +67,7 @@ func newSite(t *testing.T, svc podService) *site {
 // install has the chart seed the Secrets. Its CronJob is suspended, so that the test decides what runs.
 func (s *site) install(flags ...string) {
 	s.t.Helper()
-	s.node.InstallChart(s.t, s.Namespace, s.spec(), append(flags,
+	s.node.InstallChart(s.t, s.Namespace, s.SpecText(), append(flags,
 		"--set=cronJob.suspend=true,store.enabled=true,store.namespaces={"+s.apps+"}")...)
 	var err error
 	s.User, err = s.node.ServiceAccount(s.t.Context(), s.Namespace, "secretseed")
@@ -77,8 +77,10 @@ func (s *site) install(flags ...string) {
 
 // application is a Deployment that has every key of one Secret in its environment.
 type application struct {
-	name, secret string
-	replicas     int
+	name string
+	// secret is what its ExternalSecret reads. It has none if the spec's `readers` give it a copy under its own name.
+	secret   string
+	replicas int
 	// onChange is its pods' secretseed.dev/on-change, if any.
 	onChange string
 	// url is where it logs in, or empty if it does not. It may refer to a key as $(KEY).
@@ -88,25 +90,27 @@ type application struct {
 }
 
 // ESO's own refresh is an hour away, so a copy changes only if secretseed asks for that.
-const applicationManifest = `
+const copyManifest = `
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret
 metadata: {name: %[1]s}
 spec:
   refreshInterval: 1h
-  target: {immutable: %[8]t}
+  target: {immutable: %[4]t}
   secretStoreRef: {kind: ClusterSecretStore, name: %[2]s}
   dataFrom: [{extract: {key: %[3]s}}]
----
+`
+
+const applicationManifest = `
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: %[1]s}
 spec:
-  replicas: %[4]d
+  replicas: %[2]d
   strategy: {rollingUpdate: {maxSurge: 100%%}}
   selector: {matchLabels: {app: %[1]s}}
   template:
-    metadata: {labels: {app: %[1]s}, annotations: {%[5]s}}
+    metadata: {labels: {app: %[1]s}, annotations: {%[3]s}}
     spec:
       automountServiceAccountToken: false
       containers:
@@ -115,8 +119,8 @@ spec:
           envFrom: [{secretRef: {name: %[1]s}}]
           env:
             - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-            - {name: REPORT, value: "%[6]s/$(POD)"}
-            - {name: URL, value: %[7]q}
+            - {name: REPORT, value: "%[4]s/$(POD)"}
+            - {name: URL, value: %[5]q}
 `
 
 // deploy returns once each of the application's pods runs, and has logged in if it is to.
@@ -126,7 +130,10 @@ func (s *site) deploy(a application) {
 	if a.onChange != "" {
 		annotation = "secretseed.dev/on-change: " + a.onChange
 	}
-	s.node.Apply(s.t, s.apps, fmt.Sprintf(applicationManifest, a.name, s.Namespace, a.secret, a.replicas, annotation, s.ledger.url, a.url, a.immutable))
+	if a.secret != "" {
+		s.node.Apply(s.t, s.apps, fmt.Sprintf(copyManifest, a.name, s.Namespace, a.secret, a.immutable))
+	}
+	s.node.Apply(s.t, s.apps, fmt.Sprintf(applicationManifest, a.name, a.replicas, annotation, s.ledger.url, a.url))
 	s.node.AwaitRollout(s.t, s.apps, "deployment/"+a.name)
 	for _, pod := range s.pods(a.name) {
 		if a.url != "" {
