@@ -29,10 +29,8 @@ func (g *Generator) Backup(ctx context.Context, spec *specs.Spec) ([]corev1.Secr
 	}
 	r := p.Report()
 	companions := map[string]*kube.Secret{}
-	for name, packed := range p.Listing().Owned {
-		if state.IsCompanionName(name) {
-			companions[name] = packed.Unpack()
-		}
+	for _, companion := range p.Listing().Companions {
+		companions[companion.Name] = companion
 	}
 	var secrets []*kube.Secret
 	for i, pair := range pairs {
@@ -46,7 +44,7 @@ func (g *Generator) Backup(ctx context.Context, spec *specs.Spec) ([]corev1.Secr
 	}
 	// A spec that is cut short, or ahead of the cluster, must not make a smaller backup.
 	for _, name := range p.Undeclared() {
-		pair := p.Listing().Find(name).Pair()
+		pair := p.Listing().Pair(name)
 		secrets = append(secrets, pair.Secret)
 		r.Secrets = append(r.Secrets, report.Secret{
 			Name: name, State: report.StateUndeclared, Changed: pair.ChangedAt(),

@@ -8,7 +8,6 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
-	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/internal/nearest"
@@ -87,7 +86,7 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 // withFormerLogin adds to the request the login whose password it prunes, if there is one.
 // It returns the Secret with the sources that it then needs, which have the admin's password.
 func withFormerLogin(p pass, spec *specs.Spec, secret *specs.Secret, request *plan.Request) *specs.Secret {
-	c := p.Listing().Find(secret.Name).Pair().Companion
+	c := p.Listing().Pair(secret.Name).Companion
 	if c == nil || c.Login == nil || !slices.Contains(request.Keys, specs.LoginPasswordKey) {
 		return secret
 	}
@@ -108,7 +107,7 @@ func withFormerLogin(p pass, spec *specs.Spec, secret *specs.Secret, request *pl
 func checkPrunable(p pass, spec *specs.Spec, names []string) error {
 	known := slices.Concat(p.Undeclared(), plan.Names(spec.Secrets))
 	for _, name := range names {
-		if !slices.Contains(known, name) && p.Listing().Owned[state.CompanionName(name)] == nil {
+		if !slices.Contains(known, name) && !p.Listing().HasCompanion(name) {
 			return &UsageError{fmt.Sprintf("owner %q has never declared a Secret %q%s", spec.Owner, name, nearest.Hint(name, known))}
 		}
 	}

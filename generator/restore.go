@@ -83,7 +83,7 @@ func (g *Generator) RestoreFromConsumers(ctx context.Context, spec *specs.Spec, 
 	copies := restore.NewCopies(ctx, g.secrets, found)
 	var troubled []report.Secret
 	for _, secret := range secrets {
-		pair, err := p.Listing().Open(ctx, p.Listing().Find(secret.Name))
+		pair, err := p.Listing().Open(ctx, secret.Name)
 		if err != nil {
 			return nil, err
 		}

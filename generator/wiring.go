@@ -82,7 +82,7 @@ func (g *Generator) runPass(ctx context.Context, spec *specs.Spec, m mode, add f
 func (g *Generator) readDeclared(ctx context.Context, listing *store.Listing, spec *specs.Spec) ([]*store.Pair, error) {
 	pairs := make([]*store.Pair, len(spec.Secrets))
 	return pairs, workers.Each(ctx, len(pairs), g.progress, func(ctx context.Context, i int, _ *workers.Place) (err error) {
-		pairs[i], err = listing.Open(ctx, listing.Find(spec.Secrets[i].Name))
+		pairs[i], err = listing.Open(ctx, spec.Secrets[i].Name)
 		return err
 	})
 }

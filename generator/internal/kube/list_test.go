@@ -54,8 +54,8 @@ func TestAListedSecretIsAsAGetWouldReturnIt(t *testing.T) {
 			t.Fatal(meta, len(packed), err)
 		}
 		for i, p := range packed {
-			if diff := cmp.Diff(fromStored(&items[i]), p.Unpack(), cmp.AllowUnexported(Secret{}), cmpopts.EquateEmpty()); diff != "" || p.ResourceVersion() != items[i].ResourceVersion {
-				t.Fatal(diff, p.ResourceVersion())
+			if diff := cmp.Diff(fromStored(&items[i]), p.Unpack(), cmp.AllowUnexported(Secret{}), cmpopts.EquateEmpty()); diff != "" {
+				t.Fatal(diff)
 			}
 		}
 	})

@@ -106,10 +106,3 @@ func (p *Packed) Unpack() *Secret {
 	}
 	return s
 }
-
-// ResourceVersion is the Secret's.
-func (p *Packed) ResourceVersion() string {
-	r := textReader(p.texts.Reveal())
-	r.next()
-	return strings.Clone(r.next())
-}

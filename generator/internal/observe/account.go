@@ -51,7 +51,7 @@ func FindAccounts(listing *store.Listing, spec *specs.Spec, accountOf func(*spec
 			continue
 		}
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-			accounts[account] = append(accounts[account], accountKeys(listing.Find(name).Pair(), account)...)
+			accounts[account] = append(accounts[account], accountKeys(listing.Pair(name), account)...)
 		}
 	}
 	return accounts

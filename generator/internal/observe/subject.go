@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"slices"
+
 	"cmp"
 
 	"github.com/secretseed/secretseed/generator/internal/plan"
@@ -87,9 +89,15 @@ func (s *Scope) Subject(secret *specs.Secret, request plan.Request) *Subject {
 	}
 }
 
-// UndeclaredKeys names the keys that the spec once declared for secret, and that pair still has.
-func UndeclaredKeys(pair *store.Pair, secret *specs.Secret) []string {
-	return pair.Undeclared(func(key string) bool { return secret != nil && secret.Key(key) != nil })
+// UndeclaredKeys names the keys that the spec once declared for secret, which may be nil, and that pair still has.
+func UndeclaredKeys(pair *store.Pair, secret *specs.Secret) (keys []string) {
+	for key := range pair.Published() {
+		if (secret == nil || secret.Key(key) == nil) && pair.Key(key).Recorded && pair.Published().Has(key) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // Target is the service that the work may call, or nil.

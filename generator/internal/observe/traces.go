@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,10 +39,10 @@ func (s *Scope) NewTraces(listing *store.Listing) *Traces {
 			}
 		}
 	}
-	for _, name := range listing.Names() {
+	for _, name := range slices.Sorted(maps.Keys(listing.Owned)) {
 		pair := store.NewPair(name, listing.Owned[name].Unpack(), nil)
 		// This one has been put back by hand.
-		t.Emptied = t.Emptied || pair.Seq() > 0 && !listing.Find(name).HasCompanion()
+		t.Emptied = t.Emptied || pair.Seq() > 0 && !listing.HasCompanion(name)
 		for _, key := range pair.Published().Keys() {
 			ref, record := specs.Ref{Secret: name, Key: key}, pair.Key(key).Record
 			if record.Irreplaceable && s.declared(ref) == nil && !moved[ref] {
@@ -69,7 +70,7 @@ func (s *Scope) derivedFrom(pair *store.Pair, ref specs.Ref) []specs.Ref {
 func (t *Traces) Add(ref specs.Ref, what string, ours bool) {
 	stored, known := t.listing.Known(ref.Secret)
 	gone := known && stored == nil
-	t.Emptied = t.Emptied || ours && gone && !t.listing.Find(ref.Secret).HasCompanion()
+	t.Emptied = t.Emptied || ours && gone && !t.listing.HasCompanion(ref.Secret)
 	if t.found[ref] != "" || ref.Key == "" && !gone {
 		return
 	}
@@ -95,7 +96,7 @@ func (s *Scope) NeedsSearch(secret *specs.Secret, listing *store.Listing) bool {
 	if !slices.ContainsFunc(secret.Keys, unpublished) {
 		return false
 	}
-	pair := listing.Find(secret.Name).Pair()
+	pair := listing.Pair(secret.Name)
 	return slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool {
 		return unpublished(key) && !pair.Saved().Has(key.Name) && mayHavePast(listing.Roster, pair, key)
 	})

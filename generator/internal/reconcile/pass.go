@@ -79,7 +79,6 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 	scope := observe.NewScope(spec)
 	scope.Run, scope.Maker, scope.ArgoCD = rand.Text()[:16], config.Maker, config.ArgoCD
 	scope.Undeclared = listing.Undeclared(func(name string) bool { return spec.Secret(name) != nil })
-	scope.Holders = &observe.Holders{Spec: spec, Secrets: listing.Published}
 	return &Pass{
 		Config: config, spec: spec, start: start, listing: listing, scope: scope, byName: map[string]*task{},
 		events:  &events.Announcer{Store: config.Store, Log: config.Log},
@@ -106,7 +105,7 @@ func (p *Pass) AddIfDependent(secret *specs.Secret) {
 		return
 	}
 	stored, known := p.listing.Known(secret.Name)
-	unmade := known && stored == nil && !p.listing.Find(secret.Name).HasCompanion()
+	unmade := known && stored == nil && !p.listing.HasCompanion(secret.Name)
 	if !unmade || !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.Type.Random() }) {
 		p.Add(secret, plan.Request{Verb: plan.Follow}, nil)
 	}

@@ -144,7 +144,7 @@ func (p *Pass) Report() *report.Pass {
 func (p *Pass) undeclaredReports() []report.Secret {
 	var reports []report.Secret
 	for _, name := range p.Undeclared() {
-		pair, why := p.listing.Find(name).Pair(), "has left the spec; it stays until `prune` removes it"
+		pair, why := p.listing.Pair(name), "has left the spec; it stays until `prune` removes it"
 		if pair.Companion != nil && pair.Companion.Overlap != nil {
 			why = "has left the spec during an overlap, so its old value stays valid; declare it again until that is revoked"
 		}
@@ -186,7 +186,10 @@ func (p *Pass) untouchedSources() []delivery.Source {
 func (p *Pass) Versions() map[string]string {
 	versions := make(map[string]string, len(p.tasks))
 	for name, secret := range p.listing.Owned {
-		versions[name] = secret.ResourceVersion()
+		versions[name] = secret.Unpack().ResourceVersion
+	}
+	for _, companion := range p.listing.Companions {
+		versions[companion.Name] = companion.ResourceVersion
 	}
 	if roster := p.listing.RosterObject; roster != nil {
 		versions[roster.Name] = roster.ResourceVersion

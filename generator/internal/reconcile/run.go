@@ -88,15 +88,15 @@ func (p *Pass) refresh(ctx context.Context, stopped bool) error {
 	return err
 }
 
-// prepare gathers what the tasks need to know of each other's Secrets, and hands each its own.
+// prepare gathers what the tasks need to know of each other's Secrets.
 func (p *Pass) prepare() {
 	p.scope.Accounts = observe.FindAccounts(p.listing, p.spec, drivers.Account)
+	p.scope.Holders = &observe.Holders{Spec: p.spec, Secrets: p.listing.Published}
 	p.scope.Former, p.scope.Roster = formerSecrets(p.spec, p.listing), p.listing.Roster
 	for _, source := range p.untouchedSources() {
 		p.Consumers.Ended(source)
 	}
 	for _, t := range p.tasks {
-		t.listed = p.listing.Take(t.secret.Name)
 		for _, name := range t.secret.Sources {
 			if source := p.byName[name]; source != nil {
 				source.isSource = true
@@ -110,7 +110,7 @@ func formerSecrets(spec *specs.Spec, listing *store.Listing) map[string]*store.P
 	for _, secret := range spec.Secrets {
 		for _, key := range secret.Keys {
 			if from := key.MovedFrom; from != nil && former[from.Secret] == nil {
-				former[from.Secret] = listing.Find(from.Secret).Pair()
+				former[from.Secret] = listing.Pair(from.Secret)
 			}
 		}
 	}

@@ -37,7 +37,6 @@ type task struct {
 	secret   *specs.Secret
 	request  plan.Request
 	supplied state.Values
-	listed   store.Listed
 	// isSource is true if another task derives from this Secret.
 	isSource bool
 
@@ -93,7 +92,7 @@ func (t *task) run(ctx context.Context, place *workers.Place) error {
 		a.journal.fail(err)
 		err = nil
 	}
-	t.result, t.listed, a.resumed = a.journal.sumUp(a.pair), store.Listed{}, false
+	t.result, a.resumed = a.journal.sumUp(a.pair), false
 	// Only the result outlives most tasks. At 10,000 Secrets the pairs are most of the memory.
 	if a.pair == nil || !sourcesMayChange && (a.pair.Companion == nil || a.pair.Companion.Overlap == nil) {
 		t.actor = nil
@@ -104,16 +103,17 @@ func (t *task) run(ctx context.Context, place *workers.Place) error {
 // begin gets the Secret and its sources. A source that has changed since the last round resumes the task.
 func (a *actor) begin(ctx context.Context) (sourcesMayChange bool, err error) {
 	if a.pair == nil {
-		if a.pair, err = a.listing.Open(ctx, a.listed); err != nil {
+		if a.pair, err = a.listing.Open(ctx, a.secret.Name); err != nil {
 			return false, err
 		}
+		a.listing.DropCompanion(a.secret.Name)
 		a.journal.found = a.pair
 	}
 	for _, name := range a.secret.Sources {
 		var source *store.Pair
 		changed := false
 		if t := a.byName[name]; t == nil {
-			source, err = a.listing.Open(ctx, a.listing.Find(name))
+			source, err = a.listing.Open(ctx, name)
 		} else if err = t.await(ctx, a.place); err == nil {
 			source, changed = t.result.pair, len(t.result.source.Changed) > 0
 			sourcesMayChange = sourcesMayChange || t.actor != nil

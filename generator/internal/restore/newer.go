@@ -36,7 +36,7 @@ func findOutdated(backups []*store.Pair, listing *store.Listing, copies *Copies,
 		r.backups[backup.Name] = backup
 	}
 	for _, backup := range backups {
-		live := listing.Find(backup.Name).Pair().Remembering(listing.Roster)
+		live := listing.Pair(backup.Name).Remembering(listing.Roster)
 		// Only what the cluster has no value for can have its last copy with a consumer.
 		lacked, has := state.Values{}, latestValues(live)
 		for key, v := range latestValues(backup) {

@@ -17,7 +17,7 @@ func followRenames(backups []*store.Pair, live *store.Listing) []*store.Pair {
 		position[pair.Name] = i
 	}
 	for name := range live.Companions {
-		pair := live.Find(name).Pair()
+		pair := live.Pair(name)
 		for _, key := range pair.Saved().Keys() {
 			secret, oldKey, _ := strings.Cut(pair.Key(key).SavedRecord.AwaitsMove, "/")
 			source, found := position[secret]

@@ -95,7 +95,7 @@ func (r Restorer) Run(ctx context.Context, backups []*store.Pair) ([]report.Secr
 func (r Restorer) noteLoss(ctx context.Context, backups []*store.Pair, live *store.Listing) error {
 	lost := map[string]state.Standing{}
 	for _, backup := range backups {
-		if !live.Find(backup.Name).HasCompanion() && live.Roster.Of(backup.Name) != state.Lost {
+		if !live.HasCompanion(backup.Name) && live.Roster.Of(backup.Name) != state.Lost {
 			lost[backup.Name] = state.Lost
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -20,13 +21,17 @@ const (
 // Listing is a namespace as a pass found it. The pages of a list all show one
 // moment, so a Secret and its companion can be acted on without reading them again.
 type Listing struct {
-	// Owned has the Secrets and companions with the owner's label, by name.
+	// Owned has the Secrets with the owner's label, by name, but no companion.
 	Owned map[string]*kube.Packed
 	// Version is the list's resourceVersion, from which a watch can start.
 	Version string
 	// Roster is the owner's, and RosterObject the Secret that holds it. Both are nil if there is none.
 	Roster       *state.Roster
 	RosterObject *kube.Secret
+
+	// mutex guards companions, since each task drops its own.
+	mutex      sync.Mutex
+	companions map[string]*kube.Packed
 
 	cluster Cluster
 	owner   string
@@ -47,11 +52,17 @@ func (s Cluster) List(ctx context.Context, owner string, names []string) (*Listi
 	if err != nil {
 		return nil, err
 	}
-	l := &Listing{Owned: owned.Secrets, Version: owned.ResourceVersion, cluster: s, owner: owner}
+	l := &Listing{Owned: owned.Secrets, Version: owned.ResourceVersion, companions: make(map[string]*kube.Packed, len(owned.Secrets)/2), cluster: s, owner: owner}
 	if err := l.useRoster(l.Owned[state.RosterName(owner)].Unpack()); err != nil {
 		return nil, err
 	}
 	delete(l.Owned, state.RosterName(owner))
+	for name, object := range l.Owned {
+		if state.IsCompanionName(name) {
+			l.companions[name] = object
+			delete(l.Owned, name)
+		}
+	}
 	if !slices.ContainsFunc(names, func(name string) bool { return l.Owned[name] == nil }) {
 		return l, nil
 	}
@@ -77,36 +88,31 @@ func (s Cluster) List(ctx context.Context, owner string, names []string) (*Listi
 	return l, nil
 }
 
-// Listed is what the owner's list has of a Secret and its companion, not yet parsed.
-type Listed struct {
-	name              string
-	secret, companion *kube.Packed
+func (l *Listing) companion(name string) *kube.Packed {
+	name = state.CompanionName(name)
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.companions[name]
 }
 
-// Absent is true if the list has neither.
-func (l Listed) Absent() bool { return l.secret == nil && l.companion == nil }
+// HasCompanion is true if the list has that of the Secret.
+func (l *Listing) HasCompanion(name string) bool { return l.companion(name) != nil }
 
-// HasCompanion is true if the list has that.
-func (l Listed) HasCompanion() bool { return l.companion != nil }
-
-// Pair parses the two as the list has them. To act on them, use [Listing.Open].
-func (l Listed) Pair() *Pair { return NewPair(l.name, l.secret.Unpack(), l.companion.Unpack()) }
-
-// Find looks a Secret up.
-func (l *Listing) Find(name string) Listed {
-	return Listed{name, l.Owned[name], l.Owned[state.CompanionName(name)]}
+// DropCompanion frees a Secret's companion, once nothing will ask the list for it again.
+func (l *Listing) DropCompanion(name string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	delete(l.companions, state.CompanionName(name))
 }
 
-// Take is Find that also removes the companion from Owned, so that it is freed as soon as the caller is done with it.
-func (l *Listing) Take(name string) Listed {
-	found := l.Find(name)
-	delete(l.Owned, state.CompanionName(name))
-	return found
+// Pair parses a Secret and its companion as the list has them. To act on them, use [Listing.Open].
+func (l *Listing) Pair(name string) *Pair {
+	return NewPair(name, l.Owned[name].Unpack(), l.companion(name).Unpack())
 }
 
 // Published yields the values of each of the owner's Secrets, in the order of their names.
 func (l *Listing) Published(yield func(string, state.Values) bool) {
-	for _, name := range l.Names() {
+	for _, name := range slices.Sorted(maps.Keys(l.Owned)) {
 		if !yield(name, l.Owned[name].Unpack().Values) {
 			return
 		}
@@ -114,8 +120,8 @@ func (l *Listing) Published(yield func(string, state.Values) bool) {
 }
 
 // Open makes requests only where the lists do not show both objects at one moment.
-func (l *Listing) Open(ctx context.Context, listed Listed) (*Pair, error) {
-	name, secret, companion := listed.name, listed.secret.Unpack(), listed.companion.Unpack()
+func (l *Listing) Open(ctx context.Context, name string) (*Pair, error) {
+	secret, companion := l.Owned[name].Unpack(), l.companion(name).Unpack()
 	if l.others[state.CompanionName(name)] || l.others[name] && companion != nil {
 		return l.cluster.Read(ctx, name)
 	}
@@ -135,29 +141,20 @@ func (l *Listing) Open(ctx context.Context, listed Listed) (*Pair, error) {
 	return pair, nil
 }
 
-// Companions yields each companion in the list, with the name of its Secret, declared or not.
+// Companions yields each companion, with the name of its Secret, declared or not. No task may be running.
 func (l *Listing) Companions(yield func(string, *kube.Secret) bool) {
-	for objectName, packed := range l.Owned {
-		if !state.IsCompanionName(objectName) {
-			continue
-		}
-		object := packed.Unpack()
-		if name := object.Annotations[state.CompanionAnnotation]; state.CompanionName(name) == objectName && !yield(name, object) {
+	for _, packed := range l.companions {
+		if object := packed.Unpack(); !yield(object.Annotations[state.CompanionAnnotation], object) {
 			return
 		}
 	}
-}
-
-// Names names, in order, the owner's Secrets that are no companions.
-func (l *Listing) Names() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.Owned)), state.IsCompanionName)
 }
 
 // Undeclared names, in order, the Secrets that the owner manages and no longer declares.
 func (l *Listing) Undeclared(declared func(name string) bool) []string {
 	var names []string
 	for name, secret := range l.Owned {
-		if !declared(name) && !state.IsCompanionName(name) && secret.Unpack().Annotations[state.RecordAnnotation] != "" {
+		if !declared(name) && secret.Unpack().Annotations[state.RecordAnnotation] != "" {
 			names = append(names, name)
 		}
 	}

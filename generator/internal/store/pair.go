@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/kube"
@@ -160,19 +159,4 @@ func (p *Pair) ChangedAt() time.Time {
 		return p.Secret.ChangedAt
 	}
 	return latest
-}
-
-// Undeclared names the keys that the spec once declared, and that the Secret still has.
-func (p *Pair) Undeclared(declared func(key string) bool) []string {
-	if p.Record == nil {
-		return nil
-	}
-	var keys []string
-	for key := range p.Record.Keys {
-		if !declared(key) && p.Published().Has(key) {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
 }
