@@ -7,6 +7,8 @@
 # Grafana locks a user for a while after five failed logins. A rotation makes
 # one, and each client that still has the old password adds to that: let the
 # chart's sidecars restart when the Secret changes.
+#
+# This is tested against a model of Grafana's documented API, and not against Grafana.
 secrets:
   - name: grafana.admin
     rotation:
