@@ -27,14 +27,15 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
-	newClusterPage = "docs/start/new-cluster.md"
-	takeoverPage   = "docs/start/existing-secrets.md"
-	recoveryPage   = "docs/how-to/back-up-and-recover.md"
-	databasePage   = "docs/how-to/rotate-a-database-password.md"
+	newClusterPage  = "docs/start/new-cluster.md"
+	newDatabasePage = "docs/start/new-database.md"
+	takeoverPage    = "docs/start/existing-secrets.md"
+	recoveryPage    = "docs/how-to/back-up-and-recover.md"
+	databasePage    = "docs/how-to/rotate-a-database-password.md"
 )
 
 // pagesWithASetting need a node or a database, and each has a test that sets that up.
-var pagesWithASetting = []string{newClusterPage, takeoverPage, recoveryPage, databasePage}
+var pagesWithASetting = []string{newClusterPage, newDatabasePage, takeoverPage, recoveryPage, databasePage}
 
 // These pages use the default namespace, so they take turns in it.
 func TestThePagesThatStartFromNothing(t *testing.T) {

@@ -4,12 +4,16 @@ package manual_test
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/node"
+	"github.com/secretseed/secretseed/e2e/postgres"
 )
 
 // journey is a reader whose cluster runs pods, and has ESO and the image that the pages name.
@@ -24,7 +28,9 @@ func newJourney(t *testing.T) journey {
 	n := node.Shared(t)
 	n.TagImage(t, n.LoadProduct(t), "registry.example.com/secretseed:v1.0.0")
 	n.StartESO(t)
-	return journey{newReader(t, n.Cluster), n}
+	r := newReader(t, n.Cluster)
+	r.place = n.Inside // From there, a look-up of a name in a page cannot leave this machine.
+	return journey{r, n}
 }
 
 func (j journey) must(line string) string {
@@ -59,11 +65,54 @@ func TestTheJourneysOnANode(t *testing.T) {
 	for _, step := range []struct {
 		name   string
 		follow func(journey)
-	}{{"a new cluster", startOnANewCluster}, {"a deleted namespace", recoverADeletedNamespace}, {"existing Secrets", takeOverExistingSecrets}} {
+	}{
+		{"a new database", giveAnApplicationADatabase},
+		{"a new cluster", startOnANewCluster},
+		{"a deleted namespace", recoverADeletedNamespace},
+		{"existing Secrets", takeOverExistingSecrets},
+	} {
 		if !t.Run(step.name, func(t *testing.T) { step.follow(newJourney(t)) }) {
 			break
 		}
 	}
+}
+
+// databaseService gives a server on the host the name that the page uses.
+const databaseService = `
+{apiVersion: v1, kind: Namespace, metadata: {name: data}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {ports: [{port: 5432}]}}
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: db, labels: {kubernetes.io/service-name: db}}
+addressType: IPv4
+ports: [{name: "", port: %d}]
+endpoints: [{addresses: [%s]}]
+`
+
+func giveAnApplicationADatabase(j journey) {
+	j.node.TagImage(j.t, j.node.LoadProgram(j.t, "shop", "./testdata/shop"), "registry.example.com/shop:v1")
+	// The server's certificate is not for that name, so the reader does as the page says for one with no TLS.
+	j.adapt = strings.NewReplacer("host: db.data.svc,", "host: db.data.svc, sslmode: disable,")
+	j.events = map[string]func(){"PostgreSQL is running": func() {
+		server, err := postgres.Start(j.t.Context())
+		harness.Must(j.t, err)
+		j.t.Cleanup(server.Stop)
+		j.node.Expose(j.t, server.Port)
+		j.node.Apply(j.t, "data", fmt.Sprintf(databaseService, server.Port, node.Address))
+		harness.Must(j.t, os.WriteFile(filepath.Join(j.dir, "admin-password.txt"), []byte(server.SuperPassword+"\n"), 0o600))
+	}}
+	j.follow(newDatabasePage)
+	j.run("secretseed status -f secrets.yaml").Says("overlapping")
+	harness.Eventually(j.t, func() error {
+		if log := j.node.Logs(j.t, "shop", "app=shop"); !strings.Contains(log, "started as: shop_db_a shop_db_b") {
+			return errors.New("the application has not written with both accounts: " + log)
+		}
+		return nil
+	})
+	j.removeReaders()
+	j.must("kubectl delete namespace global-secrets shop")
 }
 
 func startOnANewCluster(j journey) {

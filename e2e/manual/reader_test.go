@@ -35,6 +35,8 @@ type reader struct {
 	events map[string]func()
 	// adapt fits the page's files to the test's servers.
 	adapt *strings.Replacer
+	// place, if set, says where each command runs.
+	place func(testing.TB, *harness.Command) *harness.Command
 }
 
 func newReader(t *testing.T, cluster *harness.Cluster) *reader {
@@ -61,6 +63,9 @@ func (r *reader) run(line string) harness.Result {
 	r.t.Helper()
 	command := harness.Offline(r.t, "-c", "exec 2>&1; "+line)
 	command.Path, command.Dir, command.Env, command.Kubeconfig = "/bin/sh", r.dir, r.env, r.kubeconfig
+	if r.place != nil {
+		command = r.place(r.t, command)
+	}
 	return command.Run()
 }
 
