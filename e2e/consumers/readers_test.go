@@ -5,10 +5,10 @@ package consumers
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -164,29 +164,63 @@ func TestACopyLeavesAHandMadeSecretAlone(t *testing.T) {
 	if w == nil {
 		return
 	}
+	// A long name is shortened in that of its ExternalSecret.
+	const other, same, managed = "db", "a-name-that-is-too-long-to-keep", "reconcile.external-secrets.io/managed"
 	secrets := w.Admin.CoreV1().Secrets(w.apps[0])
-	made, err := secrets.Create(t.Context(), harness.NewSecret("db", map[string]string{"password": "by hand", "more": "too"}), metav1.CreateOptions{})
-	harness.Must(t, err)
-	harness.Eventually(t, func() error {
-		taken := harness.NewSecret("db", map[string]string{"password": "other"})
-		taken.Labels = map[string]string{"secretseed.dev/copy": "true"}
-		if _, err := secrets.Update(t.Context(), taken, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); !apierrors.IsForbidden(err) {
-			return errors.New("the policy is not in force yet")
-		}
-		return nil
-	})
-	w.declare("- {name: shop, data: [{key: password}], readers: [{namespace: NAMESPACE-a, as: db}]}\n")
-	harness.Eventually(t, func() error {
-		if result := w.run("apply"); !strings.Contains(result.Stdout, "kubectl delete secret db") {
-			return fmt.Errorf("the report does not say how to take it over: %s", result)
-		}
-		return nil
-	})
-	now, err := secrets.Get(t.Context(), "db", metav1.GetOptions{})
-	harness.Must(t, err)
-	if !maps.EqualFunc(now.Data, made.Data, func(a, b []byte) bool { return string(a) == string(b) }) || len(now.OwnerReferences) > 0 {
-		t.Errorf("the Secret was taken over: %v", now.ObjectMeta)
+	w.declare("- {name: shop, data: [{key: password}], readers: []}\n")
+	w.run("apply").Expect(0)
+	made := map[string]*corev1.Secret{}
+	for name, password := range map[string]string{other: "by hand", same: w.Value("shop", "password")} {
+		var err error
+		made[name], err = secrets.Create(t.Context(), harness.NewSecret(name, map[string]string{"password": password}), metav1.CreateOptions{})
+		harness.Must(t, err)
 	}
-	harness.Must(t, secrets.Delete(t.Context(), "db", metav1.DeleteOptions{}))
-	w.awaitCopy(w.apps[0], "db", "shop")
+	for label, manager := range map[string]string{"secretseed.dev/copy": "anyone", managed: "externalsecrets.external-secrets.io/secretseed.db"} {
+		harness.Eventually(t, func() error {
+			taken := harness.NewSecret(other, map[string]string{"password": "other"})
+			taken.Labels = map[string]string{label: "true"}
+			if _, err := secrets.Update(t.Context(), taken, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: manager}); !apierrors.IsForbidden(err) {
+				return errors.New("the policy is not in force yet")
+			}
+			return nil
+		})
+	}
+	awaitReport := func(says string) {
+		harness.Eventually(t, func() error {
+			if result := w.run("apply"); !strings.Contains(result.Stdout, says) {
+				return fmt.Errorf("the report does not say %q: %s", says, result)
+			}
+			return nil
+		})
+	}
+	wantAsItWas := func(name string) {
+		now, err := secrets.Get(t.Context(), name, metav1.GetOptions{})
+		harness.Must(t, err)
+		harness.Equal(t, "the hand-made Secret", now, made[name])
+	}
+
+	w.declare("- {name: shop, data: [{key: password}], readers: [{namespace: NAMESPACE-a, as: " + other + "}, {namespace: NAMESPACE-a, as: " + same + "}]}\n")
+	for name := range made {
+		awaitReport("kubectl label secret " + name + " --namespace " + w.apps[0] + " " + managed + "=true")
+		harness.Eventually(t, func() error {
+			if !strings.Contains(w.operator.Log(), `secrets \"`+name+`\" is forbidden`) {
+				return errors.New("the operator has not tried to take " + name + " over")
+			}
+			return nil
+		})
+		wantAsItWas(name)
+	}
+
+	t.Log("with the label, only the one that has the same values is taken over")
+	w.kubectl("label", "secret", other, same, "--namespace", w.apps[0], managed+"=true")
+	var err error
+	made[other], err = secrets.Get(t.Context(), other, metav1.GetOptions{})
+	harness.Must(t, err)
+	awaitReport(other + " exists with other values")
+	wantAsItWas(other)
+	harness.Must(t, w.holds(w.apps[0], other, "password", "by hand"))
+	harness.Must(t, secrets.Delete(t.Context(), other, metav1.DeleteOptions{}))
+	w.awaitCopy(w.apps[0], other, "shop")
+	w.run("rotate", "shop").Expect(0)
+	w.awaitCopy(w.apps[0], same, "shop")
 }

@@ -80,6 +80,9 @@ func InstallKinds(ctx context.Context, cluster *harness.Cluster) error {
 
 var patience = "--timeout=" + harness.Patience.String()
 
+// Log returns the errors that the controller has logged.
+func (o *Operator) Log() string { return o.process.Stderr() }
+
 // Stop kills the controller.
 func (o *Operator) Stop() { o.process.Kill() }
 
@@ -131,7 +134,7 @@ func (o *Operator) Install(ctx context.Context, r Release) (account *harness.Use
 		return nil, "", err
 	}
 	if _, err = o.Kubectl(ctx, "", "wait", "--for=condition=Ready", "clustersecretstore/"+r.Namespace, patience); err != nil {
-		return nil, "", fmt.Errorf("%w\nthe operator said:\n%s", err, o.process.Stderr())
+		return nil, "", fmt.Errorf("%w\nthe operator said:\n%s", err, o.Log())
 	}
 	if account, err = o.Cluster.ServiceAccount(ctx, r.Namespace, "secretseed"); err != nil {
 		return nil, "", err

@@ -137,6 +137,32 @@ spec:
 ---
 {{ include "secretseed.policyBinding" (dict "root" . "name" (print $name ".copies")) }}
 ---
+{{- /* Before that, it labels the Secret as its own. Its field manager names the ExternalSecret, and ours start with "secretseed.". */}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}.labels
+  {{- include "secretseed.setupMetadata" . | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchLabels:
+        reconcile.external-secrets.io/managed: "true"
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [secrets]
+        operations: [UPDATE]
+  validations:
+    - message: a copy by secretseed may not take over a Secret unasked
+      reason: Forbidden
+      expression: >-
+        ['reconcile.external-secrets.io/managed', 'secretseed.dev/copy'].exists(k, oldObject.metadata.?labels[?k].orValue('') == 'true')
+        || !dyn(request).?options.?fieldManager.orValue('').startsWith('externalsecrets.external-secrets.io/secretseed.')
+---
+{{ include "secretseed.policyBinding" (dict "root" . "name" (print $name ".labels")) }}
+---
 {{- /* RBAC lets the account grant whatever it may do itself, which includes reading the companions. */}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

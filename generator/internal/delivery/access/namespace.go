@@ -1,7 +1,10 @@
 package access
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -111,15 +114,35 @@ func (n *namespace) deliver(ctx context.Context, g grant) error {
 	if wrote {
 		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
 	}
-	switch child := n.children[g.As]; {
-	case child == nil:
-	case child.Metadata.Controller() != kube.TypedName{Kind: api.KindClusterExternalSecret, Name: copier.Metadata.Name}:
-		n.result.add(g.secret.Name, report.Waiting, `the copy %s/%s is not made while another ExternalSecret has that name: delete it, or choose another "as"`, n.name, g.As)
-	case child.Status.RefreshTime.IsZero() && child.refusedByItsTarget():
-		n.result.add(g.secret.Name, report.Blocked, "%[1]s/%[2]s exists with other values or another owner, and is left alone: "+
-			"to keep its values, `set` them here; to give them up, run `kubectl delete secret %[2]s --namespace %[1]s`", n.name, g.As)
+	if action, why := n.obstacle(g.As); why != "" {
+		n.result.add(g.secret.Name, action, "%s", why)
 	}
 	return err
+}
+
+// obstacle says what keeps the operator from making a copy, if anything is known to.
+func (n *namespace) obstacle(as string) (action report.Action, why string) {
+	child := n.children[childName(as)]
+	ours := child != nil && child.Metadata.Controller() == kube.TypedName{Kind: api.KindClusterExternalSecret, Name: n.copierName(as)}
+	if ours && child.Status.Conditions.Ready().True() {
+		return "", ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.children)) {
+		if e := n.children[name]; (e != child || !ours) && cmp.Or(e.Spec.Target.Name, name) == as {
+			return report.Waiting, fmt.Sprintf(`the copy %s/%s is not made while the ExternalSecret %s writes that Secret: delete it, or choose another "as"`, n.name, as, name)
+		}
+	}
+	giveUp := fmt.Sprintf("to give its values up, run `kubectl delete secret %s --namespace %s`", as, n.name)
+	switch {
+	case !ours:
+	case len(child.Status.Conditions) == 0:
+		// The operator's first step is to label an existing Secret. When the chart's policy refuses that, it writes no status.
+		return report.Waiting, fmt.Sprintf("the copy %[1]s/%[2]s is not made yet. If a Secret has that name, it is left alone: %[3]s; to keep them, "+
+			"`set` them here, and run `kubectl label secret %[2]s --namespace %[1]s %[4]s=true`", n.name, as, giveUp, managedLabel)
+	case child.Status.RefreshTime.IsZero() && child.refusedByItsTarget():
+		return report.Blocked, fmt.Sprintf("%s/%s exists with other values or another owner, and is left alone: %s; to keep them, `set` them here", n.name, as, giveUp)
+	}
+	return "", ""
 }
 
 // refusedByItsTarget reports whether the operator has read the values, and could not write them.

@@ -24,6 +24,8 @@ const (
 	readerLabel = api.ReaderLabel
 	// copyLabel is on each copy. A policy refuses to add it to a Secret whose values would change.
 	copyLabel = "secretseed.dev/copy"
+	// managedLabel is the operator's. A policy refuses to let it add that to an existing Secret, for a copy.
+	managedLabel = "reconcile.external-secrets.io/managed"
 )
 
 // withdrawnAnnotation lists the Secrets that a Role no longer grants, until their rotation has been asked for.

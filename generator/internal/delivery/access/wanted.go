@@ -2,6 +2,8 @@ package access
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -63,10 +65,21 @@ func (n *namespace) store() *object {
 
 func (n *namespace) copierName(as string) string { return n.settings.Store + "." + n.name + "." + as }
 
+// childName is that of the ExternalSecret behind a copy. The operator puts it in the field manager of its
+// writes, where the chart's policy looks for the prefix. It would put a hash there in place of a longer name.
+func childName(as string) string {
+	const prefix, longest = "secretseed.", 27
+	if name := prefix + as; len(name) <= longest {
+		return name
+	}
+	sum := sha256.Sum256([]byte(as))
+	return fmt.Sprintf("%s%s-%x", prefix, strings.TrimRight(as[:7], ".-"), sum[:4])
+}
+
 // copier is the ClusterExternalSecret that makes a reader's copy.
 func (n *namespace) copier(g grant) *object {
 	o := n.newObject(api.KindClusterExternalSecret, n.copierName(g.As))
-	o.Spec.ChildName = g.As
+	o.Spec.ChildName = childName(g.As)
 	o.Spec.NamespaceSelectors = []metav1.LabelSelector{{MatchLabels: map[string]string{corev1.LabelMetadataName: n.name}}}
 	child := &o.Spec.Child
 	child.Store = reference{Kind: api.KindClusterSecretStore, Name: n.storeName()}
