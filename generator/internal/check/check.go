@@ -277,7 +277,7 @@ func (k *checker) checkRights(c *eso.Consumer, ref *eso.Reference) {
 		message := fmt.Sprintf("%s, and %s may not (the chart's setting is store.allowFind)", findNeedsList, ref.Store)
 		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Message: message})
 	case ref.Find == nil && !r.getAll && !r.get[ref.Remote.Key] && k.exported(ref.Remote.Key):
-		message := fmt.Sprintf("the account of %s may not get %s: was its Role made from this spec?", ref.Store, ref.Remote.Key)
+		message := fmt.Sprintf("the account of %s may not get %s: has `apply` run with this spec?", ref.Store, ref.Remote.Key)
 		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Secret: ref.Remote.Key, Message: message})
 	}
 }

@@ -167,6 +167,9 @@ func TestTheStoreMustServeTheConsumer(t *testing.T) {
  roleRef: {kind: Role, name: r}, subjects: [{kind: ServiceAccount, name: reader, namespace: x}]}
 `
 	}
+	toFill := func(serves string) string {
+		return strings.Replace(role(""), `}, rules: [{apiGroups: [""], resources: [secrets], }]`, ", labels: {secretseed.dev/serves: "+serves+"}}", 1)
+	}
 	const labelled = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: web, labels: {tier: front}}}\n"
 	const parent = `---
 {apiVersion: external-secrets.io/v1, kind: ClusterExternalSecret, metadata: {name: all}, spec: {namespaceSelector: {matchLabels: {tier: front}},
@@ -188,6 +191,9 @@ func TestTheStoreMustServeTheConsumer(t *testing.T) {
 		"label exists":                  {usual("conditions: [{namespaceSelector: {matchExpressions: [{key: tier, operator: Exists}]}}]") + labelled + reader, ""},
 		"selected by name alone":        {usual("conditions: [{namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [web]}]}}]") + reader, "namespace-shut-out"},
 		"a child is shut out":           {usual("conditions: [{namespaces: [db]}]") + labelled + parent, "namespace-shut-out"},
+		"apply fills the Role in":       {toFill("names") + reader, ""},
+		"to be filled in, no find":      {toFill("names") + finder, "store-forbidden"},
+		"to be filled in, with find":    {toFill("find") + finder, ""},
 		"may get it":                    {role("verbs: [get], resourceNames: [app]") + reader, ""},
 		"may get only another":          {role("verbs: [get], resourceNames: [issued]") + reader, "store-forbidden"},
 		"may not list":                  {role("verbs: [get]") + finder, "store-forbidden"},

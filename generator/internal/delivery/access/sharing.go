@@ -47,33 +47,32 @@ type note struct {
 // share works out what the shared store should serve, and what to report of that.
 func (k *keeper) share(before sharing, allowFind bool) (sharing, []note) {
 	after := k.shareUndeclared(before)
-	after.find = allowFind && len(after.withheld) == 0
 	var notes []note
-	say := func(secret *specs.Secret, action report.Action, why string) {
-		notes = append(notes, note{secret.Name, action, why})
-	}
 	for _, secret := range k.spec.Secrets {
-		name := secret.Name
-		switch {
+		switch name := secret.Name; {
 		case k.foreign[name]:
-			continue
 		case secret.ExportedByDefault() && before.withheld[name]:
 			after.withheld[name] = true
-			say(secret, report.Blocked, staysWithheld(secret))
+			notes = append(notes, note{name, report.Blocked, staysWithheld(secret)})
 		case secret.Export:
 			if after.served[name] = true; !before.served[name] && k.isPublished(name) {
-				say(secret, report.Updated, "the shared store serves it from now on")
+				notes = append(notes, note{name, report.Updated, "the shared store serves it from now on"})
 			}
-			continue
-		case !secret.SaysExport || len(secret.Readers) > 0 || before.withheld[name]:
-			after.withheld[name] = true
+		default:
+			// Deleting `export: false` does open a Secret. It is remembered only to keep `find` off.
+			if !secret.SaysExport || len(secret.Readers) > 0 || before.withheld[name] || allowFind {
+				after.withheld[name] = true
+			}
+			if before.served[name] {
+				notes = append(notes, note{name, report.Updated, "the shared store no longer serves it, since it " + secret.Withheld})
+			}
 		}
-		if before.served[name] && !secret.Export {
-			say(secret, report.Updated, "the shared store no longer serves it, since it "+secret.Withheld)
-		}
-		if after.find = false; allowFind {
-			say(secret, report.Blocked, fmt.Sprintf("%s: store.allowFind would let every consumer read it, so `find` is not served: "+
-				"set store.allowFind=false, or move the Secret to another namespace", secret.Position))
+	}
+	if allowFind {
+		after.find = len(after.withheld) == 0
+		for name := range after.withheld {
+			notes = append(notes, note{name, report.Blocked, "store.allowFind would let every consumer read it and its history, so `find` is not served: " +
+				`set store.allowFind=false, or declare it with "export: true"`})
 		}
 	}
 	return after, notes

@@ -1,0 +1,248 @@
+package access
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"github.com/secretseed/secretseed/generator/internal/kube"
+	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
+)
+
+// dryKeeper is a dry run over Secrets that have one key each. An entry is a name, and any more fields.
+// The owner has published the Secrets that are named in stored.
+func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
+	t.Helper()
+	text := "secrets: ["
+	for _, entry := range entries {
+		text += "{name: " + entry + ", data: [{key: k}]}, "
+	}
+	spec, err := specs.Load(specs.LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(text + "]")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	storedType := func(name string) string {
+		if slices.Contains(strings.Fields(stored), name) {
+			return "Opaque"
+		}
+		return ""
+	}
+	return &keeper{
+		Options: Options{DryRun: true, StoredType: storedType}, spec: spec, result: &Result{},
+		settings: &settings{Store: "store", Namespaces: []string{"shop"}}, foreign: map[string]bool{"theirs": true},
+	}
+}
+
+func setOf(names string) map[string]bool {
+	found := map[string]bool{}
+	for name := range strings.FieldsSeq(names) {
+		found[name] = true
+	}
+	return found
+}
+
+func listOf(names map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(names)), " ") }
+
+func TestWhatTheSharedStoreServes(t *testing.T) {
+	companion := state.CompanionName("a")
+	for _, c := range []struct {
+		name                     string
+		spec                     []string
+		stored, served, withheld string
+		allowFind                bool
+		want                     string
+	}{
+		{name: "a new Secret", spec: []string{"a"}, want: "serves [a] withholds []"},
+		{name: "one that was not served", spec: []string{"a"}, stored: "a", want: "serves [a] withholds [] a:updated"},
+		{name: "nothing to do", spec: []string{"a"}, stored: "a", served: "a", want: "serves [a] withholds []"},
+		{name: "export: false", spec: []string{"a, export: false"}, stored: "a", served: "a", want: "serves [] withholds [] a:updated"},
+		{name: "readers", spec: []string{"a, readers: [shop]"}, stored: "a", served: "a", want: "serves [] withholds [a] a:updated"},
+		{name: "no readers", spec: []string{"a, readers: []"}, want: "serves [] withholds [a]"},
+		{name: "the line is deleted", spec: []string{"a"}, stored: "a", withheld: "a", want: "serves [] withholds [a] a:blocked"},
+		{name: "the line and the Secret are deleted", spec: []string{"a"}, withheld: "a", want: "serves [] withholds [a] a:blocked"},
+		{name: "export: false keeps the memory", spec: []string{"a, export: false"}, withheld: "a", want: "serves [] withholds [a]"},
+		{name: "export: true opens it", spec: []string{"a, export: true"}, stored: "a", withheld: "a", want: "serves [a] withholds [] a:updated"},
+		{name: "a part of the spec", stored: "a b", served: "a", withheld: "b", want: "serves [a] withholds [b]"},
+		{name: "pruned Secrets", stored: companion, served: "c", withheld: "a b", want: "serves [] withholds [a]"},
+		{name: "a companion added by hand", stored: companion, served: companion, want: "serves [] withholds []"},
+		{name: "a withheld one added by hand", stored: "a", served: "a", withheld: "a", want: "serves [] withholds [a]"},
+		{name: "another owner's", spec: []string{"theirs, export: true"}, served: "theirs", want: "serves [] withholds []"},
+		{name: "find", spec: []string{"a"}, allowFind: true, want: "serves [a] withholds [] find"},
+		{name: "find and export: false", spec: []string{"a", "b, export: false"}, allowFind: true, want: "serves [a] withholds [b] b:blocked"},
+		{name: "find and readers", spec: []string{"b, readers: [shop]"}, allowFind: true, want: "serves [] withholds [b] b:blocked"},
+		{name: "find and a part of the spec", spec: []string{"a"}, stored: "b", withheld: "b", allowFind: true, want: "serves [a] withholds [b] b:blocked"},
+	} {
+		after, notes := dryKeeper(t, c.stored, c.spec...).share(sharing{served: setOf(c.served), withheld: setOf(c.withheld)}, c.allowFind)
+		got := fmt.Sprintf("serves [%s] withholds [%s]", listOf(after.served), listOf(after.withheld))
+		if after.find {
+			got += " find"
+		}
+		for _, n := range notes {
+			got += fmt.Sprintf(" %s:%s", n.secret, n.action)
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestNoRoleGetsARuleWithoutNames(t *testing.T) {
+	n := &namespace{keeper: dryKeeper(t, ""), name: "shop"}
+	for _, rule := range slices.Concat(n.role(nil).Rules, sharing{}.rules()) {
+		if len(rule.ResourceNames) == 0 {
+			t.Errorf("%v grants every Secret", rule)
+		}
+	}
+}
+
+// shopAfter keeps the namespace shop, whose objects are as the earlier entry would have left them.
+func shopAfter(t *testing.T, earlier string, k *keeper) *namespace {
+	t.Helper()
+	found := map[objectID]*object{}
+	var n *namespace
+	for _, k := range []*keeper{dryKeeper(t, "a", earlier), k} {
+		n = &namespace{keeper: k, name: "shop", stored: &kube.Namespace{}, found: found}
+		for _, secret := range k.spec.Secrets {
+			for _, reader := range secret.Readers {
+				n.grants = append(n.grants, grant{reader, secret})
+			}
+		}
+		n.keep(t.Context())
+	}
+	return n
+}
+
+func TestWhatAReaderKeeps(t *testing.T) {
+	const reads, copies = "a, readers: [shop]", "a, readers: [{namespace: shop, as: db}]"
+	for _, c := range []struct {
+		name, earlier string
+		spec          []string
+		prune         bool
+		granted       string
+		objects       int
+		says          string
+	}{
+		{name: "access", earlier: "a", spec: []string{reads}, granted: "a", objects: 4, says: "gains access"},
+		{name: "a copy", earlier: reads, spec: []string{copies}, granted: "a", objects: 5, says: "gets the copy db"},
+		{name: "nothing to do", earlier: copies, spec: []string{copies}, granted: "a", objects: 5},
+		{name: "the last grant goes", earlier: reads, spec: []string{"a, readers: []"}, says: "stay valid"},
+		{name: "with a rotation", earlier: reads, spec: []string{"a, readers: [], rotation: {}"}, says: "makes a rotation due"},
+		{name: "one grant for another", earlier: reads, spec: []string{"a, readers: []", "b, readers: [shop]"}, granted: "b", objects: 4, says: "loses access"},
+		{name: "the line is deleted", earlier: copies, spec: []string{"a"}, granted: "a", objects: 5, says: `"readers: []"`},
+		{name: "the Secret leaves the spec", earlier: copies, granted: "a", objects: 5, says: "until the Secret is pruned"},
+		{name: "and is pruned", earlier: copies, prune: true, says: "loses the copy db"},
+		{name: "prune grants nothing", earlier: "a", spec: []string{copies}, prune: true},
+		{name: "another owner's", earlier: "a", spec: []string{"theirs, readers: [shop]"}},
+	} {
+		k := dryKeeper(t, "a", c.spec...)
+		k.Prune = c.prune
+		n := shopAfter(t, c.earlier, k)
+		said := fmt.Sprint(k.result.entries)
+		if got := strings.Join(n.granted(), " "); got != c.granted || len(n.found) != c.objects {
+			t.Errorf("%s: it has %d objects and may read %q, want %d and %q", c.name, len(n.found), got, c.objects, c.granted)
+		}
+		if !strings.Contains(said, c.says) || c.says == "" && len(k.result.entries) > 0 {
+			t.Errorf("%s: the report has %s, want %q", c.name, said, c.says)
+		}
+	}
+}
+
+func TestWhatStandsInTheWayOfACopy(t *testing.T) {
+	const ours = `{metadata: {name: secretseed.db, ownerReferences: [{kind: ClusterExternalSecret, name: store.shop.db, controller: true}]}, spec: {target: {name: db}}`
+	failing := func(message string) string {
+		return ours + `, status: {conditions: [{type: Ready, status: "False", message: ` + message + `}]}}`
+	}
+	for _, c := range []struct {
+		children []string
+		action   report.Action
+		says     string
+	}{
+		{},
+		{children: []string{ours + `, status: {conditions: [{type: Ready, status: "True"}]}}`}},
+		{children: []string{failing("could not get secret data from provider")}},
+		{children: []string{"{metadata: {name: db}, spec: {target: {name: elsewhere}}}"}},
+		{[]string{ours + "}"}, report.Waiting, "kubectl label secret db"},
+		{[]string{failing("could not update secret")}, report.Blocked, "kubectl delete secret db"},
+		{[]string{"{metadata: {name: db}}"}, report.Waiting, "the ExternalSecret db writes"},
+		{[]string{failing("target is owned by another"), "{metadata: {name: old}, spec: {target: {name: db}}}"}, report.Waiting, "the ExternalSecret old writes"},
+		{[]string{"{metadata: {name: secretseed.db}, spec: {target: {name: db}}}"}, report.Waiting, "the ExternalSecret secretseed.db writes"},
+	} {
+		n := &namespace{keeper: dryKeeper(t, ""), name: "shop", children: map[string]*externalSecret{}}
+		for _, text := range c.children {
+			var e externalSecret
+			if err := yaml.Unmarshal([]byte(text), &e); err != nil {
+				t.Fatal(err)
+			}
+			n.children[e.Metadata.Name] = &e
+		}
+		if action, why := n.obstacle("db"); action != c.action || !strings.Contains(why, c.says) {
+			t.Errorf("%v: got %s %q, want %s %q", c.children, action, why, c.action, c.says)
+		}
+	}
+}
+
+func TestWhichNamespacesAreWithinTheBound(t *testing.T) {
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"team": "a"}}
+	labelled := func(team string) *kube.Namespace {
+		return &kube.Namespace{Metadata: kube.Meta{Labels: map[string]string{"team": team}}}
+	}
+	for _, c := range []struct {
+		name     string
+		selector *metav1.LabelSelector
+		stored   *kube.Namespace
+		want     bool
+	}{
+		{"listed", nil, nil, true},
+		{"listed", selector, labelled("b"), true},
+		{"other", nil, nil, false},
+		{"other", nil, labelled("a"), false},
+		{"other", selector, labelled("a"), true},
+		{"other", selector, labelled("b"), false},
+		{"other", selector, nil, true},
+	} {
+		s := &settings{Namespaces: []string{"listed"}, Selector: c.selector}
+		if got := s.admits(c.name, c.stored); got != c.want {
+			t.Errorf("%s %v under %v: got %t", c.name, c.stored, c.selector, got)
+		}
+	}
+}
+
+func TestACopyKeepsItsTypeOnlyWithTheKeysOfThatType(t *testing.T) {
+	const tls = "kubernetes.io/tls"
+	for _, c := range []struct {
+		of   string
+		keys []string
+		want string
+	}{
+		{"", nil, "Opaque"},
+		{tls, nil, tls},
+		{tls, []string{"tls.key", "tls.crt"}, tls},
+		{tls, []string{"tls.crt"}, "Opaque"},
+		{"example.com/login", []string{"k"}, "example.com/login"},
+	} {
+		if got := copyType(c.of, specs.Reader{Keys: c.keys}); got != c.want {
+			t.Errorf("%q with %v: got %s, want %s", c.of, c.keys, got, c.want)
+		}
+	}
+}
+
+func TestEachCopyHasAnExternalSecretThatThePolicyRecognises(t *testing.T) {
+	seen := map[string]bool{}
+	long := strings.Repeat("a", 252)
+	for _, as := range []string{"db", long[:16], long[:17], long + "a", long + "b", "abcdef." + long[:20], "a------" + long[:20]} {
+		name := childName(as)
+		manager := "externalsecrets.external-secrets.io/" + name
+		if seen[name] || len(manager) > 63 || !strings.HasPrefix(name, "secretseed.") || validation.IsDNS1123Subdomain(name) != nil {
+			t.Errorf("the copy %s gets the ExternalSecret %s", as, name)
+		}
+		seen[name] = true
+	}
+}
