@@ -96,14 +96,14 @@ func TestTheSpecAloneSaysWhereTheSecretsGo(t *testing.T) {
 	d := newDeployment(t).withESO()
 	home := d.node.Fixture(t)
 	d.home = home.Namespace
-	d.upgrade(oneSecret, withStore).Expect(0)
+	d.upgrade(oneSecret, withStore, `--set-file=specs.more\.yaml=`+tempFile(t, plainSecrets("more"))).Expect(0)
 
 	d.Value("app", "password")
 	if home.Exists("app") {
 		t.Error("a Secret was made in the release's namespace")
 	}
 	wantUnreadable(t, secretsAs(t, d.account("secretseed"), d.home), "app")
-	awaitServed(t, d.release, "app")
+	d.awaitServing("app", "more")
 	got := asAdmin(t, home, "kubectl", "get", "clustersecretstore", d.Namespace,
 		"-o=jsonpath={..remoteNamespace} {..serviceAccount.namespace}").Run().Expect(0).Stdout
 	if want := d.Namespace + " " + d.home; got != want {
