@@ -18,6 +18,7 @@ import (
 type pageDecoder struct {
 	body     bytes.Buffer
 	envelope runtime.Unknown
+	secret   corev1.Secret
 }
 
 const (
@@ -30,7 +31,7 @@ const (
 // Anything else, taken for an empty list, would say that every Secret is absent.
 var errNoList = errors.New("the server did not answer with a list of Secrets")
 
-// decode calls visit with each Secret of a page, in protobuf or in JSON.
+// decode calls visit with each Secret of a page, in protobuf or in JSON. visit must keep neither the Secret nor its maps.
 func (d *pageDecoder) decode(page io.Reader, visit func(*corev1.Secret)) (meta metav1.ListMeta, err error) {
 	d.body.Reset()
 	if _, err := d.body.ReadFrom(page); err != nil {
@@ -56,9 +57,8 @@ func (d *pageDecoder) decode(page io.Reader, visit func(*corev1.Secret)) (meta m
 		case metadataField:
 			err = meta.Unmarshal(content)
 		case itemsField:
-			var secret corev1.Secret
-			if err = secret.Unmarshal(content); err == nil {
-				visit(&secret)
+			if err = d.emptySecret().Unmarshal(content); err == nil {
+				visit(&d.secret)
 			}
 		default:
 		}
@@ -67,6 +67,16 @@ func (d *pageDecoder) decode(page io.Reader, visit func(*corev1.Secret)) (meta m
 		}
 	}
 	return meta, nil
+}
+
+// emptySecret keeps the room that the last one took.
+func (d *pageDecoder) emptySecret() *corev1.Secret {
+	s := &d.secret
+	clear(s.Labels)
+	clear(s.Annotations)
+	clear(s.Data)
+	*s = corev1.Secret{ObjectMeta: metav1.ObjectMeta{Labels: s.Labels, Annotations: s.Annotations, ManagedFields: s.ManagedFields[:0]}, Data: s.Data}
+	return s
 }
 
 func decodeJSONPage(body []byte, visit func(*corev1.Secret)) (metav1.ListMeta, error) {

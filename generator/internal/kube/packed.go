@@ -55,7 +55,7 @@ func (k *packer) pack(m *corev1.Secret) *Packed {
 		b = appendText(appendText(b, key), value)
 	}
 	if k.buffer = b; !maps.Equal(k.labels, m.Labels) {
-		k.labels = m.Labels
+		k.labels = maps.Clone(m.Labels)
 	}
 	p := &Packed{
 		texts: state.NewValue(b), annotations: len(m.Annotations), labels: k.labels,
