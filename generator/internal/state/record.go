@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	// This is encoding/json as Go 1.27 has it, which parses in half the time.
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // Our label and annotations on a managed Secret.
