@@ -76,11 +76,7 @@ func (m mapping) verifyEvery() time.Duration {
 func (m mapping) schedule(zone *time.Location) *Schedule {
 	field, schedule := "schedule", m.cronSchedule(zone)
 	if text, ok := m.text("every"); ok {
-		var err error
-		field = "every"
-		if schedule, err = parseInterval(text); err != nil {
-			m.errorf(m.get(field), "every: %v", err)
-		}
+		field, schedule = "every", m.interval(text)
 	}
 	switch {
 	case m.has("schedule") && m.has("every"):
@@ -94,6 +90,18 @@ func (m mapping) schedule(zone *time.Location) *Schedule {
 		m.warnf(m.get("timeZone"), `"timeZone" has no effect without "schedule" or "window"`)
 	}
 	return schedule
+}
+
+// interval, like cronSchedule, gives all that say the same one Schedule.
+func (m mapping) interval(every string) *Schedule {
+	text := scheduleText{every, nil}
+	if m.schedules[text] == nil {
+		var err error
+		if m.schedules[text], err = parseInterval(every); err != nil {
+			m.errorf(m.get("every"), "every: %v", err)
+		}
+	}
+	return m.schedules[text]
 }
 
 func (m mapping) cronSchedule(zone *time.Location) *Schedule {

@@ -28,6 +28,6 @@ const largeSpec = 5000
 // saveMemory is for a pass, which holds all that it has listed. By Go's own rule a large one would need twice that.
 func saveMemory(secrets int) {
 	if secrets >= largeSpec && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
+		debug.SetGCPercent(50)
 	}
 }
