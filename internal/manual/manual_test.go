@@ -39,7 +39,7 @@ func pages(t *testing.T) map[string]string {
 }
 
 func TestTheManualStaysShort(t *testing.T) {
-	const limit = 22000
+	const limit = 20000
 	words := 0
 	for name, text := range pages(t) {
 		if strings.HasPrefix(name, "docs/") {
