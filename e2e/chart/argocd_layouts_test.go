@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/secretseed/secretseed/e2e/harness"
+	releasedtree "github.com/secretseed/secretseed/e2e/released"
 )
 
 // Each of these Applications, and its folder in the repository, has the name of its namespace.
@@ -79,6 +80,32 @@ func syncAParentChart(t *testing.T, a *argoCD) {
 	if jobs := a.node.Kubectl(t, "get", "jobs", "--namespace="+a.home, "--output=name"); strings.Contains(jobs, "early") {
 		t.Errorf("Argo CD made the Job that is meant for Helm:\n%s", jobs)
 	}
+}
+
+func syncAnUpgrade(t *testing.T, a *argoCD) {
+	current := a.chart
+	var err error
+	a.chart, err = releasedtree.Latest.Chart()
+	harness.Must(t, err)
+	a.withESO()
+	a.storeAccount = "secretseed-" + a.home + "-store"
+	values := "cronJob: {schedule: '" + seldom + "'}, store: {enabled: true, name: " + a.home + ", namespaces: [gitea]}"
+	a.addParent(oneSecret+aCA, values)
+	a.awaitSynced(a.home)
+	a.awaitServing("app", "ca")
+	defer a.keepReading("app")()
+
+	a.chart = current
+	harness.Must(t, os.RemoveAll(a.repo+"/"+a.home+"/charts"))
+	a.copyChart(a.home + "/charts/secretseed")
+	a.commitValues(oneSecret+aCA, values)
+	a.awaitSynced(a.home)
+	a.awaitServing("app")
+
+	t.Log("a later sync leaves the Role's rules alone")
+	a.commitValues(oneSecret+aCA+later, values)
+	a.awaitSynced(a.home)
+	a.awaitServing("app", "later")
 }
 
 func syncWithAnInstallationID(t *testing.T, a *argoCD) {

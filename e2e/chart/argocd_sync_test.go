@@ -72,6 +72,8 @@ func TestARealArgoCD(t *testing.T) {
 			})
 		}
 	})
+	// This needs ESO, which the example has started by now.
+	t.Run("upgrades the released chart", func(t *testing.T) { syncAnUpgrade(t, newArgoCD(t, n, n.Fixture(t))) })
 	// This changes Argo CD for everyone, so it comes last.
 	t.Run("has an installationID", func(t *testing.T) { syncWithAnInstallationID(t, newArgoCD(t, n, n.Fixture(t))) })
 }
@@ -89,7 +91,8 @@ func syncTheExample(t *testing.T, a *argoCD) {
 	a.awaitSynced("old")
 
 	t.Log("the first sync seeds, though ESO is not there yet")
-	adopted := withData("- {name: adopted, DATA}\n")
+	reader := a.node.FixtureIn(t, "gitea")
+	adopted := withData("- {name: adopted, readers: [{namespace: gitea, as: copy}], DATA}\n")
 	a.commit(specInRepo, adopted+everySecond)
 	a.addExample()
 	a.await("secretseed", func(appStatus) bool { return a.Exists("app") })
@@ -107,7 +110,14 @@ func syncTheExample(t *testing.T, a *argoCD) {
 	if a.Value("later", "k"); a.Value("app", "password") != first {
 		t.Error("a sync rotated a value")
 	}
+	a.awaitServing("app", "later")
+	harness.Eventually(t, func() error {
+		_, err := reader.Secrets().Get(t.Context(), "copy", metav1.GetOptions{})
+		return err
+	})
+	harness.Equal(t, "the reader's copy", reader.Values("copy"), a.Values("adopted"))
 	awaitRotation(t, a.deployment)
+	a.awaitSynced("secretseed")
 
 	t.Log("both Applications prune, and are then deleted")
 	a.commit("old/all.yaml", plain)
@@ -117,7 +127,7 @@ func syncTheExample(t *testing.T, a *argoCD) {
 		t.Fatal("Argo CD pruned nothing, so this proves nothing")
 	}
 	values := func() []map[string]string {
-		return []map[string]string{a.Values("adopted"), a.Values("later"), a.Values("app"), a.Values(harness.CompanionName("app"))}
+		return []map[string]string{a.Values("adopted"), a.Values("later"), a.Values("app"), a.Values(harness.CompanionName("app")), reader.Values("copy")}
 	}
 	before := values()
 	a.commit(specInRepo, adopted)

@@ -30,7 +30,7 @@ func (r *release) run(command, secrets string) harness.Result {
 // awaitServing waits until the store's account can get these of the namespace's Secrets, and no other.
 func (r *release) awaitServing(want ...string) {
 	r.t.Helper()
-	secrets := secretsAs(r.t, r.account("secretseed-store"), r.Namespace)
+	secrets := secretsAs(r.t, r.account(r.storeAccount), r.Namespace)
 	harness.Eventually(r.t, func() error {
 		var got []string
 		for _, s := range r.List() {
@@ -70,7 +70,7 @@ func TestTheStoreReadsOnlyWhatTheSpecExports(t *testing.T) {
 			r.store(spec, withStore, "--set="+rights)
 			r.run("apply", spec).Expect(0)
 			r.awaitServing("a", "b")
-			secrets := secretsAs(t, r.account("secretseed-store"), r.Namespace)
+			secrets := secretsAs(t, r.account(r.storeAccount), r.Namespace)
 			wantUnreadable(t, secrets)
 			_, err := secrets.Update(t.Context(), r.Secret("a"), metav1.UpdateOptions{})
 			wantForbidden(t, "update", err)
@@ -113,7 +113,7 @@ func TestFindIsServedOnlyWhileEverySecretIsExported(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, withESOKinds(t))
 	r.store(oneSecret, withStore, "--set=store.allowFind=true")
-	secrets := secretsAs(t, r.account("secretseed-store"), r.Namespace)
+	secrets := secretsAs(t, r.account(r.storeAccount), r.Namespace)
 	r.run("apply", oneSecret).Expect(0)
 	harness.Eventually(t, func() error {
 		_, err := secrets.List(t.Context(), metav1.ListOptions{})
@@ -131,7 +131,7 @@ func TestFindIsServedOnlyWhileEverySecretIsExported(t *testing.T) {
 // keepReading gets a Secret over and over as the store's account. The function that it returns ends that, and fails the test if any read failed.
 func (r *release) keepReading(name string) (stop func()) {
 	r.t.Helper()
-	secrets := secretsAs(r.t, r.account("secretseed-store"), r.Namespace)
+	secrets := secretsAs(r.t, r.account(r.storeAccount), r.Namespace)
 	read := func() error {
 		_, err := secrets.Get(r.t.Context(), name, metav1.GetOptions{})
 		return err

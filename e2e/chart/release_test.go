@@ -16,11 +16,13 @@ type release struct {
 	chart string
 	// home is the release's own namespace: the fixture's, unless a test changes it.
 	home string
+	// storeAccount is the ServiceAccount of its shared store.
+	storeAccount string
 }
 
 func newRelease(t *testing.T, f *harness.Fixture) *release {
 	t.Helper()
-	return &release{Site: f.Site(), t: t, chart: inCheckout(t, "manifests/chart"), home: f.Namespace}
+	return &release{Site: f.Site(), t: t, chart: inCheckout(t, "manifests/chart"), home: f.Namespace, storeAccount: "secretseed-store"}
 }
 
 func (r *release) helm(args ...string) *harness.Command {
