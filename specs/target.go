@@ -44,8 +44,8 @@ var targetKinds = []targetRules{
 	{name: KindPostgres, read: mapping.readPostgres, useAccount: useAccountAsUser, server: &postgresServer},
 	{name: KindMySQL, read: mapping.readMySQL, useAccount: useAccountAsUser, twoPasswords: true, server: &mysqlServer},
 	{name: KindValkey, read: mapping.readValkey, twoPasswords: true},
-	{name: KindMongoDB, read: mapping.readMongoDB, useAccount: useAccountAsUser},
-	{name: KindRabbitMQ, read: mapping.readRabbitMQ, useAccount: useAccountAsUser},
+	{name: KindMongoDB, read: mapping.readMongoDB, useAccount: useAccountAsUser, server: &mongodbServer},
+	{name: KindRabbitMQ, read: mapping.readRabbitMQ, useAccount: useAccountAsUser, server: &rabbitmqServer},
 	{name: KindHTTP, read: mapping.readHTTP, useAccount: useAccountInTemplates},
 	{name: KindExec, read: mapping.readExec, useAccount: useAccountInTemplates},
 }

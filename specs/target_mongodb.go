@@ -19,6 +19,24 @@ const (
 	notInMongoDBDatabase    = `/\. "$`
 )
 
+var mongodbServer = serverRules{
+	fields:        []string{"hosts", "replicaSet", "sslmode", "ca", "caFrom", "admin"},
+	databaseField: "database", adminDatabase: MongoDBAdminDatabase,
+	product: mongodbNames.product, maxUser: mongodbNames.maxBytes, maxDatabase: maxMongoDBDatabaseBytes,
+	uri: mongodbURI,
+}
+
+func mongodbURI(l *Login) (scheme, rest string) {
+	rest = strings.Join(namesOf(l.Hosts, HostPort.inURI), ",") + "/" + escapeInURI(l.Database) + "?authSource=" + escapeInURI(l.Database)
+	if l.ReplicaSet != "" {
+		rest += "&replicaSet=" + escapeInURI(l.ReplicaSet)
+	}
+	if l.SSLMode != "disable" {
+		rest += "&tls=true"
+	}
+	return "mongodb://", rest
+}
+
 func (m mapping) readMongoDB(into *Target) {
 	before := m.errors
 	d, ok := m.child("mongodb", mongodbFields)

@@ -13,6 +13,18 @@ var (
 	rabbitmqNames  = nameRules{product: "RabbitMQ", account: "user", maxBytes: 255}
 )
 
+var rabbitmqServer = serverRules{
+	fields:        []string{"host", "port", "managementURL", "sslmode", "ca", "caFrom", "admin"},
+	databaseField: "vhost",
+	product:       rabbitmqNames.product, maxUser: rabbitmqNames.maxBytes, maxDatabase: rabbitmqNames.maxBytes,
+	uri: func(l *Login) (scheme, rest string) {
+		if scheme = "amqps://"; l.SSLMode == "disable" {
+			scheme = "amqp://"
+		}
+		return scheme, l.Hosts[0].inURI() + "/" + escapeInURI(l.Database)
+	},
+}
+
 // rabbitmqPorts are where a broker usually listens.
 type rabbitmqPorts struct {
 	amqp, management int

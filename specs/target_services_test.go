@@ -52,3 +52,18 @@ func TestAMistakeInAMongoDBOrRabbitMQTargetGivesOneError(t *testing.T) {
 	checkMistakes(t, []mistake{{withRabbitMQ("managementURL: http://mq"), "TLS is off or unverified"}}, true)
 	mustLoad(t, withMongoDB("")+second("shop"))
 }
+
+func TestTheURIOfAMongoDBOrRabbitMQLogin(t *testing.T) {
+	const admin = "admin: {user: root, passwordFrom: admin/password}"
+	for _, c := range []struct{ server, login, want string }{
+		{"mongodb: {hosts: [a, '[::1]:1'], replicaSet: 'r&s', ", "database: 'a?b'", "mongodb://s_a:PASSWORD@a:27017,[::1]:1/a%3Fb?authSource=a%3Fb&replicaSet=r%26s&tls=true"},
+		{"mongodb: {hosts: [a], sslmode: disable, ", "database: shop", "mongodb://s_a:PASSWORD@a:27017/shop?authSource=shop"},
+		{"rabbitmq: {host: mq, ", "vhost: /", "amqps://s_a:PASSWORD@mq:5671/%2F"},
+		{"rabbitmq: {host: mq, sslmode: disable, ", "vhost: shop", "amqp://s_a:PASSWORD@mq:5672/shop"},
+	} {
+		spec := mustLoad(t, "servers: [{name: main, "+c.server+admin+"}}]\nsecrets: [{name: admin, data: [{key: password}]}, {name: s, login: {server: main, "+c.login+"}}]")
+		if got := uriOf(t, spec.Secret("s"), "PASSWORD"); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}

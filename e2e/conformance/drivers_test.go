@@ -103,6 +103,9 @@ type lenient interface {
 	acceptAnything(s *scene)
 }
 
+// failing is a service that is slow to start, and so has its outages tested on a server that the cases are done with.
+type failing interface{ failUntilGone(s *scene) }
+
 // share gives the tests that never restart a server one between them. A soak restarts them all, and so shares none.
 func share[Server interface{ Stop() }](start func(context.Context) (Server, error)) func(*testing.T) Server {
 	shared := sync.OnceValues(func() (Server, error) {

@@ -31,6 +31,9 @@ func conform(t *testing.T, drivers []driver) {
 					t.Run(c.name, func(t *testing.T) { c.test(newScene(t, d, svc, c.options)) })
 				}
 			}
+			if ending, ok := svc.(failing); ok && !d.variant {
+				t.Run("the service fails, and the error says how", func(t *testing.T) { ending.failUntilGone(newScene(t, d, svc, options{})) })
+			}
 		})
 	}
 }

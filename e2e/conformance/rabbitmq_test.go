@@ -22,9 +22,7 @@ var sharedRabbitMQ = share(rabbitmq.Start)
 
 func shareRabbitMQ(t *testing.T) service { return rabbitService{sharedRabbitMQ(t)} }
 
-func startRabbitMQ(t *testing.T) service { return startRabbitService(t) }
-
-func startRabbitService(t *testing.T) rabbitService {
+func startRabbitMQ(t *testing.T) service {
 	t.Helper()
 	server, err := rabbitmq.Start(t.Context())
 	harness.Must(t, err)
@@ -171,7 +169,7 @@ func TestAnOpenRabbitMQConnectionHoldsUpARevocationUntilItIsForced(t *testing.T)
 
 func TestARabbitMQThatCannotBeManagedSaysWhy(t *testing.T) {
 	t.Parallel()
-	r := startRabbitService(t)
+	r := rabbitService{sharedRabbitMQ(t)}
 	s := newScene(t, withTwoAccounts, r, options{})
 	admin := credential{s.adminUser, s.Value("admin", "password")}
 	r.putUser(t, admin, "monitoring")
@@ -181,9 +179,11 @@ func TestARabbitMQThatCannotBeManagedSaysWhy(t *testing.T) {
 	relayed := relay.Address(s.relay.To(r.ManagementPort))
 	s.edit = strings.NewReplacer(relayed, relayed+"/elsewhere")
 	s.wantNoChange("no management API")
+}
 
-	s.edit = strings.NewReplacer(relayed, relay.Address(r.ManagementPort))
-	harness.Must(t, r.RestartWithoutManagement(t.Context()))
+func (r rabbitService) failUntilGone(s *scene) {
+	s.edit = strings.NewReplacer(relay.Address(s.relay.To(r.ManagementPort)), relay.Address(r.ManagementPort))
+	harness.Must(s.t, r.RestartWithoutManagement(s.t.Context()))
 	s.wantNoChange("enable the plugin rabbitmq_management")
 	s.wantAccepted(s.published(), "the published credential")
 	r.Kill()

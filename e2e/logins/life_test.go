@@ -84,11 +84,11 @@ func aLoginStaysWhereItWasMade(s *scene) {
 func anAdminWithoutRightsChangesNothing(s *scene) {
 	s.admin += "_weak"
 	s.addAdmin(s.t, s.admin, s.adminPassword, false)
-	s.wantBlocked(map[string]string{"postgres": "CREATEROLE CREATEDB", "mysql": "TRIGGER ON *.* TO"}[s.kind()], owner)
+	s.wantBlocked(map[string]string{"postgres": "CREATEROLE CREATEDB", "mysql": "TRIGGER ON *.* TO", "mongodb": "dbAdminAnyDatabase", "rabbitmq": "set_user_tags"}[s.kind()], owner)
 }
 
 func theServerMayComeLater(s *scene) {
-	s.addOwner(s.t, s.named("@_app"), "their-password", s.named("@_theirs"))
+	s.addOwner(s.t, s.firstAccount("@_app"), "their-password", s.named("@_theirs"))
 	start := s.throughRelay().Watch((*relay.Message).Cut)
 	s.Delete("main.admin")
 	s.apply(owner, reader).Says("main.admin/password has no value")
@@ -121,7 +121,7 @@ func theAdminsPasswordRotates(s *scene) {
 // The server gets a statement that changes something, and the run dies before the answer. Each time it is a later statement.
 func creatingCanBeKilledAnywhere(s *scene) {
 	watched := s.throughRelay()
-	changes := regexp.MustCompile(`(CREATE|GRANT|REVOKE|ALTER) `)
+	changes := regexp.MustCompile(`(CREATE|GRANT|REVOKE|ALTER|PUT) |\x02create`)
 	var secrets []string
 	for fatal := 1; ; fatal++ {
 		database := fmt.Sprintf("database: '@_%d'", fatal)
@@ -148,7 +148,7 @@ func creatingCanBeKilledAnywhere(s *scene) {
 		s.Do("apply")
 		s.can(app, "CREATE TABLE orders (id int)")
 		s.can(reports, "SELECT id FROM orders")
-		s.cannot(reports, "DELETE FROM orders")
+		s.cannot(reports, "INSERT INTO orders VALUES (1)")
 		if fatal > 1 {
 			s.wantRefused(with(s.Values("app1"), "database", s.Value(app, "database")))
 		}

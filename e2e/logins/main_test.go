@@ -3,6 +3,7 @@
 package logins
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -33,6 +34,14 @@ type server interface {
 	log() string
 }
 
+// unlikeSQL is a server that a host and a port do not describe, and for which some cases must be put differently.
+type unlikeSQL interface {
+	// at returns the spec's fields for its address, with each port as via gives it.
+	at(via func(port int) int, withTLS bool) string
+	// ownCases run beside the shared ones, or in place of one that has the same name.
+	ownCases() map[string]func(*scene)
+}
+
 // session runs statements, and returns the first field of the last one's answer.
 type session interface {
 	run(statements ...string) (string, error)
@@ -47,6 +56,8 @@ var servers = []struct {
 	{"PostgreSQL 15", func(t *testing.T) server { return startPostgres(t, postgres.Start15) }},
 	{"MySQL", func(t *testing.T) server { return startMySQL(t, mysql.MySQL) }},
 	{"MariaDB", func(t *testing.T) server { return startMySQL(t, mysql.MariaDB) }},
+	{"MongoDB", startMongoDB},
+	{"RabbitMQ", startRabbitMQ},
 }
 
 var cases = []struct {
@@ -77,10 +88,17 @@ func TestLogins(t *testing.T) {
 		t.Run(row.name, func(t *testing.T) {
 			t.Parallel()
 			running := row.start(t)
+			tests := map[string]func(*scene){}
 			for _, c := range cases {
-				t.Run(c.name, func(t *testing.T) {
+				tests[c.name] = c.test
+			}
+			if other, ok := running.(unlikeSQL); ok {
+				maps.Copy(tests, other.ownCases())
+			}
+			for name, test := range tests {
+				t.Run(name, func(t *testing.T) {
 					t.Parallel()
-					c.test(newScene(t, running))
+					test(newScene(t, running))
 				})
 			}
 		})

@@ -1,6 +1,7 @@
 package logins
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,9 +10,10 @@ import (
 )
 
 func strangersAreUntouched(s *scene) {
-	s.addOwner(s.t, s.named("@_theirs"), "their-password", s.named("@_taken"))
-	s.entrust(s.t, s.admin, s.named("@_theirs"))
-	s.wantBlocked(`the account "@_theirs" exists, and this login did not make it`, login("theirs", shop))
+	stranger := s.firstAccount("@_theirs")
+	s.addOwner(s.t, stranger, "their-password", s.named("@_taken"))
+	s.entrust(s.t, s.admin, stranger)
+	s.wantBlocked(`the account "`+stranger+`" exists, and this login did not make it`, login("theirs", shop))
 	s.wantBlocked(`the database "@_taken" exists`, login("app", "database: '@_taken'"))
 	if s.Exists("theirs") || s.Exists("app") {
 		s.t.Error("a password was published that can never work")
@@ -19,12 +21,12 @@ func strangersAreUntouched(s *scene) {
 	s.wantServerUnchanged(func() { s.Try("apply", "--allow-new", "app").Expect(1) })
 
 	s.Create(harness.NewSecret("theirs", map[string]string{"password": "a-guess"}))
-	s.wantBlocked("does not log in", login("theirs", "database: '@_taken', adopt: true"))
+	s.wantBlocked("does not log in", strings.Replace(login("theirs", "database: '@_taken', adopt: true"), "@_theirs", stranger, 1))
 	s.wantServerUnchanged(func() {
 		s.Try("verify", "--repair").Expect(1)
 		s.Try("rotate", "theirs", "--force").Expect(1)
 	})
-	if _, err := s.try(s.keysOf("@_theirs", "their-password", "@_taken"), "SELECT 1"); err != nil {
+	if _, err := s.try(s.keysOf(stranger, "their-password", "@_taken"), "SELECT 1"); err != nil {
 		s.t.Errorf("the stranger is locked out: %v", err)
 	}
 }
@@ -60,7 +62,7 @@ func aLostCompanionIsProvedByItsPassword(s *scene) {
 	s.Lose("app")
 	s.wantBlocked("or by this Secret before it was lost", owner, reader)
 	s.declare(owner)
-	if s.kind() == "postgres" {
+	if s.kind() != "mysql" {
 		s.Set("app", "username", keys["username"]).Expect(0)
 	}
 	s.Set("app", "password", keys["password"]).Expect(0)
@@ -71,7 +73,10 @@ func aLostCompanionIsProvedByItsPassword(s *scene) {
 
 func aNameTakenMeanwhileIsNotRotated(s *scene) {
 	s.apply(owner)
-	name := s.named(map[string]string{"postgres": "@_app_b", "mysql": "@_app"}[s.kind()])
+	name := s.named("@_app_b")
+	if s.kind() == "mysql" {
+		name = s.named("@_app")
+	}
 	s.dropAccount(s.t, name)
 	s.addOwner(s.t, name, "their-password", s.named("@_theirs"))
 	s.entrust(s.t, s.admin, name)

@@ -30,7 +30,7 @@ func newScene(t *testing.T, running server) *scene {
 	t.Helper()
 	id := strings.ToLower(rand.Text()[:8])
 	s := &scene{server: running, t: t, prefix: "t" + id, admin: "admin_" + id, adminPassword: rand.Text()}
-	s.address = fmt.Sprintf("host: %s, port: %d, ca: %q", relay.Host, s.port(), s.ca())
+	s.address = fmt.Sprintf("%s, ca: %q", s.at(func(port int) int { return port }, true), s.ca())
 	s.addAdmin(t, s.admin, s.adminPassword, true)
 	return s.inNewCluster()
 }
@@ -47,11 +47,26 @@ func (s *scene) inNewCluster() *scene {
 // throughRelay has the spec reach the server without TLS, by a way that the test can watch.
 func (s *scene) throughRelay() *relay.Relay {
 	r := relay.New(s.t)
-	s.address = fmt.Sprintf("host: %s, port: %d, sslmode: disable", relay.Host, r.To(s.port()))
+	s.address = s.at(r.To, false) + ", sslmode: disable"
 	return r
 }
 
+func (s *scene) at(via func(port int) int, withTLS bool) string {
+	if other, ok := s.server.(unlikeSQL); ok {
+		return other.at(via, withTLS)
+	}
+	return fmt.Sprintf("host: %s, port: %d", relay.Host, via(s.port()))
+}
+
 func (s *scene) named(text string) string { return strings.ReplaceAll(text, "@", s.prefix) }
+
+// firstAccount is the first name that a login with that user takes on the server.
+func (s *scene) firstAccount(user string) string {
+	if _, ok := s.server.(unlikeSQL); ok {
+		user += "_a"
+	}
+	return s.named(user)
+}
 
 // login is a Secret whose accounts are named after it.
 func login(name, fields string) string {
@@ -68,8 +83,12 @@ func (s *scene) declare(secrets ...string) {
 	if s.adminRotation != "" {
 		admin = "{name: main.admin, data: [{key: password}], rotation: " + s.adminRotation + "}"
 	}
+	text := s.named(strings.Join(append(secrets, admin), ", "))
+	if s.kind() == "rabbitmq" {
+		text = strings.ReplaceAll(text, "database:", "vhost:")
+	}
 	s.Declare(fmt.Sprintf("servers: [{name: main, %s: {%s, admin: {user: %s, passwordFrom: main.admin/password}}}]\nsecrets: [%s]",
-		s.kind(), s.address, s.admin, s.named(strings.Join(append(secrets, admin), ", "))))
+		s.kind(), s.address, s.admin, text))
 }
 
 func (s *scene) apply(secrets ...string) harness.Result {

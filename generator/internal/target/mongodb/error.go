@@ -21,6 +21,7 @@ const (
 	authenticationFailed errorCode = 18
 	mechanismUnavailable errorCode = 334
 	notPrimary           errorCode = 10107
+	roleExists           errorCode = 51002
 )
 
 var meanings = map[errorCode]string{

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -92,7 +90,6 @@ func (s *service) Set(ctx context.Context, change target.Change, confirm func(co
 	return s.asChanger(ctx, func(ctx context.Context, admin *session) error { return s.set(ctx, admin, next, confirm) })
 }
 
-// set names the mechanisms that the user has. Without them, the server would turn on all that it knows.
 func (s *service) set(ctx context.Context, admin *session, next target.Credentials, confirm func(context.Context) error) error {
 	found, err := admin.user(ctx, s.spec.Database, next.User)
 	if err != nil {
@@ -104,9 +101,7 @@ func (s *service) set(ctx context.Context, admin *session, next target.Credentia
 	if err := confirm(ctx); err != nil {
 		return fmt.Errorf("password not sent: %w", err)
 	}
-	switch err := admin.write(ctx, s.spec.Database, bson.D{
-		{Key: "updateUser", Value: next.User}, {Key: "pwd", Value: next.Password.Reveal()}, {Key: "mechanisms", Value: found.Mechanisms},
-	}); {
+	switch err := admin.write(ctx, s.spec.Database, found.changingPassword(next.Password.Reveal())); {
 	case err == nil:
 		return nil
 	case errors.Is(err, unauthorized):

@@ -14,6 +14,8 @@ import (
 
 // user is what the server tells of one.
 type user struct {
+	Name         string        `bson:"user"`
+	CustomData   bson.D        `bson:"customData"`
 	Roles        []role        `bson:"roles"`
 	Mechanisms   []string      `bson:"mechanisms"`
 	Restrictions []restriction `bson:"authenticationRestrictions"`
@@ -26,8 +28,8 @@ type role struct {
 
 // restriction says from which addresses a user may log in, and to which.
 type restriction struct {
-	Clients []string `bson:"clientSource"`
-	Servers []string `bson:"serverAddress"`
+	Clients []string `bson:"clientSource,omitempty"`
+	Servers []string `bson:"serverAddress,omitempty"`
 }
 
 // user fails with [target.ErrNoAccount] if there is none of that name. Any user may ask about itself.
@@ -38,10 +40,33 @@ func (s *session) user(ctx context.Context, database, name string) (user, error)
 		return user{}, fmt.Errorf("reading user %q, for which the admin needs viewUser in the database %q: %w", name, database, err)
 	case err != nil:
 		return user{}, fmt.Errorf("reading user %q: %w", name, err)
-	case len(reply.Users) == 0:
+	case len(reply.Users) == 0 || reply.Users[0].Name != name:
 		return user{}, fmt.Errorf("user %q: %w", name, errNoUser)
 	}
 	return reply.Users[0], nil
+}
+
+// changingPassword names the mechanisms that the user has. Without them, the server would turn on all that it knows.
+func (u user) changingPassword(password string) bson.D {
+	return bson.D{{Key: "updateUser", Value: u.Name}, {Key: "pwd", Value: password}, {Key: "mechanisms", Value: u.Mechanisms}}
+}
+
+// markField is where a user's customData has the mark of a login.
+const markField = "secretseed"
+
+func (u user) mark() string {
+	for _, field := range u.CustomData {
+		if text, _ := field.Value.(string); field.Key == markField {
+			return target.MarkIn(text)
+		}
+	}
+	return ""
+}
+
+// withMark returns the user's customData, with that mark.
+func (u user) withMark(mark string) bson.D {
+	others := slices.DeleteFunc(slices.Clone(u.CustomData), func(field bson.E) bool { return field.Key == markField })
+	return append(others, bson.E{Key: markField, Value: mark})
 }
 
 // CheckTwin compares all that the server keeps of a user, but for its password and its customData.

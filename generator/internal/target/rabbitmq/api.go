@@ -96,12 +96,15 @@ func (a *api) checkAdministrator(ctx context.Context) error {
 	case errors.Is(err, notFound), errors.Is(err, errNotJSON), err == nil && self.Name == "":
 		return fmt.Errorf("that is no management API (%s)", mendManagement)
 	case err == nil && !slices.Contains(self.Tags, "administrator"):
-		return errors.New("the user lacks the tag administrator, without which it can change no password")
+		return errNoAdministrator
 	}
 	return err
 }
 
-var errNotJSON = errors.New("the answer made no sense")
+var (
+	errNoAdministrator = errors.New("the user lacks the tag administrator, without which it can change no password")
+	errNotJSON         = errors.New("the answer made no sense")
+)
 
 // get reads the resource whose path has those segments.
 func get[T any](ctx context.Context, a *api, path ...string) (T, error) {
@@ -113,8 +116,11 @@ func get[T any](ctx context.Context, a *api, path ...string) (T, error) {
 	return resource, err
 }
 
-// ifPresent makes a PUT fail with [preconditionFailed] where it would create the resource.
-var ifPresent = http.Header{"If-Match": {"*"}}
+// These make a PUT fail with [preconditionFailed] where it would create the resource, and where it would replace it.
+var (
+	ifPresent = http.Header{"If-Match": {"*"}}
+	ifAbsent  = http.Header{"If-None-Match": {"*"}}
+)
 
 // put writes the resource whose path has those segments. condition may be nil.
 func put[T any](ctx context.Context, a *api, condition http.Header, resource T, path ...string) error {

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/secretseed/secretseed/generator/internal/target"
 )
@@ -48,50 +45,6 @@ func (a *api) closeConnections(ctx context.Context, name string) error {
 		return fmt.Errorf("closing the connections of %q: %w", name, err)
 	}
 	return nil
-}
-
-// permission is what a user may do in one vhost, or with the routing keys of one of its topic exchanges.
-// The last three fields are regular expressions.
-type permission struct {
-	Vhost     string `json:"vhost"`
-	Exchange  string `json:"exchange,omitempty"`
-	Configure string `json:"configure"`
-	Write     string `json:"write"`
-	Read      string `json:"read"`
-}
-
-// rights are all that the server keeps of a user, but for its password.
-type rights struct {
-	user
-	permissions, topicPermissions []permission
-}
-
-func (a *api) rights(ctx context.Context, name string) (r rights, err error) {
-	if r.user, err = a.user(ctx, name); err != nil {
-		return r, err
-	}
-	if r.permissions, err = get[[]permission](ctx, a, "users", name, "permissions"); err == nil {
-		r.topicPermissions, err = get[[]permission](ctx, a, "users", name, "topic-permissions")
-	}
-	if err != nil {
-		return r, fmt.Errorf("reading the permissions of %q: %w", name, err)
-	}
-	return r, nil
-}
-
-// difference names the first thing in which two users differ, and is empty for twins.
-func (r rights) difference(other rights) string {
-	switch {
-	case !sets.New(r.Tags...).Equal(sets.New(other.Tags...)):
-		return "tags"
-	case !sets.New(r.permissions...).Equal(sets.New(other.permissions...)):
-		return "permissions"
-	case !sets.New(r.topicPermissions...).Equal(sets.New(other.topicPermissions...)):
-		return "topic permissions"
-	case !maps.Equal(r.Limits, other.Limits):
-		return "limits"
-	}
-	return ""
 }
 
 func (p pair) CheckTwin(ctx context.Context, idle target.Values) error {

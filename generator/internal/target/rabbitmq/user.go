@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -39,6 +40,11 @@ func (u user) withPassword(password state.Value) user {
 	digest.Write(salt)
 	digest.Write(password.Bytes())
 	u.Hash = digest.Sum(salt)
+	return u
+}
+
+func (u user) withNoPassword() user {
+	u.Hash, u.Algorithm = []byte{}, cmp.Or(u.Algorithm, withSHA256)
 	return u
 }
 
