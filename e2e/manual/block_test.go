@@ -167,7 +167,7 @@ func TestABlockThatNothingTestsIsFound(t *testing.T) {
 		"```bash\nsecretseed apply\n```":                                 "no test runs it",
 		"```\nsecretseed apply\n```":                                     "no test runs it",
 		"```text\nkubectl get secrets\n```":                              "no test runs it",
-		"```yaml\n- {name: app, data: [{key: a, lenght: 9}]}\n```":       "no faultless spec",
+		"```yaml\n- {name: app, data: [{key: a, height: 9}]}\n```":       "no faultless spec",
 		"```yaml\n# secrets.yaml\n[]\n```":                               "no later command",
 		"```sh\nmake nothing\n```":                                       "no target nothing",
 		"```sh\ngo test ./nothing\n```":                                  "no such file",
