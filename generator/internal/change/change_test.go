@@ -43,14 +43,21 @@ func stage(in *Input) {
 }
 
 // walk takes steps until there is none, as a run would, and returns each with the phase that it left the change in.
-func walk(t *testing.T, in *Input, answers map[step.Call]Answer) (path []string) {
+func walk(t *testing.T, in *Input, answers map[step.Call]Answer) []string {
+	t.Helper()
+	return walkWith(t, in, answers, func(in *Input) step.Step {
+		if next := Continue(in); next != nil {
+			return next
+		}
+		return Advance(in)
+	})
+}
+
+func walkWith(t *testing.T, in *Input, answers map[step.Call]Answer, choose func(*Input) step.Step) (path []string) {
 	t.Helper()
 	in.Findings.Answers = map[step.Call]*Answer{}
 	for range 20 {
-		next := Continue(in)
-		if next == nil {
-			next = Advance(in)
-		}
+		next := choose(in)
 		switch s := next.(type) {
 		case nil:
 			return path
