@@ -21,6 +21,9 @@ const smallSecret = "- {name: s#, data: [{key: k}]}\n"
 func TestEachLimitIsRefusedByName(t *testing.T) {
 	checkMistakes(t, []mistake{
 		{repeated(maxSecrets+1, smallSecret), ":50001:3: the spec is over the limit of 50,000 Secrets"},
+		{"servers: [" + repeated(maxServers+1, "{name: s#, mysql: {"+adminFieldsOfServer+"}},") + "]\nsecrets: [{name: admin, data: [{key: password}]}]", "limit of 1,000 servers"},
+		{withLogins(repeated(maxOnServers+5, "{name: s#, login: {server: my, database: d#}},")), "limit of 10,000 Secrets that name a server"},
+		{withServer("name: pg, mongodb: {admin: {user: root, passwordFrom: admin/password}, hosts: [" + repeated(maxHosts+1, "h#,") + "]}"), "limit of 50 hosts"},
 		{withKeys(repeated(maxKeys+1, "{key: k#},")), "limit of 1,000 keys"},
 		{withSecretFields("annotations: {a: " + strings.Repeat("x", maxAnnotationBytes) + "}"), "limit of 256 KiB"},
 		{withKeys("{key: k, value: " + strings.Repeat("x", maxValueBytes+1) + "}"), "limit of 1 MiB"},

@@ -46,7 +46,9 @@ func Load(options LoadOptions) (*Spec, error) {
 	l := newLoader()
 	l.read(options)
 	for _, read := range l.awaitingServers {
-		read()
+		if !l.gaveUp() {
+			read()
+		}
 	}
 	l.settle(options)
 	l.link()
@@ -87,8 +89,8 @@ type loader struct {
 	uses             []use
 	// awaitingServers finishes reading the Secrets that came before the server which they name.
 	awaitingServers []func()
-	// declared counts Secrets, the invalid ones too.
-	declared int
+	// declared counts Secrets, the invalid ones too, and onServers those that name a server.
+	declared, onServers int
 	// partial is set if some input was not read: what seems undeclared may be there.
 	partial bool
 
@@ -117,7 +119,9 @@ func (l *loader) add(p Problem) {
 	l.problems = append(l.problems, p)
 }
 
-func (l *loader) gaveUp() bool { return l.errors >= maxErrors || l.declared > maxSecrets }
+func (l *loader) gaveUp() bool {
+	return l.errors >= maxErrors || l.declared > maxSecrets || l.onServers > maxOnServers
+}
 
 func (l *loader) read(options LoadOptions) {
 	var empties []Problem

@@ -13,11 +13,13 @@ type scope struct {
 	// secret and key are nil outside one.
 	secret *Secret
 	key    *Key
+	// hasCheckedCA is true while the fields of a server are read once more, for a Secret that names it.
+	hasCheckedCA bool
 }
 
 // scopeOf is for the checks that run once the YAML is gone. key may be nil.
 func (l *loader) scopeOf(secret *Secret, key *Key) scope {
-	return scope{l, secret.Position.File, secret, key}
+	return scope{loader: l, file: secret.Position.File, secret: secret, key: key}
 }
 
 func (s scope) at(n *yaml.Node) Position { return Position{s.file, n.Line, n.Column} }

@@ -67,7 +67,12 @@ type serverRules struct {
 	uri func(*Login) (scheme, rest string)
 }
 
-const maxServers = 1_000
+// Each Secret that names a server is read with all of that server's fields, so these bound the work.
+const (
+	maxServers   = 1_000
+	maxOnServers = 10_000
+	maxHosts     = 50
+)
 
 var serverKinds, serverFields []string
 
@@ -143,6 +148,9 @@ func (s scope) tryServer(server *Server) {
 			s.errorAt(u.at, "a server belongs to no Secret, so name this key with its Secret, as SECRET/%s", clip(u.ref.Key, maxNameLength))
 		}
 	}
+	if s.errors == before && len(login.Hosts) > maxHosts {
+		s.errorf(server.fields, "the server is over the limit of 50 hosts")
+	}
 	if s.errors == before {
 		login.User, login.Password, login.Database = "", Ref{}, server.adminDatabase()
 		server.Login = login
@@ -188,6 +196,10 @@ func (m mapping) serverTarget() *Target {
 	if server == nil {
 		return &Target{}
 	}
+	if m.onServers++; m.onServers > maxOnServers {
+		m.errorf(m.get("server"), "the spec is over the limit of 10,000 Secrets that name a server")
+		return &Target{}
+	}
 	rules, own, shared := server.Kind.rules().server, withoutField(m.node, "server"), movedTo(server.fields, m.get("server"))
 	for _, name := range slices.Concat(rules.fields, targetFields) {
 		if m.has(name) && name != rules.databaseField {
@@ -203,6 +215,7 @@ func (m mapping) serverTarget() *Target {
 	} else {
 		shared = withoutField(shared, rules.databaseField)
 	}
+	m.hasCheckedCA = true
 	return m.readAs(server.Kind, withFields(shared, own))
 }
 

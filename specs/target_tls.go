@@ -19,6 +19,7 @@ var tlsOrNotModes = []string{"verify-full", "verify-ca", "require", "disable"}
 func (m mapping) certificates() string {
 	text := m.optionalText("ca")
 	switch {
+	case m.hasCheckedCA:
 	case strings.Contains(text, "PRIVATE KEY-----"):
 		m.errorf(m.get("ca"), `"ca" holds a private key: give only certificates, and replace that key if it has been committed`)
 	case text != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(text)):

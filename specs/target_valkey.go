@@ -2,7 +2,6 @@ package specs
 
 import (
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -49,16 +48,17 @@ func (m mapping) hosts(defaultPort int) []HostPort {
 		m.errorf(m.get("hosts"), `"hosts" is empty: list the primary and every replica, or a headless Service that has them all`)
 	}
 	var hosts []HostPort
+	listed := map[HostPort]bool{}
 	for _, item := range items {
 		text, ok := m.scalar(item, "hosts")
 		switch host, valid := parseHostPort(strings.ToLower(text), defaultPort); {
 		case !ok:
 		case !valid:
 			m.errorf(item, `each of "hosts" must be HOST or HOST:PORT, with no scheme or path, and an IPv6 address with a port as "[::1]:%d"`, defaultPort)
-		case slices.Contains(hosts, host):
+		case listed[host]:
 			m.errorf(item, "this host is listed twice")
 		default:
-			hosts = append(hosts, host)
+			hosts, listed[host] = append(hosts, host), true
 		}
 	}
 	return hosts
