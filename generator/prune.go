@@ -83,7 +83,7 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 	return secrets, losses
 }
 
-// withFormerLogin adds to the request the login whose password it prunes, if there is one.
+// withFormerLogin adds to the request the login whose password it prunes, unless another Secret now has its accounts.
 // It returns the Secret with the sources that it then needs, which have the admin's password.
 func withFormerLogin(p pass, spec *specs.Spec, secret *specs.Secret, request *plan.Request) *specs.Secret {
 	c := p.Listing().Pair(secret.Name).Companion
@@ -91,6 +91,13 @@ func withFormerLogin(p pass, spec *specs.Spec, secret *specs.Secret, request *pl
 		return secret
 	}
 	login, server := c.Login, spec.Server(c.Login.Server)
+	renamed := slices.ContainsFunc(spec.Secrets, func(other *specs.Secret) bool {
+		its := other.Provision()
+		return its != nil && its.User == login.User && its.Server.IsAt(login.Address)
+	})
+	if renamed {
+		return secret
+	}
 	if server == nil || !server.IsAt(login.Address) {
 		if login.IsMade() {
 			request.Objections = append(request.Objections, fmt.Sprintf("its accounts would stay open, since the spec no longer has the server %q at %s", login.Server, login.Address))

@@ -22,15 +22,20 @@ func Prove(in *Input) step.Step {
 		return nextLoginStep(in)
 	case !in.Command.Verify || !in.Spec.Target().HasAdmin || in.Findings.Answers[step.Repair] != nil:
 		return nil
-	case login.Outcome == Refused && in.Command.Repair && in.hasClaim():
+	case in.repairs(login) && in.hasClaim():
 		return step.Repair
-	case login.Outcome == Refused && in.Command.Repair:
+	case in.repairs(login):
 		return in.claiming("claim", nil, func(*state.Companion) {})
 	case login.Outcome == Proved && in.Findings.Answers[step.LoginAsAdmin] == nil:
 		// This shows that the next rotation can log in too.
 		return step.LoginAsAdmin
 	}
 	return nil
+}
+
+// repairs is true for a refused password, and for any failure of a `login`, whose account may be locked.
+func (in *Input) repairs(login *Answer) bool {
+	return in.Command.Repair && (login.Outcome == Refused || login.Outcome == Failed && in.Service.Login != nil)
 }
 
 // lastLogin is the last answer on the published values. A repair ends with a login.

@@ -23,7 +23,7 @@ func Provision(in *Input) step.Step {
 		return nil
 	}
 	login, survey, work := in.Service.Login, in.Findings.Answers[step.Survey], in.Findings.Answers[step.Provision]
-	owed := login.Locked || login.Granted != in.Service.Grant
+	owed := login.Pruned || login.Granted != in.Service.Grant
 	switch {
 	case work != nil && work.Outcome != Proved:
 		return postponeProvision(in, work)
@@ -52,14 +52,50 @@ func Provision(in *Input) step.Step {
 	return in.claiming("claim", nil, func(c *state.Companion) { c.Login.Granted = "" })
 }
 
+// AwaitSurvey returns nil once the server has been seen to have room for the login, or to have it. Until then it holds the Secret as it is.
+func AwaitSurvey(in *Input) step.Step {
+	switch survey := in.Findings.Answers[step.Survey]; {
+	case survey == nil && in.Command.Unattended && in.backingOff(in.Service.Login.RetryAt):
+		return holdProvision(in, "")
+	case survey == nil:
+		return step.Survey
+	case survey.Outcome == Proved || survey.Outcome == NotAsked:
+		return nil
+	case survey.CostLogin && in.Command.Supplies:
+		// The published password is refused, so nothing works that could be broken, and this may be the right one.
+		return nil
+	default:
+		return postponeProvision(in, survey)
+	}
+}
+
+// MoveLogin takes the server's new address, once the login's database has been found there.
+func MoveLogin(in *Input) step.Step {
+	switch survey := in.Findings.Answers[step.Survey]; {
+	case survey == nil:
+		return step.Survey
+	case survey.Outcome != Proved && survey.Outcome != NotAsked:
+		return step.Blocked("", "its login was not moved to the new address: "+survey.Error)
+	}
+	return step.Edit{Name: "move login", Apply: func(c *state.Companion) {
+		if c.Login.Address, c.Login.Granted = in.Spec.Provision().Server.Address(), ""; c.Overlap != nil {
+			c.Overlap.Where = in.Service.Where
+		}
+		if c.Pending != nil && c.Pending.Overlap != nil {
+			c.Pending.Overlap = new(*c.Pending.Overlap)
+			c.Pending.Overlap.Where = in.Service.Where
+		}
+	}}
+}
+
 // noteProvision stores that all is in place, and the proof of the login that followed.
 func noteProvision(in *Input, work *Answer) step.Step {
 	return step.Edit{Name: "note accounts", Weight: step.Harmless, Report: step.Report{Entries: describeProvision(in, work)}, Apply: func(c *state.Companion) {
 		l := c.Login
-		if !l.IsMade() || work.MadeDatabase {
+		if l.Owns = in.Spec.Provision().Access == specs.AccessOwner; !l.IsMade() || work.MadeDatabase {
 			l.Made = in.Now.Truncate(time.Second)
 		}
-		l.Mark, l.Granted, l.Locked, l.Retry, l.Blocked = cmp.Or(work.Mark, l.Mark), in.Service.Grant, false, state.Retry{}, false
+		l.Mark, l.Granted, l.Pruned, l.Retry, l.Blocked = cmp.Or(work.Mark, l.Mark), in.Service.Grant, false, state.Retry{}, false
 		if c.Claim = nil; work.LoggedIn {
 			c.Prove(in.Service.Proof)
 		}
@@ -75,14 +111,15 @@ func describeProvision(in *Input, work *Answer) []report.Entry {
 	rights := fmt.Sprintf("%s access to %s", p.Access, login.Database)
 	entry := report.Entry{Action: report.Updated, Why: fmt.Sprintf("%s on %s: %s", accounts, login.Server, rights)}
 	switch {
-	case login.Locked:
+	case login.Pruned:
 		entry.Action, entry.Why = report.Restored, fmt.Sprintf("%s on %s, which `prune` had locked", accounts, login.Server)
 	case login.IsMade() && work.Fault != "":
 		entry.Why += "; until now, " + work.Fault
 	case login.IsMade():
 	case p.Adopt || work.Mark != "" && work.Mark != login.Mark:
 		entry.Action, entry.Why = report.Adopted, fmt.Sprintf("%s on %s, with %s", accounts, login.Server, rights)
-	case p.Access == specs.AccessOwner:
+	case p.Access == specs.AccessOwner && (work.MadeDatabase || work.Mark == ""):
+		// A dry run has seen no mark, and takes the database to be missing.
 		entry.Action, entry.Why = report.Created, fmt.Sprintf("the database %s on %s, owned by %s and closed to others", login.Database, login.Server, accounts)
 	default:
 		entry.Action, entry.Why = report.Created, fmt.Sprintf("%s on %s, with %s", accounts, login.Server, rights)
@@ -133,10 +170,10 @@ func reportFault(in *Input, survey *Answer) step.Step {
 func LockAccounts(in *Input) step.Step {
 	login, answer := in.Companion.Login, in.Findings.Answers[step.LockAccounts]
 	switch {
-	case answer == nil && login.Locked && in.hasClaim():
+	case answer == nil && login.Pruned && in.hasClaim():
 		return step.LockAccounts
 	case answer == nil:
-		return in.claiming("claim", nil, func(c *state.Companion) { c.Login.Locked = true })
+		return in.claiming("claim", nil, func(c *state.Companion) { c.Login.Pruned = true })
 	}
 	entry := report.Entry{Action: report.Revoked, Why: fmt.Sprintf("its accounts on %s are locked; the database %s is as it was, and declaring the login again unlocks them", login.Server, login.Database)}
 	stops := answer.Outcome != Proved && login.IsMade() && !in.Command.Force

@@ -38,7 +38,7 @@ func TestWhenALoginsServerIsAskedAndChanged(t *testing.T) {
 		{"the admin was refused a moment ago", func(in *Input) { unmade(in); in.Companion.Login.RetryAt = noon.Add(time.Minute) }, nil, "failed"},
 		{"another run is at it", func(in *Input) { unmade(in); in.Companion.Claim = NewClaim("another", noon) }, nil, "waiting"},
 		{"its access has changed", func(in *Input) { in.Service.Grant = "read" }, lacking, "survey, claim, provision, note accounts"},
-		{"it was pruned", func(in *Input) { in.Companion.Login.Locked = true }, lacking, "survey, claim, provision, note accounts"},
+		{"it was pruned", func(in *Input) { in.Companion.Login.Pruned = true }, lacking, "survey, claim, provision, note accounts"},
 		{"the daily check finds all in place", due, inPlace, "survey"},
 		{"the daily check finds a fault", due, lacking, "survey, claim, provision, note accounts"},
 		{"the daily check gets no answer", due, unreachable, "survey"},

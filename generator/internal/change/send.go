@@ -51,6 +51,9 @@ func accept(in *Input, answer *Answer) step.Step {
 		if c.Prove(in.Service.Proof); c.Login != nil {
 			c.Login.Retry, c.Login.Blocked = state.Retry{}, false
 		}
+		if answer.MadeDatabase {
+			c.Login.Made = in.Now.Truncate(time.Second)
+		}
 	}}
 	// Publishing reports any other change.
 	if p.Cause == state.ByEdit {

@@ -8,7 +8,7 @@ import (
 )
 
 // LoginRecord returns what the companion is to say of the Secret's `login`, or nil if it has never had one.
-// One that has not been made yet follows the spec. One that has stays where it is, unless --allow-new moves it to another address.
+// One that has not been made yet follows the spec. One that has stays where it is.
 func (o *Observation) LoginRecord() *state.Login {
 	var record state.Login
 	stored, p := storedLogin(o.Pair.Companion), o.subject.Spec.Provision()
@@ -22,10 +22,7 @@ func (o *Observation) LoginRecord() *state.Login {
 	}
 	database := o.subject.Spec.Target().Login.Database
 	if !stored.IsMade() && (record.Database != database || record.User != p.User || record.Adopted != p.Adopt || !p.Server.IsAt(record.Address)) {
-		record = state.Login{Mark: record.Mark, Address: p.Server.Address(), Database: database, User: p.User, Adopted: p.Adopt}
-	}
-	if o.subject.Request.AllowNew && !p.Server.IsAt(record.Address) {
-		record.Address, record.Granted = p.Server.Address(), ""
+		record = state.Login{Mark: record.Mark, Pruned: record.Pruned, Address: p.Server.Address(), Database: database, User: p.User, Adopted: p.Adopt}
 	}
 	if p.Server.IsAt(record.Address) {
 		record.Server = p.Server.Name

@@ -3,10 +3,12 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
+	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -16,25 +18,44 @@ func keepLoginInPlace(in *Input) step.Step {
 	if p == nil || in.Service == nil {
 		return nil
 	}
-	const howToMove = "; put that back. To move, declare a second Secret with the new login, move the data and the application, and `prune` this one"
 	made, user := in.Service.Login, in.Key(specs.LoginUserKey)
-	switch {
-	case made.Database != in.Spec.Target().Login.Database:
-		return step.Blocked("", fmt.Sprintf("its login was made for the database %q%s", made.Database, howToMove))
-	case made.User != p.User:
-		return step.Blocked("", fmt.Sprintf("its login was made with `user: %s`%s", made.User, howToMove))
-	case !slices.Equal(p.Server.Kind.AccountsOf(made.User, made.Adopted), p.Accounts()):
-		return step.Blocked("", fmt.Sprintf("its login was made with `adopt: %t`, which the names of its accounts follow from; put that back", made.Adopted))
+	misnamed := user.hasValue() && !user.Edited() && (user.isAccount() && user.InUse == 0 || !user.isAccount() && user.endangered())
+	unused := made.Pruned || !in.Companion.Rebuilt && !in.Companion.KnowsService() && (user.Origin == state.Generated || user.Origin == state.Supplied)
+	switch why := whyMisplaced(in, made); {
+	case why != "" && made.Pruned && !in.Key(specs.LoginPasswordKey).Published:
+		// The name is free for another login. The accounts keep their mark, in case that has the same user.
+		return step.Edit{Name: "forget login", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Login.Made = time.Time{} }}
+	case why != "":
+		return step.Blocked("", why)
 	case !p.Server.IsAt(made.Address):
-		return step.Blocked("", fmt.Sprintf("its login was made on %s%s. If the data is at the new address already: `apply --allow-new %s`", made.Address, howToMove, in.Spec.Name))
-	case !user.hasValue() || user.isAccount() && user.InUse != 0 || !user.isAccount() && !user.endangered():
-		return nil
-	case user.isAccount() && !made.IsMade() && !in.Companion.Rebuilt && !in.Companion.KnowsService() && (user.Origin == state.Generated || user.Origin == state.Supplied):
+		return change.MoveLogin(in.Change())
+	case misnamed && user.isAccount() && !made.IsMade() && unused:
 		return nameFirstAccount(in)
-	case user.Edited():
-		return nil
+	case misnamed:
+		return step.Blocked(user.Name, "names an account that the login does not have, and that may be in use; give the login that name as its `user`, with `adopt: true`")
+	case !made.IsMade() && in.first(func(k *Key) bool { return k.Spec != nil && !k.kept() && k.endangered() }) != nil:
+		// What a person wrote in the Secret works, and a slip in the login would replace it with something that does not.
+		return change.AwaitSurvey(in.Change())
 	}
-	return step.Blocked(user.Name, "names an account that the login does not have, and that may be in use; give the login that name as its `user`, with `adopt: true`")
+	return nil
+}
+
+// whyMisplaced is empty if the spec has the login as it was made, or --allow-new says that only its server has moved.
+func whyMisplaced(in *Input, made *state.Login) string {
+	const howToMove = "; put that back. To move, declare a second Secret with the new login, move the data and the application, and `prune` this one"
+	switch p := in.Spec.Provision(); {
+	case made.Database != in.Spec.Target().Login.Database:
+		return fmt.Sprintf("its login was made for the database %q%s", made.Database, howToMove)
+	case made.User != p.User:
+		return fmt.Sprintf("its login was made with `user: %s`%s", made.User, howToMove)
+	case !slices.Equal(p.Server.Kind.AccountsOf(made.User, made.Adopted), p.Accounts()):
+		return fmt.Sprintf("its login was made with `adopt: %t`, which the names of its accounts follow from; put that back", made.Adopted)
+	case made.Adopted && made.IsMade() && made.Owns != (p.Access == specs.AccessOwner):
+		return "its account was adopted and keeps what it owns, so its `access` cannot change to or from `owner`; put that back, and declare a second Secret for the other access"
+	case !p.Server.IsAt(made.Address) && (!in.Request.AllowNew || made.Pruned):
+		return fmt.Sprintf("its login was made on %s%s. If the data is at the new address already: `apply --allow-new %s`", made.Address, howToMove, in.Spec.Name)
+	}
+	return ""
 }
 
 // nameFirstAccount follows a change of `user` before any account was made.
@@ -66,10 +87,21 @@ func lookForAccounts(in *Input) step.Step {
 // lockPrunedLogin comes before the password leaves the Secret. It leaves alone the accounts that another key has taken over.
 func lockPrunedLogin(in *Input) step.Step {
 	password := in.Key(specs.LoginPasswordKey)
-	if !in.is(Prune) || in.Request.FormerLogin == nil || password == nil || !password.TargetDropped || !in.wouldReplace(password) {
+	switch {
+	case !in.is(Prune) || in.Companion == nil || in.Companion.Login == nil || password == nil || !password.TargetDropped || !in.wouldReplace(password):
 		return nil
+	case in.Request.FormerLogin != nil:
+		return change.LockAccounts(in.Change())
+	case !in.Companion.Login.Pruned:
+		return step.Edit{Name: "note pruning", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Login.Pruned = true }}
 	}
-	return change.LockAccounts(in.Change())
+	return nil
 }
 
-func provision(in *Input) step.Step { return change.Provision(in.Change()) }
+func provision(in *Input) step.Step {
+	next := change.Provision(in.Change())
+	if next != nil && next.Effects().ChangesValues && in.Request.AdoptOnly {
+		return step.Held(report.Blocked, "has accounts or rights to set up on its server, "+adoptOnly)
+	}
+	return next
+}

@@ -51,7 +51,7 @@ var rules = []rule{
 	// Put every value in the companion before it can be replaced.
 	saveUnsaved, abandon, saveDisplaced, setAsideOvertaken,
 	// Bring the Secret level with its companion and the spec.
-	noteRevival, catchUp, keepHandEdit, noteRenewal, lockPrunedLogin, publish,
+	lockPrunedLogin, noteRevival, catchUp, keepHandEdit, noteRenewal, publish,
 	// Finish a change that has begun, and then begin the one that is asked for.
 	continueChange, stageHandEdit, carryOutRequest,
 	// With nothing else to do, trim the history, end an overlap, create accounts, rotate what is due, and ask whether the published values log in.

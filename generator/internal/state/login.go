@@ -17,8 +17,10 @@ type Login struct {
 	Made time.Time `json:"made,omitzero"`
 	// Granted describes the rights that the accounts have. It is empty while that is in doubt.
 	Granted string `json:"granted,omitempty"`
-	// Locked is true from before `prune` locks the accounts until they have been unlocked.
-	Locked bool `json:"locked,omitempty"`
+	// Owns is true if the spec last made it the database's owner.
+	Owns bool `json:"owns,omitempty"`
+	// Pruned is true from before `prune` locks the accounts until they have been unlocked.
+	Pruned bool `json:"pruned,omitempty"`
 	// Retry is of the attempts to make it. Blocked is true if the last one met something that only a person can mend.
 	Retry
 	Blocked bool `json:"blocked,omitempty"`

@@ -37,6 +37,8 @@ type Survey struct {
 	// owner, it has those of the marked accounts with rights to it, and the login's own if Provision may have stopped just before granting them.
 	DatabaseExists bool
 	DatabaseMarks  []string
+	// Guest is true if the login's user exists, and could not create a schema or a table in the database. A driver that cannot tell leaves it false.
+	Guest bool
 	// Fault describes the first thing that Provision would mend, as in `the role "shop_b" is missing`. It is empty if there is none.
 	Fault string
 }

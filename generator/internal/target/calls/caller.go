@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/sleep"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/target"
@@ -23,6 +24,8 @@ type caller struct {
 	server  *server
 	// These two keep one step from asking the same about a login twice.
 	checkedAccounts, knowsPassword bool
+	// madeDatabase is true if the step found a login's database missing, and went on to make it.
+	madeDatabase bool
 }
 
 // ask makes a call that changes nothing, and so can be left out if the server hangs.
@@ -119,8 +122,13 @@ func (c *caller) putBack(ctx context.Context) error {
 	return err
 }
 
-// repair has the admin set the published values.
+// repair has the admin set the published values, and unlock the accounts of a login.
 func (c *caller) repair(ctx context.Context) error {
+	if c.Secret.Provision() != nil {
+		if err := c.provision(ctx, &change.Answer{}, true); err != nil {
+			return err
+		}
+	}
 	if err := c.set(ctx, c.Seen.Value, target.Change{Next: c.Seen.Value}); err != nil {
 		return err
 	}

@@ -30,6 +30,8 @@ type ownership struct {
 	ownerMade bool
 	// rebuilt is true if the Secret has lost a companion, and with it what was made.
 	rebuilt, allowNew bool
+	// renamed is true if its password is moved from another Secret, and moving if the server has a new address.
+	renamed, moving bool
 	// logsIn reports whether the published password does, and a made-up one does not.
 	logsIn func() (bool, error)
 	// isSiblings reports whether one of those is the mark of another login for the database.
@@ -58,7 +60,7 @@ func (o ownership) markOf(found target.Survey) (mark, named string, err error) {
 		case its == "" && o.spec.Adopt && name == o.spec.User:
 		case its == "" || named != "" && its != mark:
 			return "", "", obstaclef("the account %q exists, and this login did not make it, so nothing was changed; write another `user`, or take it over with `user: %s` and `adopt: true`", name, o.spec.User)
-		default:
+		case named == "":
 			mark, named = its, name
 		}
 	}
@@ -75,7 +77,11 @@ func (o ownership) checkNothingIsLost(found target.Survey) error {
 		return obstaclef("there is no account %q to adopt; correct `user`, or take `adopt` out to have one made", o.spec.User)
 	case o.spec.Access != specs.AccessOwner && (!found.DatabaseExists || !o.ownerMade):
 		return fmt.Errorf("%s, which owns the database %q, has to be set up first", o.spec.Logins[0].Name, database)
+	case adopting && o.spec.Access == specs.AccessOwner && found.Guest:
+		return obstaclef("the account %q has no owner's rights to the database %q, so it was not adopted; correct the two names, or write a `target` in place of the login", o.spec.User, database)
 	case found.DatabaseExists:
+	case o.moving:
+		return obstaclef("the database %q is not there; bring the data there first (to start with none: take the Secret out of the spec, `prune --force` it, and declare it again)", database)
 	case adopting:
 		return obstaclef("there is no database %q to adopt; correct its name", database)
 	case (o.record.IsMade() || o.rebuilt) && !o.allowNew:
@@ -86,7 +92,7 @@ func (o ownership) checkNothingIsLost(found target.Survey) error {
 
 // checkPassword does not let a first adoption take a marked account: two clusters may well have been given the same password.
 func (o ownership) checkPassword(mark, account string) error {
-	if mark == o.record.Mark || !o.spec.Adopt || o.rebuilt || o.allowNew {
+	if mark == o.record.Mark || !o.spec.Adopt || o.rebuilt || o.renamed || o.allowNew {
 		if works, err := o.logsIn(); works || err != nil {
 			return err
 		}
@@ -94,7 +100,11 @@ func (o ownership) checkPassword(mark, account string) error {
 	if mark == o.record.Mark {
 		return obstaclef("the Secret's password does not log in as %q, or any password does, so that account was not adopted; supply the one that it has with: secretseed set -f SPEC %s password", o.spec.User, o.secret)
 	}
-	return obstaclef("the account %q was made by another cluster, or by this Secret before it was lost, so nothing was changed; if it is this Secret's, `restore` it or `set` its password, and otherwise write another `user`", account)
+	remedy := "`restore` it, or `set` its password (give it a new one on the server if that is lost)"
+	if o.spec.Adopt {
+		remedy += " and run `apply --allow-new " + o.secret + "`"
+	}
+	return obstaclef("the account %q was made by another cluster, or by this Secret before it was lost, so nothing was changed; if it is not this Secret's, write another `user` and database; if it is, %s", account, remedy)
 }
 
 func (o ownership) checkDatabase(found target.Survey, mark string) error {
@@ -111,6 +121,9 @@ func (o ownership) checkDatabase(found target.Survey, mark string) error {
 	}
 	if !isOwner {
 		return obstaclef("the database %q does not belong to the login of %s, so no rights to it were given; make that login's `user` its owner", o.record.Database, o.spec.Logins[0].Name)
+	}
+	if slices.ContainsFunc(found.DatabaseMarks, func(its string) bool { return its != "" }) {
+		return obstaclef("the database %q exists, and belongs to a login that this spec does not have, so nothing was changed; if that login has left the spec, declare it with `access: write` for one run, and it hands the database over", o.record.Database)
 	}
 	return obstaclef("the database %q exists, and no login of this spec owns it, so nothing was changed; write another name, or take it over with its owner as `user` and `adopt: true`", o.record.Database)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/target"
+	"github.com/secretseed/secretseed/specs"
 )
 
 func (c *caller) provisioner() (target.Provisioner, error) {
@@ -39,7 +40,8 @@ func (c *caller) survey(ctx context.Context, answer *change.Answer) (found targe
 	return found, err
 }
 
-func (c *caller) provision(ctx context.Context, answer *change.Answer) error {
+// provision unlocks the accounts of a login that was pruned, and with unlock those of any.
+func (c *caller) provision(ctx context.Context, answer *change.Answer, unlock bool) error {
 	p, err := c.provisioner()
 	if err != nil {
 		return err
@@ -49,6 +51,7 @@ func (c *caller) provision(ctx context.Context, answer *change.Answer) error {
 		if err != nil {
 			return approval, err
 		}
+		approval.Unlock, c.madeDatabase = approval.Unlock || unlock, !found.DatabaseExists
 		return approval, c.Store.Confirm(ctx, c.Seen.Pair)
 	})
 }
@@ -59,11 +62,12 @@ func (c *caller) approve(ctx context.Context, found target.Survey, answer *chang
 	answer.Mark, err = ownership{
 		secret: c.Secret.Name, spec: c.Secret.Provision(), record: record, ownerMade: c.Seen.OwnersLogin().IsMade(),
 		rebuilt: companion != nil && companion.Rebuilt, allowNew: c.Seen.AllowsNew(),
+		renamed: c.Secret.Key(specs.LoginPasswordKey).MovedFrom != nil, moving: !c.Secret.Provision().Server.IsAt(record.Address),
 		logsIn:     func() (bool, error) { return c.provesPassword(ctx, answer) },
 		isSiblings: func(marks []string) (bool, error) { return c.isSiblings(ctx, marks) },
 	}.judge(found)
-	answer.Fault, answer.MadeDatabase = found.Fault, !found.DatabaseExists
-	return target.Approval{Mark: answer.Mark, Unlock: record.Locked}, err
+	answer.Fault = found.Fault
+	return target.Approval{Mark: answer.Mark, Unlock: record.Pruned}, err
 }
 
 func (c *caller) provesPassword(ctx context.Context, answer *change.Answer) (bool, error) {
@@ -74,7 +78,8 @@ func (c *caller) provesPassword(ctx context.Context, answer *change.Answer) (boo
 	if answer.CostLogin = errors.Is(err, target.ErrRefused); answer.CostLogin {
 		return false, nil
 	} else if err != nil {
-		return false, err
+		// The server has just answered the admin, so this is about the account.
+		return false, obstacle(err.Error())
 	}
 	if err := c.loginWithDecoy(ctx, nil); !errors.Is(err, target.ErrRefused) {
 		return false, err
@@ -110,7 +115,7 @@ func (c *caller) checkAccountsAreOurs(ctx context.Context) error {
 	}
 	found, err := c.survey(ctx, &change.Answer{})
 	if err == nil && found.Fault != "" {
-		err = c.provision(ctx, &change.Answer{})
+		err = c.provision(ctx, &change.Answer{}, false)
 		// Rights that cannot be mended do not hold up a new password, which may be wanted after a leak.
 		if err != nil && isObstacle(err) && !slices.ContainsFunc(p.Accounts(), func(name string) bool { return found.Accounts[name] == "" }) {
 			c.Warn(found.Fault + ", and that could not be mended: " + err.Error())

@@ -87,7 +87,7 @@ func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*cha
 	case step.Withdraw:
 		err = c.withdraw(limited)
 	case step.Provision:
-		if err = c.provision(limited, &found); err == nil {
+		if err = c.provision(limited, &found, false); err == nil {
 			found.LoggedIn = c.login(limited, v.Seen.Value) == nil
 		}
 	case step.LockAccounts:
@@ -104,6 +104,7 @@ func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*cha
 	if errors.Is(err, store.ErrConflict) || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
+	found.MadeDatabase = c.madeDatabase
 	return withOutcome(found, err), nil
 }
 

@@ -37,6 +37,8 @@ type database struct {
 	owner, ownersComment string
 	// open is true if every role may connect, and unfinished if it is as CREATE DATABASE left it.
 	open, unfinished bool
+	// guest is true if the login's group may create nothing in it.
+	guest bool
 }
 
 // roleNames has the group first.
@@ -48,7 +50,7 @@ func (s *site) roleNames() []string {
 func (s *site) read(ctx context.Context) error {
 	const since16 = "current_setting('server_version_num')::int >= 160000"
 	isOurs := "r.rolname = ANY (" + quoteTexts(s.roleNames()) + ")"
-	tables, err := query(ctx, s.conn, []int{5, 8, 4, 4},
+	tables, err := query(ctx, s.conn, []int{5, 8, 4, 5},
 		`SELECT rolsuper, rolcreaterole, rolcreatedb, rolinherit, `+since16+` FROM pg_roles WHERE rolname = current_user`,
 		`SELECT r.rolname, shobj_description(r.oid, 'pg_authid'), r.rolcanlogin, r.rolsuper, r.rolconnlimit,
 			(SELECT pg_has_role(r.oid, g.oid, 'USAGE') FROM pg_roles g WHERE g.rolname = `+quoteText(s.login.User)+`),
@@ -56,8 +58,9 @@ func (s *site) read(ctx context.Context) error {
 		FROM pg_roles r WHERE `+isOurs,
 		`SELECT r.rolname, d.datname, split_part(entry, '=', 1), substr(entry, strpos(entry, '=') + 1)
 		FROM pg_roles r JOIN pg_db_role_setting s ON s.setrole = r.oid LEFT JOIN pg_database d ON d.oid = s.setdatabase, unnest(s.setconfig) entry WHERE `+isOurs,
-		`SELECT pg_get_userbyid(datdba), shobj_description(datdba, 'pg_authid'), has_database_privilege('public', oid, 'CONNECT'), NOT datallowconn AND datacl IS NULL
-		FROM pg_database WHERE datname = `+quoteText(s.spec.Database))
+		`SELECT pg_get_userbyid(datdba), shobj_description(datdba, 'pg_authid'), has_database_privilege('public', oid, 'CONNECT'), NOT datallowconn AND datacl IS NULL,
+			(SELECT NOT has_database_privilege(g.oid, d.oid, 'CREATE') FROM pg_roles g WHERE g.rolname = `+quoteText(s.login.User)+`)
+		FROM pg_database d WHERE datname = `+quoteText(s.spec.Database))
 	if err != nil {
 		return err
 	}
@@ -78,7 +81,7 @@ func (s *site) read(ctx context.Context) error {
 		}
 	}
 	for _, f := range tables[3] {
-		s.database = &database{owner: f[0], ownersComment: f[1], open: f[2] == "t", unfinished: f[3] == "t"}
+		s.database = &database{owner: f[0], ownersComment: f[1], open: f[2] == "t", unfinished: f[3] == "t", guest: f[4] == "t"}
 	}
 	return nil
 }
@@ -93,7 +96,7 @@ func (s *site) describe() target.Survey {
 		found.Fault = fmt.Sprintf("the database %q is missing", s.spec.Database)
 		return found
 	}
-	found.DatabaseMarks, found.Fault = []string{target.MarkIn(s.database.ownersComment)}, s.faultOfRoles()
+	found.DatabaseMarks, found.Guest, found.Fault = []string{target.MarkIn(s.database.ownersComment)}, s.database.guest, s.faultOfRoles()
 	switch {
 	case found.Fault != "":
 	case s.login.Access == specs.AccessOwner && s.mustClose():
