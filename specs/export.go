@@ -60,22 +60,31 @@ func (l *loader) powerfulKeys() map[*Key]string {
 			}
 		}
 	}
+	for _, ref := range l.adminKeys() {
+		mark(ref, withheldAdmin)
+	}
+	return powerful
+}
+
+// adminKeys are those with which a server's admin, or a target's, logs in.
+func (l *loader) adminKeys() []Ref {
+	var refs []Ref
 	for _, u := range l.uses {
 		if u.purpose == asAdminPassword || u.key == nil && u.purpose == asValue && u.ref.Secret != u.secret.Name {
-			mark(u.ref, withheldAdmin)
+			refs = append(refs, u.ref)
 		}
 	}
 	for _, server := range l.spec.servers {
 		if server.Login != nil {
-			mark(server.Login.AdminPassword, withheldAdmin)
+			refs = append(refs, server.Login.AdminPassword)
 		}
 	}
 	for _, secret := range l.spec.Secrets {
 		for _, key := range l.ownAdminKeys(secret) {
-			mark(Ref{secret.Name, key.Name}, withheldAdmin)
+			refs = append(refs, Ref{secret.Name, key.Name})
 		}
 	}
-	return powerful
+	return refs
 }
 
 // ownAdminKeys are the random and external keys that a Secret's own http or exec target sends, other

@@ -271,13 +271,18 @@ func checkUsable(t *testing.T, spec *Spec) {
 		if r := secret.Rotation; r != nil && (r.MaxOverlap != 0 && r.MaxOverlap < r.Overlap || r.Target != nil && r.Target.AccountKey != "" && r.Overlap == 0) {
 			t.Fatalf("unusable overlap %+v", r)
 		}
-		if p := secret.Provision(); p != nil && (p.Owner().Access != AccessOwner || !made[Ref{p.Logins[0].Name, LoginUserKey}] || !secret.Targets(LoginPasswordKey) || !secret.Target().HasAdmin) {
-			t.Fatalf("unusable login %+v", p)
-		}
-		for _, reader := range secret.Readers {
-			if checkNamespace(reader.Namespace) != nil || secret.Export && !secret.SaysExport {
-				t.Fatalf("unusable reader %+v", reader)
-			}
+		checkAccessIsUsable(t, secret, made)
+	}
+}
+
+func checkAccessIsUsable(t *testing.T, secret *Secret, made map[Ref]bool) {
+	t.Helper()
+	if p := secret.Provision(); p != nil && (p.Owner().Access != AccessOwner || !made[Ref{p.Logins[0].Name, LoginUserKey}] || !secret.Targets(LoginPasswordKey) || !secret.Target().HasAdmin) {
+		t.Fatalf("unusable login %+v", p)
+	}
+	for _, reader := range secret.Readers {
+		if checkNamespace(reader.Namespace) != nil || secret.Export && !secret.SaysExport {
+			t.Fatalf("unusable reader %+v", reader)
 		}
 	}
 }

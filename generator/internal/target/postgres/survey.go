@@ -153,9 +153,9 @@ func query(ctx context.Context, conn *pgconn.PgConn, widths []int, statements ..
 		return nil, errNoSense
 	}
 	tables := make([][][]string, len(results))
-	for i, result := range results {
-		for _, row := range result.Rows {
-			if len(row) != widths[i] {
+	for i, width := range widths {
+		for _, row := range results[i].Rows {
+			if len(row) != width {
 				return nil, errNoSense
 			}
 			fields := make([]string, len(row))
