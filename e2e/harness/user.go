@@ -58,7 +58,16 @@ func (c *Cluster) NewUser(ctx context.Context, namespace string, rules ...rbacv1
 	if err != nil {
 		return nil, err
 	}
-	return user, c.Grant(ctx, user, namespace, rules...)
+	if len(rules) == 0 {
+		return user, nil
+	}
+	if err := c.bind(ctx, user, namespace, rules); err != nil {
+		return nil, err
+	}
+	// The account has no other Role, so one right that it has shows that it has them all.
+	first := rules[0]
+	first.Verbs = first.Verbs[:1]
+	return user, c.AwaitAllowed(ctx, user, namespace, first)
 }
 
 // ServiceAccount returns credentials, good for a day, for an existing account.

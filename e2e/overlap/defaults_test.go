@@ -71,7 +71,8 @@ func newDefaultSite(t *testing.T, svc podService) *defaultSite {
 const readerManifest = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s}, spec: {selector: {matchLabels: {app: %[1]s}}, template: {
   metadata: {labels: {app: %[1]s}, annotations: {%[2]s}},
   spec: {containers: [{name: client, image: "localhost/client:dev", envFrom: [{secretRef: {name: %[3]s}}], env: [
-    {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: REPORT, value: "%[4]s/$(POD)"}, {name: URL, value: %[5]q}]}]}}}}`
+    {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: REPORT, value: "%[4]s/$(POD)"}, {name: URL, value: %[5]q},
+    {name: RATE, value: "%[6]d"}]}]}}}}`
 
 // startReader returns once a Deployment's pod runs with what the Secret has now.
 func (s *defaultSite) startReader(name, onChange string) {
@@ -79,7 +80,7 @@ func (s *defaultSite) startReader(name, onChange string) {
 	if onChange != "" {
 		onChange = "secretseed.dev/on-change: " + onChange
 	}
-	s.node.Apply(s.t, s.apps, fmt.Sprintf(readerManifest, name, onChange, s.name, s.ledger.url, s.url))
+	s.node.Apply(s.t, s.apps, fmt.Sprintf(readerManifest, name, onChange, s.name, s.ledger.url, s.url, loginRate))
 	s.node.AwaitRollout(s.t, s.apps, "deployment/"+name)
 }
 

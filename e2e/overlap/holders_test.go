@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/secretseed/secretseed/e2e/overlap/traffic"
 )
 
 // deployHolder starts the application "manual", which does not ask for restarts, and returns its one pod.
@@ -41,7 +39,7 @@ func (s *site) restartFromOutside() {
 func (s *site) awaitRefusal(pod string) {
 	s.t.Helper()
 	s.eventually(func() error {
-		if tally, _ := s.ledger.sum(pod); tally.Failures < traffic.PerSecond {
+		if tally, _ := s.ledger.sum(pod); tally.Failures < loginRate {
 			return errors.New(pod + " is not refused")
 		}
 		return nil

@@ -51,6 +51,9 @@ type site struct {
 
 var loadClient sync.Once
 
+// loginRate is how often each pod logs in, a second. At the soak's rate, the logins to PostgreSQL take most of a small machine.
+var loginRate = harness.Amount(5, traffic.PerSecond)
+
 // newSite leaves the spec open to change until install.
 func newSite(t *testing.T, svc podService) *site {
 	t.Helper()
@@ -121,6 +124,7 @@ spec:
             - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: REPORT, value: "%[4]s/$(POD)"}
             - {name: URL, value: %[5]q}
+            - {name: RATE, value: "%[6]d"}
 `
 
 // deploy returns once each of the application's pods runs, and has logged in if it is to.
@@ -133,7 +137,7 @@ func (s *site) deploy(a application) {
 	if a.secret != "" {
 		s.node.Apply(s.t, s.apps, fmt.Sprintf(copyManifest, a.name, s.Namespace, a.secret, a.immutable))
 	}
-	s.node.Apply(s.t, s.apps, fmt.Sprintf(applicationManifest, a.name, a.replicas, annotation, s.ledger.url, a.url))
+	s.node.Apply(s.t, s.apps, fmt.Sprintf(applicationManifest, a.name, a.replicas, annotation, s.ledger.url, a.url, loginRate))
 	s.node.AwaitRollout(s.t, s.apps, "deployment/"+a.name)
 	for _, pod := range s.pods(a.name) {
 		if a.url != "" {
@@ -156,7 +160,7 @@ func (s *site) awaitLogins(pod string) {
 	s.t.Helper()
 	before, _ := s.ledger.sum(pod)
 	s.eventually(func() error {
-		if now, _ := s.ledger.sum(pod); now.Logins < before.Logins+traffic.PerSecond {
+		if now, _ := s.ledger.sum(pod); now.Logins < before.Logins+loginRate {
 			return fmt.Errorf("%s does not log in: %+v", pod, now)
 		}
 		return nil

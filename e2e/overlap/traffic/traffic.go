@@ -54,10 +54,13 @@ type Client struct {
 }
 
 // Start begins to log in at a postgres:// or redis:// URL. The caller must Stop it.
-func Start(url string) *Client {
+func Start(url string) *Client { return StartAt(url, PerSecond) }
+
+// StartAt is [Start] with another number of connections a second.
+func StartAt(url string, perSecond int) *Client {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Client{url: url, stop: stop}
-	c.visits.Go(func() { c.run(ctx) })
+	c.visits.Go(func() { c.run(ctx, time.Second/time.Duration(perSecond)) })
 	return c
 }
 
@@ -75,8 +78,8 @@ func (c *Client) Stop() Tally {
 	return c.Tally()
 }
 
-func (c *Client) run(ctx context.Context) {
-	ticker, open, start := time.NewTicker(time.Second/PerSecond), make(chan struct{}, maxOpen), time.Now()
+func (c *Client) run(ctx context.Context, interval time.Duration) {
+	ticker, open, start := time.NewTicker(interval), make(chan struct{}, maxOpen), time.Now()
 	defer ticker.Stop()
 	for number := 0; ctx.Err() == nil; number++ {
 		open <- struct{}{}

@@ -1,15 +1,17 @@
-// Client logs in at $URL until it is told to stop, and keeps posting its tally to $REPORT.
+// Client logs in at $URL, $RATE times a second, until it is told to stop, and keeps posting its tally to $REPORT.
 // With no $URL it only waits.
 package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"log"
 	"net/http"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -23,7 +25,11 @@ func main() {
 		<-ctx.Done()
 		return
 	}
-	client := traffic.Start(os.Getenv("URL"))
+	rate, err := strconv.Atoi(cmp.Or(os.Getenv("RATE"), strconv.Itoa(traffic.PerSecond)))
+	if err != nil {
+		log.Fatal(err)
+	}
+	client := traffic.StartAt(os.Getenv("URL"), rate)
 	for {
 		select {
 		case <-time.After(500 * time.Millisecond):
