@@ -6,11 +6,14 @@ export CGO_ENABLED := 0
 # Tests under these build tags need ESO, programs from the system's packages, or a node and so root.
 TAGS := eso,system,node
 
-# `make lint` runs all of go vet. The part that go test would run has a cache of its own to fill.
+# `make lint` has all the checks of go vet. The part that go test would run has a cache of its own to fill.
 GO_TEST := go test -vet=off -timeout 30m
 
 # Every end-to-end package runs its own API server, and its tests mostly wait.
-E2E_TEST := cd e2e && $(GO_TEST) -count=1 -p 3 -parallel 6
+E2E_TEST := cd e2e && $(GO_TEST) -count=1 -p 4 -parallel 6
+
+# Packages start in the order given. The longest go first, so that none is left to run alone at the end.
+E2E_PACKAGES := ./conformance ./logins ./targets ./chart ./core ./formats ./...
 
 # The compiler, the linter and the tests trade memory for less work.
 test-% lint-% soak-%: export GOGC := 400
@@ -36,31 +39,33 @@ sandbox-stop:
 
 test: test-unit test-e2e
 
-test-all: test test-tagged test-node test-oldest
+test-all: test-unit test-tagged test-node test-oldest
 
 test-unit:
 	$(GO_TEST) ./...
 
 test-e2e:
-	$(E2E_TEST) ./...
+	$(E2E_TEST) $(E2E_PACKAGES)
+
+# This includes test-e2e, so that no package is linked and starts its servers twice.
+test-tagged:
+	$(E2E_TEST) -tags eso,system ./consumers $(E2E_PACKAGES)
 
 # A build tag only adds files, so the tests in them are picked out by name.
 files_with = $(shell cd e2e && grep -rlE --include='*_test.go' '$(1)' .)
-files_tagged = $(call files_with,^//go:build.*[^!]($(1)))
 tests_in = $(shell cd e2e && sed -nE 's/^func (Test[A-Za-z0-9_]*).t .*/\1/p' $(1) </dev/null | paste -sd '|' -)
 run_tests_in = @$(E2E_TEST) -tags $(TAGS) -run '^($(call tests_in,$(1)))$$' $(sort $(dir $(1)))
 
-test-tagged:
-	$(call run_tests_in,$(filter-out $(call files_tagged,node),$(call files_tagged,eso|system)))
-
 test-node:
-	$(call run_tests_in,$(call files_tagged,node))
+	$(call run_tests_in,$(call files_with,^//go:build.*node))
 
 test-oldest: export SECRETSEED_KUBERNETES := 1.29
 test-oldest:
 	$(E2E_TEST) ./core
 
+# The linter has every tag on. This shows that the tests also compile with none.
 lint: lint-product lint-e2e
+	cd e2e && go list -test -export ./... >/dev/null
 
 # A cache shared between checkouts reports findings under the other one's paths,
 # where the exclusions do not match.
@@ -68,7 +73,6 @@ lint-product lint-e2e: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint-product: module := .
 lint-e2e: module := e2e
 lint-product lint-e2e:
-	cd $(module) && go vet -tags $(TAGS) ./...
 	lint=$$(cd e2e && go run ./cmd/tool golangci-lint) && cd $(module) && "$$lint" run ./...
 
 bench:

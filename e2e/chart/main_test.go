@@ -38,7 +38,7 @@ func tempFile(t *testing.T, text string) string {
 func tool(t *testing.T, name string, args ...string) *harness.Command {
 	t.Helper()
 	c := harness.Offline(t, args...)
-	c.Path = harness.MustTool(t, name)
+	c.Path, c.Env = harness.MustTool(t, name), append(c.Env, harness.FewerCollections)
 	return c
 }
 

@@ -42,9 +42,10 @@ const (
 	start = `
 		list secrets
 		get /apis/external-secrets.io` + listConsumers
-	// Someone may have lost their place among a Secret's readers, which the chart's settings lead to.
+	// Who may read a Secret is seen to even if the spec has no readers, since one may just have been taken away.
 	findReaders = `
-		+ list configmaps secretseed-readers`
+		+ list configmaps secretseed-readers
+		+ list roles secretseed-shared`
 	// The roster remembers each retired value, in case the companion is lost.
 	rotateAndFollow = `
 		create selfsubjectreviews
@@ -130,11 +131,7 @@ func expected(list, sign string) []string {
 	return slices.Sorted(slices.Values(lines))
 }
 
-var (
-	hashedName = regexp.MustCompile(`^(secretseed(-readers)?)-[0-9a-f]+$`)
-	// ownNames are what the lists call secretseed's own objects.
-	ownNames = map[string]string{"secretseed": "roster", "secretseed-readers": "secretseed-readers"}
-)
+var hash = regexp.MustCompile(`-[0-9a-f]{8,}$`)
 
 // describe gives each request as a line of those lists. How often a run reads the server's clock depends on the moment, so that is left out.
 func describe(requests harness.Requests) []string {
@@ -142,19 +139,19 @@ func describe(requests harness.Requests) []string {
 	for i, r := range requests {
 		path, _, _ := strings.Cut(r.URI, "?")
 		name := r.Name
-		switch own := hashedName.FindStringSubmatch(name); {
+		switch {
 		case readsClock(requests[i:]):
 			continue
 		case r.Resource == "events":
 			name = ""
 		case name == harness.CompanionName("app"):
 			name = "companion"
-		case own != nil:
-			name = ownNames[own[1]]
+		case r.Resource == "secrets" && hash.MatchString(name):
+			name = "roster"
 		case strings.Contains(r.URI, "dryRun"):
 			name += " (dry run)"
 		}
-		lines = append(lines, strings.TrimSpace(r.Verb+" "+cmp.Or(r.Resource, path)+" "+name))
+		lines = append(lines, strings.TrimSpace(r.Verb+" "+cmp.Or(r.Resource, path)+" "+hash.ReplaceAllString(name, "")))
 	}
 	return slices.Sorted(slices.Values(lines))
 }

@@ -40,7 +40,7 @@ func Start(ctx context.Context, cluster *harness.Cluster, flags ...string) (*Ope
 	}
 	o := &Operator{Cluster: cluster}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), path, slices.Concat(flagsFor(help), flags)...)
-	cmd.Env = []string{"KUBECONFIG=" + cluster.Kubeconfig}
+	cmd.Env = []string{"KUBECONFIG=" + cluster.Kubeconfig, harness.FewerCollections}
 	o.process, err = harness.StartProcess(cmd)
 	return o, err
 }

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// FewerCollections goes in the environment of a server written in Go, to trade memory for less work.
+// FewerCollections goes in the environment of a server or tool written in Go, to trade memory for less work.
 const FewerCollections = "GOGC=400"
 
 var errPortTaken = errors.New("a port was taken")

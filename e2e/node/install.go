@@ -18,7 +18,7 @@ import (
 func (n *Node) Tool(t testing.TB, name string, args ...string) *harness.Command {
 	t.Helper()
 	c := harness.Offline(t, args...)
-	c.Path, c.Kubeconfig = harness.MustTool(t, name), n.Kubeconfig
+	c.Path, c.Kubeconfig, c.Env = harness.MustTool(t, name), n.Kubeconfig, append(c.Env, harness.FewerCollections)
 	return c
 }
 
