@@ -45,6 +45,7 @@ func (m mongoServer) ownCases() map[string]func(*scene) {
 		"names stay text":                        mongoNamesStayText,
 		"what a person has given stays":          m.givenRightsStay,
 		"an empty database with a user is taken": m.emptyDatabaseIsTaken,
+		"an admin of one database is enough":     m.adminOfOneDatabase,
 	}
 }
 
@@ -199,6 +200,16 @@ func mongoNamesStayText(s *scene) {
 	s.rotate("app")
 	harness.Equal(s.t, "the reader's answer", s.can("reports", "SELECT id FROM orders"), "1")
 	s.Do("verify")
+}
+
+func (m mongoServer) adminOfOneDatabase(s *scene) {
+	database := s.named("@_shop")
+	m.run(s.t, "admin", mongodb.Command("updateUser", s.admin, bson.M{"roles": []bson.M{{"role": "userAdmin", "db": database}, {"role": "dbAdmin", "db": database}}}))
+	s.wantBlocked("the admin lacks a right", login("other", "database: '@_other'"))
+	s.apply(owner, writer)
+	s.rotate("worker")
+	s.apply(owner)
+	s.Do("prune", "--yes").Says("are locked")
 }
 
 func (m mongoServer) emptyDatabaseIsTaken(s *scene) {
