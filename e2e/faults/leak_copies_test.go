@@ -36,6 +36,8 @@ func TestNoValueLeaksFromTheConsumersCopies(t *testing.T) {
 	_, _, err = operator.Install(t.Context(), eso.Release{Namespace: q.Namespace, SpecFile: spec, Serves: []string{apps}})
 	harness.Must(t, err)
 	q.Create(harness.NewSecret("app", map[string]string{"password": q.plant("an earlier value")}))
+	// The store serves a Secret only once a pass has seen it in the spec.
+	q.OK("apply", "-f", spec)
 	for _, name := range []string{"stale", "fresh"} {
 		value := q.plant("the value in the " + name + " copy")
 		q.Edit("app", func(s *corev1.Secret) { s.Data["password"] = []byte(value) })
@@ -43,7 +45,7 @@ func TestNoValueLeaksFromTheConsumersCopies(t *testing.T) {
 		_, err = operator.Kubectl(t.Context(), "", "wait", "-n", apps, "--for=condition=Ready", "externalsecret/"+name, "--timeout="+harness.Patience.String())
 		harness.Must(t, err)
 	}
-	q.Delete("app")
+	q.Lose("app")
 
 	q.both(1, "apply", "-f", spec).Says("is lost")
 	q.both(1, "restore", "-f", spec, "--from-consumers").Says("differ")

@@ -50,6 +50,9 @@ var allDrivers = []driver{
 	{name: "valkey", start: startValkey, extra: true},
 	{name: "valkey with two passwords", start: startValkey, mode: twoPasswords, byAdmin: true},
 
+	{name: "mongodb with two accounts", start: startMongoDB, mode: twoAccounts, byAdmin: true, unlocked: true},
+	{name: "rabbitmq with two accounts", start: startRabbitMQ, mode: twoAccounts, byAdmin: true, unlocked: true},
+
 	{name: "http", start: startHTTP, unlocked: true},
 	{name: "http with two accounts", start: startHTTP, mode: twoAccounts, byAdmin: true, unlocked: true, extra: true},
 

@@ -9,9 +9,13 @@ import (
 	"sync"
 	"testing"
 
+	"go.mongodb.org/mongo-driver/v2/bson"
+
 	"github.com/secretseed/secretseed/e2e/harness"
+	"github.com/secretseed/secretseed/e2e/mongodb"
 	"github.com/secretseed/secretseed/e2e/mysql"
 	"github.com/secretseed/secretseed/e2e/postgres"
+	"github.com/secretseed/secretseed/e2e/rabbitmq"
 	"github.com/secretseed/secretseed/e2e/relay"
 	"github.com/secretseed/secretseed/e2e/valkey"
 	"github.com/secretseed/secretseed/e2e/web"
@@ -50,6 +54,8 @@ var (
 	sharedPostgres = shared(postgres.Start)
 	sharedMySQL    = shared(func(ctx context.Context) (*mysql.Server, error) { return mysql.Start(ctx, mysql.MySQL) })
 	sharedMariaDB  = shared(func(ctx context.Context) (*mysql.Server, error) { return mysql.Start(ctx, mysql.MariaDB) })
+	sharedMongoDB  = shared(func(ctx context.Context) (*mongodb.Server, error) { return mongodb.Start(ctx, 1) })
+	sharedRabbitMQ = shared(rabbitmq.Start)
 	sharedValkey   = shared(func(ctx context.Context) (*valkey.Server, error) {
 		return valkey.Start(ctx, valkey.Options{Config: "masterauth " + valkeyPassword, ACL: "user default on >" + valkeyPassword + " ~* &* +@all"})
 	})
@@ -145,6 +151,75 @@ func (v valkeyService) accepts(t *testing.T, c credential) []bool {
 }
 
 func (valkeyService) refusal(_ *relay.Message, text string) string { return "-ERR " + text + "\r\n" }
+
+type mongoService struct{ *mongodb.Member }
+
+func startMongoDB(t *testing.T) service { return mongoService{sharedMongoDB(t).Members[0]} }
+
+func (m mongoService) target(l *login) string {
+	return fmt.Sprintf("{mongodb: {hosts: [%q], replicaSet: %s, database: shop, %s}}", relay.Address(l.relay.To(m.Port)), mongodb.SetName, l.databaseFields())
+}
+
+func (m mongoService) create(l *login, password, adminPassword string) {
+	add := func(database, user, password, role string) {
+		fields := bson.M{"pwd": password, "roles": []string{role}, "mechanisms": []string{"SCRAM-SHA-256"}}
+		_, err := m.Run(l.t.Context(), mongodb.Root, database, mongodb.Command("createUser", user, fields))
+		harness.Must(l.t, err)
+	}
+	add("shop", l.first, password, "readWrite")
+	add("shop", l.second, "unknown", "readWrite")
+	add("admin", l.admin, adminPassword, "root")
+}
+
+func (m mongoService) accepts(t *testing.T, c credential) []bool {
+	t.Helper()
+	accepted, err := m.Accepts(t.Context(), mongodb.User{Database: "shop", Name: c.user, Password: c.password})
+	harness.Must(t, err)
+	return []bool{accepted}
+}
+
+// A reply has its length, its own number, that of the request, the code of OP_MSG, and five bytes of flags and kind.
+func (mongoService) refusal(m *relay.Message, text string) string {
+	body, _ := bson.Marshal(bson.M{"ok": 0, "code": 8, "errmsg": text}) // Plain values always encode.
+	reply := binary.LittleEndian.AppendUint64(nil, uint64(21+len(body)))
+	reply = binary.LittleEndian.AppendUint32(append(reply, m.Text[4:8]...), 2013)
+	return string(reply) + "\x00\x00\x00\x00\x00" + string(body)
+}
+
+type rabbitService struct{ *rabbitmq.Server }
+
+func startRabbitMQ(t *testing.T) service { return rabbitService{sharedRabbitMQ(t)} }
+
+// Only the management API is behind the relay, since an AMQP client does not wait for an answer to each message.
+func (r rabbitService) target(l *login) string {
+	return fmt.Sprintf("{rabbitmq: {host: %s, port: %d, managementURL: %q, vhost: shop, %s}}",
+		rabbitmq.Host, r.Port, "http://"+relay.Address(l.relay.To(r.ManagementPort)), l.databaseFields())
+}
+
+func (r rabbitService) create(l *login, password, adminPassword string) {
+	put := func(body string, path ...string) {
+		_, err := r.Manage(l.t.Context(), http.MethodPut, body, path...)
+		harness.Must(l.t, err)
+	}
+	put(fmt.Sprintf(`{"password": %q, "tags": "administrator"}`, adminPassword), "users", l.admin)
+	put("{}", "vhosts", "shop")
+	for user, password := range map[string]string{l.first: password, l.second: "unknown"} {
+		put(fmt.Sprintf(`{"password": %q, "tags": ""}`, password), "users", user)
+		put(`{"configure": ".*", "write": ".*", "read": ".*"}`, "permissions", "shop", user)
+	}
+}
+
+func (r rabbitService) accepts(t *testing.T, c credential) []bool {
+	t.Helper()
+	accepted, err := r.Accepts(c.user, c.password)
+	harness.Must(t, err)
+	return []bool{accepted}
+}
+
+func (rabbitService) refusal(_ *relay.Message, text string) string {
+	body := fmt.Sprintf(`{"error": %[1]q, "reason": %[1]q}`, text)
+	return fmt.Sprintf("HTTP/1.1 400 Bad Request\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+}
 
 // webService is reached by the `http` target, or by `exec` if byProgram is set.
 type webService struct {
