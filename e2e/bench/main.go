@@ -40,6 +40,7 @@ var groups = []group{
 	{"install", 1, (*bench).install},
 	{"eso", 1, (*bench).againstOperator},
 	{"consumers", 5, (*bench).consumers},
+	{"readers", 2, (*bench).readers},
 	{"revoke", 5, (*bench).revoke},
 	{"logins", 3, (*bench).logins},
 }
