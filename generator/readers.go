@@ -20,7 +20,8 @@ func (g *Generator) startWithReaders(ctx context.Context, spec *specs.Spec, m mo
 		}
 		return ""
 	}
-	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, StoredType: storedType})
+	// A pass can wait only for the copies that have been asked for.
+	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, StoredType: storedType})
 	if access.WroteSecrets {
 		p, err = g.startPass(ctx, spec, m)
 	}

@@ -30,6 +30,9 @@ type Options struct {
 	// Prune only takes access away, and does so even while a pod uses the copy. Names, if any, limits that to those Secrets.
 	Prune bool
 	Names []string
+	// Postpone leaves the copies of Secrets that do not exist yet to [Result.Finish].
+	// Made earlier, each would fail its first sync and need a refresh.
+	Postpone bool
 	// StoredType gives a Secret's type in the cluster, and "" if the owner has none of that name. Prune does not need it.
 	StoredType func(name string) string
 }
@@ -65,17 +68,34 @@ func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options 
 		}
 		k.keepShared(ctx, withReaders)
 	}
+	inParallel(namespaces, func(n *namespace) { n.keep(ctx) })
+	k.result.postponed = maps.Clone(namespaces)
+	maps.DeleteFunc(k.result.postponed, func(_ string, n *namespace) bool { return len(n.postponed) == 0 })
+	return k.result
+}
+
+// Finish makes the copies that were postponed.
+func (r *Result) Finish(ctx context.Context) {
+	inParallel(r.postponed, func(n *namespace) {
+		for _, g := range n.postponed {
+			if err := n.putCopier(ctx, g); err != nil {
+				n.fail(g.secret.Name, err)
+			}
+		}
+	})
+}
+
+func inParallel(namespaces map[string]*namespace, work func(*namespace)) {
 	var running sync.WaitGroup
 	places := make(chan struct{}, parallel)
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
 		places <- struct{}{}
 		running.Go(func() {
-			namespaces[name].keep(ctx)
+			work(namespaces[name])
 			<-places
 		})
 	}
 	running.Wait()
-	return k.result
 }
 
 // reportUnkept says why no reader could be seen to. A spec with no readers needs neither the operator nor the chart.

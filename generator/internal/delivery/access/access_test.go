@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
@@ -152,6 +153,20 @@ func TestWhatAReaderKeeps(t *testing.T) {
 		if !strings.Contains(said, c.says) || c.says == "" && len(k.result.entries) > 0 {
 			t.Errorf("%s: the report has %s, want %q", c.name, said, c.says)
 		}
+	}
+}
+
+func TestTheCopyOfANewSecretIsAskedForOnlyAfterThePass(t *testing.T) {
+	k := dryKeeper(t, "a", "a, readers: [{namespace: shop, as: old}]", "b, readers: [{namespace: shop, as: new}]")
+	k.Postpone = true
+	n := shopAfter(t, "a", k)
+	has := func(as string) bool { return n.found[objectID{api.KindClusterExternalSecret, n.copierName(as)}] != nil }
+	if !has("old") || has("new") {
+		t.Errorf("before the pass it has %v", slices.Collect(maps.Keys(n.found)))
+	}
+	k.result.postponed = map[string]*namespace{"shop": n}
+	if k.result.Finish(t.Context()); !has("new") {
+		t.Error("the copy is never made")
 	}
 }
 

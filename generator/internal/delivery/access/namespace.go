@@ -23,8 +23,9 @@ type grant struct {
 // namespace is one that reads Secrets, or has.
 type namespace struct {
 	*keeper
-	name   string
-	grants []grant
+	name string
+	// postponed are those of the grants whose copies are made after the pass.
+	grants, postponed []grant
 	// stored is nil if the namespace does not exist.
 	stored *kube.Namespace
 	// found are our objects for it, and children all of its ExternalSecrets.
@@ -47,9 +48,13 @@ func (n *namespace) keep(ctx context.Context) {
 	}
 	if err != nil {
 		for _, secret := range concerned {
-			n.result.add(secret, report.Failed, "the access of %s is not as the spec says: %v", n.name, err)
+			n.fail(secret, err)
 		}
 	}
+}
+
+func (n *namespace) fail(secret string, err error) {
+	n.result.add(secret, report.Failed, "the access of %s is not as the spec says: %v", n.name, err)
 }
 
 // declared are the Secrets that the spec lets the namespace read.
@@ -109,13 +114,20 @@ func (n *namespace) deliver(ctx context.Context, g grant) error {
 	if g.As == "" {
 		return nil
 	}
-	copier := n.copier(g)
-	wrote, err := n.put(ctx, copier)
-	if wrote {
-		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
-	}
 	if action, why := n.obstacle(g.As); why != "" {
 		n.result.add(g.secret.Name, action, "%s", why)
+	}
+	if n.Postpone && !n.isPublished(g.secret.Name) && n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}] == nil {
+		n.postponed = append(n.postponed, g)
+		return nil
+	}
+	return n.putCopier(ctx, g)
+}
+
+func (n *namespace) putCopier(ctx context.Context, g grant) error {
+	wrote, err := n.put(ctx, n.copier(g))
+	if wrote {
+		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
 	}
 	return err
 }

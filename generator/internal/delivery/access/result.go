@@ -15,6 +15,9 @@ type Result struct {
 	// WroteSecrets is true if a rotation was asked for, so that an earlier listing is out of date.
 	WroteSecrets bool
 
+	// postponed are the namespaces that have copies left to make.
+	postponed map[string]*namespace
+
 	mu       sync.Mutex
 	entries  map[string][]report.Entry
 	readers  map[string][]report.Reader
