@@ -14,14 +14,15 @@ func (g *Generator) startWithReaders(ctx context.Context, spec *specs.Spec, m mo
 		return pass{}, nil, err
 	}
 	listing := p.Listing()
-	storedType := func(name string) string {
+	listed := func(name string) delivery.Listed {
 		if packed := listing.Owned[name]; packed != nil {
-			return packed.Unpack().Type
+			return delivery.Listed{Published: true, HasCompanion: listing.HasCompanion(name), Type: packed.Unpack().Type}
 		}
-		return ""
+		found, known := listing.Known(name)
+		return delivery.Listed{Absent: known && found == nil, HasCompanion: listing.HasCompanion(name)}
 	}
 	// A pass can wait only for the copies that have been asked for.
-	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, StoredType: storedType})
+	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, Listed: listed})
 	if access.WroteSecrets {
 		p, err = g.startPass(ctx, spec, m)
 	}

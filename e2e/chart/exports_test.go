@@ -89,6 +89,11 @@ func TestTheStoreReadsOnlyWhatTheSpecExports(t *testing.T) {
 			r.run("apply", plainSecrets("a, export: false", "closed, export: true")).Expect(0)
 			r.awaitServing("b", "closed", "hidden")
 
+			t.Log("nor does a run that finds only the companion")
+			harness.Must(t, r.Secrets().Delete(t.Context(), "ca", metav1.DeleteOptions{}))
+			r.run("apply", plainSecrets("b")).Expect(0)
+			r.run("plan", "- {name: ca, data: [{key: tls.key, type: external}]}").Says(`write "readers: []"`)
+
 			t.Log("a hand edit of the Role is undone")
 			asAdmin(t, r.Fixture, "kubectl", "patch", "role", sharedRole("default"), "--namespace", r.Namespace, "--type=json", "-p",
 				`[{"op": "add", "path": "/rules/0/resourceNames/-", "value": "`+harness.CompanionName("b")+`"}]`).Run().Expect(0)

@@ -52,7 +52,6 @@ func (w *world) kept(kinds string) string {
 
 const twoReaders = `
 - name: shop
-  type: example.com/login
   rotation: {}
   data: [{key: password}]
   readers: [{namespace: NAMESPACE-a, as: db, annotations: {note: "{{ .password }}"}}, NAMESPACE-c]
@@ -67,6 +66,10 @@ func TestEachReaderGetsItsOwnSecretAndNoOther(t *testing.T) {
 	if w == nil {
 		return
 	}
+	// The copy gets the type of a Secret that is adopted in the same run.
+	adopted := harness.NewSecret("shop", map[string]string{"password": "MadeByHandLongBeforeSecretseed00"})
+	adopted.Type = "example.com/login"
+	w.Create(adopted)
 	w.declare(twoReaders)
 	w.run("plan").Says("outside the chart's store.namespaces", ".yaml:", w.apps[0]+" gains access")
 	harness.Equal(t, "what plan made", w.kept("roles,clustersecretstores"), "")
@@ -104,6 +107,7 @@ func TestEachReaderGetsItsOwnSecretAndNoOther(t *testing.T) {
 		w.await(ask[2], name, w.apps[2])
 	}
 	w.run("apply").Says("shared-store is cut off from wiki")
+	w.declare(strings.Replace(twoReaders, "- name: shop\n", "- name: shop\n  type: example.com/login\n", 1))
 
 	lost := w.loseEverything()
 	w.run("apply").Expect(1).Says(w.apps[0] + "/db")

@@ -10,6 +10,9 @@ import (
 // AccessOptions say how to keep the readers.
 type AccessOptions = access.Options
 
+// Listed is what a listing says of one Secret.
+type Listed = access.Listed
+
 // Access is what KeepAccess did, or would do.
 type Access = access.Result
 

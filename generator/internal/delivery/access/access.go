@@ -15,7 +15,6 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
-	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -33,8 +32,16 @@ type Options struct {
 	// Postpone leaves the copies of Secrets that do not exist yet to [Result.Finish].
 	// Made earlier, each would fail its first sync and need a refresh.
 	Postpone bool
-	// StoredType gives a Secret's type in the cluster, and "" if the owner has none of that name. Prune does not need it.
-	StoredType func(name string) string
+	// Listed says what the pass's listing has of a Secret. Prune does not need it.
+	Listed func(name string) Listed
+}
+
+// Listed is what a listing says of one Secret.
+type Listed struct {
+	// Published is true if the owner has it, and Absent if the namespace does not. Otherwise it is someone else's so far.
+	Published, Absent, HasCompanion bool
+	// Type is set if it is Published.
+	Type string
 }
 
 // keeper is one pass over the readers of a spec.
@@ -119,7 +126,4 @@ func (k *keeper) hasReaders() bool {
 	return slices.ContainsFunc(k.spec.Secrets, func(s *specs.Secret) bool { return len(s.Readers) > 0 })
 }
 
-// isPublished reports whether the owner has a Secret of that name, other than those that secretseed keeps for itself.
-func (k *keeper) isPublished(name string) bool {
-	return k.StoredType(name) != "" && !state.IsCompanionName(name)
-}
+func (k *keeper) isPublished(name string) bool { return k.Listed(name).Published }

@@ -19,7 +19,7 @@ import (
 )
 
 // dryKeeper is a dry run over Secrets that have one key each. An entry is a name, and any more fields.
-// The owner has published the Secrets that are named in stored.
+// The owner has published the Secrets that are named in stored. With a "+", only the companion is left.
 func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 	t.Helper()
 	text := "secrets: ["
@@ -30,14 +30,14 @@ func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 	if err != nil {
 		t.Fatal(err)
 	}
-	storedType := func(name string) string {
-		if slices.Contains(strings.Fields(stored), name) {
-			return "Opaque"
+	listed := func(name string) Listed {
+		if has := setOf(stored); !has[name] {
+			return Listed{Absent: true, HasCompanion: has[name+"+"]}
 		}
-		return ""
+		return Listed{Published: true, Type: "Opaque"}
 	}
 	return &keeper{
-		Options: Options{DryRun: true, StoredType: storedType}, spec: spec, result: &Result{},
+		Options: Options{DryRun: true, Listed: listed}, spec: spec, result: &Result{},
 		settings: &settings{Store: "store", Namespaces: []string{"shop"}}, foreign: map[string]bool{"theirs": true},
 	}
 }
@@ -72,8 +72,8 @@ func TestWhatTheSharedStoreServes(t *testing.T) {
 		{name: "export: false keeps the memory", spec: []string{"a, export: false"}, withheld: "a", want: "serves [] withholds [a]"},
 		{name: "export: true opens it", spec: []string{"a, export: true"}, stored: "a", withheld: "a", want: "serves [a] withholds [] a:updated"},
 		{name: "a part of the spec", stored: "a b", served: "a", withheld: "b", want: "serves [a] withholds [b]"},
-		{name: "pruned Secrets", stored: companion, served: "c", withheld: "a b", want: "serves [] withholds [a]"},
-		{name: "a companion added by hand", stored: companion, served: companion, want: "serves [] withholds []"},
+		{name: "pruned Secrets", stored: "a+", served: "c", withheld: "a b", want: "serves [] withholds [a]"},
+		{name: "a companion added by hand", stored: "a+", served: companion, want: "serves [] withholds []"},
 		{name: "a withheld one added by hand", stored: "a", served: "a", withheld: "a", want: "serves [] withholds [a]"},
 		{name: "another owner's", spec: []string{"theirs, export: true"}, served: "theirs", want: "serves [] withholds []"},
 		{name: "find", spec: []string{"a"}, allowFind: true, want: "serves [a] withholds [] find"},
@@ -123,6 +123,7 @@ func shopAfter(t *testing.T, earlier string, k *keeper) *namespace {
 
 func TestWhatAReaderKeeps(t *testing.T) {
 	const reads, copies = "a, readers: [shop]", "a, readers: [{namespace: shop, as: db}]"
+	const typed = "b, type: example.com/login, readers: [{namespace: shop, as: db}]"
 	for _, c := range []struct {
 		name, earlier string
 		spec          []string
@@ -134,6 +135,8 @@ func TestWhatAReaderKeeps(t *testing.T) {
 		{name: "access", earlier: "a", spec: []string{reads}, granted: "a", objects: 4, says: "gains access"},
 		{name: "a copy", earlier: reads, spec: []string{copies}, granted: "a", objects: 5, says: "gets the copy db"},
 		{name: "nothing to do", earlier: copies, spec: []string{copies}, granted: "a", objects: 5},
+		{name: "a deleted Secret's type", earlier: typed, spec: []string{"b, readers: [{namespace: shop, as: db}]"}, granted: "b", objects: 5},
+		{name: "another type", earlier: copies, spec: []string{copies + ", type: example.com/login"}, granted: "a", objects: 5, says: "cannot change"},
 		{name: "the last grant goes", earlier: reads, spec: []string{"a, readers: []"}, says: "stay valid"},
 		{name: "with a rotation", earlier: reads, spec: []string{"a, readers: [], rotation: {}"}, says: "makes a rotation due"},
 		{name: "one grant for another", earlier: reads, spec: []string{"a, readers: []", "b, readers: [shop]"}, granted: "b", objects: 4, says: "loses access"},

@@ -125,11 +125,37 @@ func (n *namespace) deliver(ctx context.Context, g grant) error {
 }
 
 func (n *namespace) putCopier(ctx context.Context, g grant) error {
-	wrote, err := n.put(ctx, n.copier(g))
+	secretType, err := n.typeOf(ctx, g.secret)
+	if err != nil {
+		return err
+	}
+	var madeAs string
+	if made := n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}]; made != nil {
+		madeAs = made.Spec.Child.Target.Template.Type
+	}
+	copier := n.copier(g, cmp.Or(secretType, madeAs))
+	if wanted := copier.Spec.Child.Target.Template.Type; madeAs != "" && wanted != madeAs {
+		n.result.add(g.secret.Name, report.Blocked, `%s: the copy %s/%s has the type %s, which Kubernetes cannot change to %s: choose another "as", `+
+			"or delete the ClusterExternalSecret %s and the copy with it", g.Position, n.name, g.As, madeAs, wanted, copier.Metadata.Name)
+		return nil
+	}
+	wrote, err := n.put(ctx, copier)
 	if wrote {
 		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
 	}
 	return err
+}
+
+// typeOf is empty for a Secret that does not exist and declares no type. One that is about to be adopted keeps its own.
+func (k *keeper) typeOf(ctx context.Context, secret *specs.Secret) (string, error) {
+	if listed := k.Listed(secret.Name); secret.Type != "" || listed.Published || listed.Absent {
+		return cmp.Or(secret.Type, listed.Type), nil
+	}
+	stored, err := k.client.Get(ctx, k.spec.Namespace, secret.Name)
+	if stored == nil {
+		return "", err
+	}
+	return stored.Type, nil
 }
 
 // obstacle says what keeps the operator from making a copy, if anything is known to.

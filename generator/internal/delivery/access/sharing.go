@@ -7,7 +7,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -82,7 +81,7 @@ func (k *keeper) share(before sharing, allowFind bool) (sharing, []note) {
 func (k *keeper) shareUndeclared(before sharing) sharing {
 	after := newSharing()
 	for name := range before.withheld {
-		if k.spec.Secret(name) == nil && (k.isPublished(name) || k.StoredType(state.CompanionName(name)) != "") {
+		if k.spec.Secret(name) == nil && (k.isPublished(name) || k.Listed(name).HasCompanion) {
 			after.withheld[name] = true
 		}
 	}

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -77,7 +76,7 @@ func childName(as string) string {
 }
 
 // copier is the ClusterExternalSecret that makes a reader's copy.
-func (n *namespace) copier(g grant) *object {
+func (n *namespace) copier(g grant, secretType string) *object {
 	o := n.newObject(api.KindClusterExternalSecret, n.copierName(g.As))
 	o.Spec.ChildName = childName(g.As)
 	o.Spec.NamespaceSelectors = []metav1.LabelSelector{{MatchLabels: map[string]string{corev1.LabelMetadataName: n.name}}}
@@ -91,7 +90,7 @@ func (n *namespace) copier(g grant) *object {
 	}
 	target := &child.Target
 	target.Name, target.CreationPolicy, target.DeletionPolicy = g.As, "Owner", "Retain"
-	target.Template.Type = copyType(cmp.Or(g.secret.Type, n.StoredType(g.secret.Name)), g.Reader)
+	target.Template.Type = copyType(secretType, g.Reader)
 	target.Template.Metadata = metadata{Labels: asText(g.Labels), Annotations: asText(g.Annotations)}
 	target.Template.Metadata.Labels[copyLabel] = "true"
 	return o
