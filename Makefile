@@ -62,6 +62,7 @@ test-node:
 test-oldest: export SECRETSEED_KUBERNETES := 1.29
 test-oldest:
 	$(E2E_TEST) ./core
+	$(E2E_TEST) -tags eso ./chart ./consumers -run 'TestTheStore(ReadsOnly|Serves)|TestEachReader'
 
 # The linter has every tag on. This shows that the tests also compile with none.
 lint: lint-product lint-e2e
