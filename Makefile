@@ -6,14 +6,17 @@ export CGO_ENABLED := 0
 # Tests under these build tags need ESO, programs from the system's packages, or a node and so root.
 TAGS := eso,system,node
 
-# `make lint` has all the checks of go vet. The part that go test would run has a cache of its own to fill.
+# `make lint` runs all of go vet. The part that go test would run has a cache of its own to fill.
 GO_TEST := go test -vet=off -timeout 30m
 
 # Every end-to-end package runs its own API server, and its tests mostly wait.
 E2E_TEST := cd e2e && $(GO_TEST) -count=1 -p 4 -parallel 6
 
 # Packages start in the order given. The longest go first, so that none is left to run alone at the end.
-E2E_PACKAGES := ./conformance ./logins ./targets ./chart ./core ./formats ./...
+E2E_PACKAGES := ./conformance ./logins ./consumers ./targets ./chart ./core ./formats ./...
+
+# `make test E2E_TAGS=eso,system` adds the tests under those tags, and links and starts no package twice.
+E2E_TAGS :=
 
 # The compiler, the linter and the tests trade memory for less work.
 test-% lint-% soak-%: export GOGC := 400
@@ -21,7 +24,7 @@ test-% lint-% soak-%: export GOMEMLIMIT := 4GiB
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build demo sandbox sandbox-stop test test-unit test-e2e test-tagged test-node test-oldest test-all
+.PHONY: build demo sandbox sandbox-stop test test-unit test-e2e test-node test-oldest test-all
 .PHONY: lint lint-product lint-e2e bench soak soak-simulation soak-e2e
 
 build:
@@ -39,17 +42,14 @@ sandbox-stop:
 
 test: test-unit test-e2e
 
-test-all: test-unit test-tagged test-node test-oldest
+test-all: E2E_TAGS := eso,system
+test-all: test test-node test-oldest
 
 test-unit:
 	$(GO_TEST) ./...
 
 test-e2e:
-	$(E2E_TEST) $(E2E_PACKAGES)
-
-# This includes test-e2e, so that no package is linked and starts its servers twice.
-test-tagged:
-	$(E2E_TEST) -tags eso,system ./consumers $(E2E_PACKAGES)
+	$(E2E_TEST) -tags '$(E2E_TAGS)' $(E2E_PACKAGES)
 
 # A build tag only adds files, so the tests in them are picked out by name.
 files_with = $(shell cd e2e && grep -rlE --include='*_test.go' '$(1)' .)
@@ -66,6 +66,7 @@ test-oldest:
 
 # The linter has every tag on. This shows that the tests also compile with none.
 lint: lint-product lint-e2e
+	go vet ./...
 	cd e2e && go list -test -export ./... >/dev/null
 
 # A cache shared between checkouts reports findings under the other one's paths,
