@@ -9,7 +9,7 @@ import (
 // What the chart gives a pass by default.
 const (
 	chartMemory      = 384 << 20
-	chartMemoryLimit = "GOMEMLIMIT=345MiB"
+	chartMemoryLimit = "GOMEMLIMIT=307MiB"
 	chartTimeout     = 300 * time.Second
 )
 

@@ -68,11 +68,11 @@ func TestAnEmptySelectorDoesNotOpenTheStoreToEveryNamespace(t *testing.T) {
 func TestGoIsToldSomewhatLessThanTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string][]string{
-		"{}":                                          {"345MiB"},
-		"resources: {limits: {memory: 1.5Gi}}":        {"1382MiB"},
-		"resources: {limits: {memory: 500M}}":         {"429MiB"},
-		"resources: {limits: {memory: 1073741824}}":   {"921MiB"},
-		"resources: {limits: {memory: '129e6'}}":      {"110MiB"},
+		"{}":                                          {"307MiB"},
+		"resources: {limits: {memory: 1.5Gi}}":        {"1228MiB"},
+		"resources: {limits: {memory: 500M}}":         {"381MiB"},
+		"resources: {limits: {memory: 1073741824}}":   {"819MiB"},
+		"resources: {limits: {memory: '129e6'}}":      {"98MiB"},
 		"resources: {limits: null}":                   nil,
 		"resources: null":                             nil,
 		"extraEnv: [{name: GOMEMLIMIT, value: 1GiB}]": {"1GiB"},

@@ -130,8 +130,8 @@ store:
 
 # The values from here on apply to every pod.
 
-# The memory limit leaves room for two argon2id hashes of 64 MiB each. GOMEMLIMIT is set to nine
-# tenths of it, so that Go collects garbage before the pod would be killed.
+# The memory limit leaves room for two argon2id hashes of 64 MiB each. GOMEMLIMIT is set to four
+# fifths of it, so that Go collects garbage before the pod would be killed.
 resources:
   requests:
     cpu: 50m

@@ -46,9 +46,9 @@ spec:
             - /etc/secretseed
             - --timeout=300s
           env:
-            # Nine tenths of the memory limit. Change the two together.
+            # Four fifths of the memory limit. Change the two together.
             - name: GOMEMLIMIT
-              value: 345MiB
+              value: 307MiB
           volumeMounts:
             - name: spec
               mountPath: /etc/secretseed

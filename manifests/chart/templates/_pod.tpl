@@ -60,11 +60,11 @@ annotations:
 {{- end }}
 {{- end -}}
 
-{{/* Nine tenths of a quantity of memory, in MiB, as GOMEMLIMIT takes it. It is empty for none. */}}
+{{/* Four fifths of a quantity of memory, in MiB, as GOMEMLIMIT takes it. It is empty for none. */}}
 {{- define "secretseed.goMemoryLimit" -}}
   {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
   {{- $unit := regexFind `[a-zA-Z]*$` (toString .) -}}
-  {{- with mulf (toString . | trimSuffix $unit | float64) (get $units $unit | default 0) 0.9 | int64 -}}
+  {{- with mulf (toString . | trimSuffix $unit | float64) (get $units $unit | default 0) 0.8 | int64 -}}
     {{- with div . 1048576 }}{{ . }}MiB{{ end -}}
   {{- end -}}
 {{- end -}}
