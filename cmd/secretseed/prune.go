@@ -18,7 +18,9 @@ does. With --yes, remove them; their values stay in their companion Secrets.
 What is irreplaceable, or may still be read by an ExternalSecret, is refused
 unless --force is given. A pending value or an overlap must end first.
 
-A Secret that has other keys than those stays, and is no longer managed.`,
+A Secret that has other keys than those stays, and is no longer managed. A
+login's accounts are locked, and nothing on its server is dropped. A reader that
+has left the spec loses its copy, even if its pods still use that.`,
 		Example: `  secretseed prune -f secrets.yaml
   secretseed prune -f secrets.yaml old.database --yes`,
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -16,7 +16,8 @@ func newVerifyCommand(a *app) *cobra.Command {
 		Use:   "verify -f SPEC [NAME...]",
 		Short: "Log in with each published password",
 		Long: `Log in on each Secret's target with the published value, and record the answer.
-On a database, also log in as the target's admin, if it has one.
+On a database, also log in as the target's admin, if it has one. For a login, also
+check its accounts and their rights, and make again what has gone missing.
 The exit status is 3 if a service refuses a value. Otherwise it is 1 if a service
 could not be asked, the admin cannot log in, or a new value is pending.
 
