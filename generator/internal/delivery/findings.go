@@ -178,7 +178,7 @@ func (c *trackedCopy) whyItHolds(made bool) string {
 	case d.State == report.ConsumerFrozen:
 		return d.Why + "; to release it, " + d.Renewal
 	case d.State == report.ConsumerFailing || d.State == report.ConsumerWaiting:
-		return "it cannot sync until this is mended: " + d.Why
+		return "its last sync failed, and ESO keeps trying: " + d.Why
 	default:
 		return "its next sync releases it: " + d.Why
 	}

@@ -60,7 +60,7 @@ func Write(request Request, secrets map[string]*kube.Secret) (*report.Import, er
 	}
 	for _, glob := range request.Generated {
 		if !w.matched[glob] {
-			return nil, fmt.Errorf("--generated %q matches no key of the Secrets that are imported", glob)
+			return nil, fmt.Errorf("--generated %q matches no key of the Secrets that are imported%s", glob, whyItsSecretIsSkipped(glob, w.result.Skipped))
 		}
 	}
 	if len(entries) > 0 {
@@ -165,4 +165,12 @@ func (w *writer) isGenerated(ref string) (found bool) {
 
 func (w *writer) warn(format string, args ...any) {
 	w.result.Warnings = append(w.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+func whyItsSecretIsSkipped(glob string, skipped []report.Skipped) string {
+	name, _, _ := strings.Cut(glob, "/")
+	if i := slices.IndexFunc(skipped, func(s report.Skipped) bool { return s.Name == name }); i >= 0 {
+		return fmt.Sprintf(" (%s is left out: %s)", name, skipped[i].Why)
+	}
+	return ""
 }

@@ -106,6 +106,14 @@ func TestAGlobMustNameASecretAndAKey(t *testing.T) {
 	}
 }
 
+func TestAGlobForASkippedSecretSaysWhyItIsSkipped(t *testing.T) {
+	theirs := &kube.Secret{Name: "db", Type: "Opaque", Labels: map[string]string{state.OwnerLabel: "team"}, Values: state.Values{"password": state.TextValue("made-by-hand")}}
+	_, err := Write(Request{Namespace: "n", Owner: specs.DefaultOwner, Generated: []string{"db/password"}}, map[string]*kube.Secret{"db": theirs})
+	if err == nil || !strings.Contains(err.Error(), "db is left out: ") || !strings.Contains(err.Error(), "team") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestANameAndAURLAreNeverOfferedAsRandom(t *testing.T) {
 	values := state.Values{"DB_USER": state.TextValue("orders"), "password": state.TextValue("made-by-hand"), "dsn": state.TextValue("user=orders password=made-by-hand")}
 	result, err := Write(Request{Namespace: "n", Owner: specs.DefaultOwner, Generated: []string{"*/*"}}, map[string]*kube.Secret{"db": {Name: "db", Type: "Opaque", Values: values}})

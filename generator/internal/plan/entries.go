@@ -135,6 +135,9 @@ func finish(in *Input) step.Stop {
 			stop.Entries = append(stop.Entries, report.Entry{Action: report.Kept, Why: whyHeld(in, slot)})
 		}
 	}
+	if in.is(Apply) && in.overlap() != nil && (annotated(in) || Generation(in.Spec) > in.Handled.Generation) {
+		stop.Entries = append(stop.Entries, report.Entry{Action: report.Waiting, Why: "a rotation was asked for, and starts when this overlap has ended"})
+	}
 	return stop
 }
 

@@ -76,6 +76,7 @@ func TestNothingElseChangesDuringAnOverlap(t *testing.T) {
 	}
 	decide(t, load(t, twoPasswords), []decision{
 		{"a due rotation", during(time.Minute, settled.due), "finish", "until 2026-01-10 12:09:01"},
+		{"an annotation", during(time.Minute, func(s settled) { s.Secret.Request = "now" }), "finish", "starts when this overlap has ended"},
 		{"rotate", asking(Request{Verb: Rotate}), "hold", "secretseed revoke"},
 		{"set", asking(Request{Verb: Set}), "hold", "secretseed revoke"},
 		{"set while refused", during(time.Minute, func(s settled) {
