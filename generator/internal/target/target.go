@@ -22,9 +22,28 @@ import (
 // inside the claim that their caller holds.
 const CallTimeout = 10 * time.Second
 
-// Call gives work CallTimeout, and starts its error with where, which names the server.
+// provisionTimeout bounds the many statements that create or lock a login. CREATE DATABASE
+// alone can take a busy server longer than CallTimeout, and would then never finish.
+const provisionTimeout = 30 * time.Second
+
+type provisioning struct{}
+
+// ForProvisioning returns the context for a [Provisioner]'s changes, under which a call has more time.
+func ForProvisioning(ctx context.Context) context.Context {
+	return context.WithValue(ctx, provisioning{}, true)
+}
+
+// Timeout is the time that one call has.
+func Timeout(ctx context.Context) time.Duration {
+	if ctx.Value(provisioning{}) != nil {
+		return provisionTimeout
+	}
+	return CallTimeout
+}
+
+// Call gives work its Timeout, and starts its error with where, which names the server.
 func Call(ctx context.Context, where string, work func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, Timeout(ctx))
 	defer cancel()
 	if err := work(ctx); err != nil {
 		return fmt.Errorf("%s: %w", where, err)

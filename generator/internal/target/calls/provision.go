@@ -46,7 +46,7 @@ func (c *caller) provision(ctx context.Context, answer *change.Answer, unlock bo
 	if err != nil {
 		return err
 	}
-	return p.Provision(ctx, func(ctx context.Context, found target.Survey) (target.Approval, error) {
+	return p.Provision(target.ForProvisioning(ctx), func(ctx context.Context, found target.Survey) (target.Approval, error) {
 		approval, err := c.approve(ctx, found, answer)
 		if err != nil {
 			return approval, err
@@ -132,7 +132,7 @@ func (c *caller) lockAccounts(ctx context.Context) error {
 		return err
 	}
 	mark := c.Seen.LoginRecord().Mark
-	return p.LockAccounts(ctx, func(ctx context.Context, found target.Survey) (target.Approval, error) {
+	return p.LockAccounts(target.ForProvisioning(ctx), func(ctx context.Context, found target.Survey) (target.Approval, error) {
 		for name, its := range found.Accounts {
 			if its != mark {
 				return target.Approval{}, obstaclef("the account %q is not one that this login made", name)

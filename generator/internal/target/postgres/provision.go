@@ -109,7 +109,7 @@ func (s *service) connectAsAdmin(ctx context.Context, database string) (*pgconn.
 	if err != nil {
 		return nil, err
 	}
-	limit := target.CallTimeout.Milliseconds()
+	limit := target.Timeout(ctx).Milliseconds()
 	err = run(ctx, conn, "setting up the session", "SET search_path = pg_catalog, pg_temp", "SET ROLE NONE", "SET default_transaction_read_only = off",
 		fmt.Sprintf("SET statement_timeout = %d", limit),
 		// The server frees the lock of a client that vanished without closing its connection.
