@@ -10,7 +10,7 @@ TAGS := eso,system,node
 GO_TEST := go test -vet=off -timeout 30m
 
 # Every end-to-end package runs its own API server, and its tests mostly wait.
-E2E_TEST := cd e2e && $(GO_TEST) -count=1 -p 4 -parallel 6
+E2E_TEST := cd e2e && $(GO_TEST) -count=1 -p 3 -parallel 6
 
 # Packages start in the order given. The longest go first, so that none is left to run alone at the end.
 E2E_PACKAGES := ./conformance ./logins ./consumers ./targets ./chart ./core ./formats ./...

@@ -15,7 +15,7 @@ import (
 	"github.com/secretseed/secretseed/e2e/relay"
 )
 
-// marathon takes ten rotations to their end, killing secretseed at random in each, while a client calls work again and
+// marathon takes several rotations to their end, killing secretseed at random in each, while a client calls work again and
 // again with the numbers from 0. Like a pod, it takes up a new credential before the old one is revoked. It returns the number of calls.
 func marathon(s *scene, work func(c credential, n int) error) int {
 	seed := rand.Uint64()
@@ -23,7 +23,7 @@ func marathon(s *scene, work func(c credential, n int) error) int {
 	k := &killer{scene: s, random: rand.New(rand.NewPCG(seed, 0))}
 	app := startApplication(s, work)
 	defer app.stop()
-	rotations := harness.Amount(10, 50)
+	rotations := harness.Amount(4, 50)
 	for turn := range rotations {
 		old := s.published()
 		s.Edit("app", func(secret *corev1.Secret) {

@@ -97,7 +97,10 @@ func TestLogins(t *testing.T) {
 			}
 			for name, test := range tests {
 				t.Run(name, func(t *testing.T) {
-					t.Parallel()
+					// MongoDB changes one user at a time, so side by side the cases would only wait for each other.
+					if running.kind() != "mongodb" {
+						t.Parallel()
+					}
 					test(newScene(t, running))
 				})
 			}
