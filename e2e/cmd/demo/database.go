@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -65,7 +65,7 @@ func (r *rotation) writeSpec() error {
 	if err != nil {
 		return err
 	}
-	spec := string(recipe[bytes.Index(recipe, []byte("servers:")):])
+	spec := regexp.MustCompile(`(?m)^#.*\n`).ReplaceAllString(string(recipe), "")
 	fmt.Printf("$ cat %s\n%s\n", shopSpec, spec)
 	fmt.Print("The demo puts in its own server and an overlap of 1s. It leaves out `readers`, as it has no External Secrets Operator.\n\n")
 	spec = strings.NewReplacer(
