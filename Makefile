@@ -12,8 +12,8 @@ GO_TEST := go test -vet=off -timeout 30m
 # Every end-to-end package runs its own API server, and its tests mostly wait.
 E2E_TEST := cd e2e && $(GO_TEST) -count=1 -p 3 -parallel 6
 
-# Packages start in the order given. The longest go first, so that none is left to run alone at the end.
-E2E_PACKAGES := ./conformance ./logins ./consumers ./targets ./chart ./core ./formats ./...
+# Packages start in the order given. The longest go first, so that none is left to run alone at the end. Without its tag, consumers has no files.
+E2E_PACKAGES = ./conformance ./logins $(if $(findstring eso,$(E2E_TAGS)),./consumers) ./targets ./chart ./core ./formats ./...
 
 # `make test E2E_TAGS=eso,system` adds the tests under those tags, and links and starts no package twice.
 E2E_TAGS :=
