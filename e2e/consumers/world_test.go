@@ -43,7 +43,7 @@ func newWorld(t *testing.T, secrets string, values ...string) *world {
 	t.Helper()
 	cluster := harness.Shared(t)
 	shared.once.Do(func() {
-		if shared.operator, shared.err = eso.Start(context.Background(), cluster, "--concurrent=2"); shared.err == nil {
+		if shared.operator, shared.err = eso.Start(context.Background(), cluster); shared.err == nil {
 			shared.err = harness.AtExit(shared.operator.Stop)
 		}
 	})
@@ -157,6 +157,7 @@ func (w *world) reason(namespace, name string) (reason string) {
 }
 
 // await waits until the ExternalSecrets of that name have the reason, in the first served namespace if none is given.
+// The operator has then finished with them, and leaves their copies alone until it has a reason to sync again.
 func (w *world) await(reason, name string, namespaces ...string) {
 	w.t.Helper()
 	if len(namespaces) == 0 {
@@ -170,6 +171,7 @@ func (w *world) await(reason, name string, namespaces ...string) {
 			return nil
 		})
 	}
+	harness.Must(w.t, w.operator.AwaitQueue(w.t.Context()))
 }
 
 const (
