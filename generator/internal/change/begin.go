@@ -48,7 +48,7 @@ func Begin(in *Input, w Want) step.Step {
 // guard returns the next step towards the change, which is nil if that has only to wait, or else what stands in its way.
 func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 	if keepsOld(in, c) {
-		switch live := in.overlap(); {
+		switch live := in.Overlap(); {
 		case live == nil && in.Companion.Pending == nil || live != nil && c.Cause == state.ByRollback && w.Version == live.Number:
 		case in.Command.Unattended && c.Cause != state.ByEdit:
 			return nil, nil
@@ -84,13 +84,13 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 // keepsOld is false for a key that merely shares a Secret with a password or a root, unless the spec itself says `overlap`.
 func keepsOld(in *Input, c step.Change) bool {
 	written := in.Spec.Overlaps() && !in.Spec.Rotation.OverlapByDefault
-	return len(c.Keys) > 0 && (c.Staged || in.Spec.Roots(c.Keys) != nil || written || in.HasPreviousReader && in.overlap() != nil)
+	return len(c.Keys) > 0 && (c.Staged || in.Spec.Roots(c.Keys) != nil || written || in.HasPreviousReader && in.Overlap() != nil)
 }
 
 // afterLooking starts no overlap that could never end, and without one ends no value that a pod holds.
 func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
 	endsAtOnce := (c.Staged && c.Overlap == nil || in.Spec.PinsLeaf(c.Keys)) && !in.Spec.SaysNoOverlap() && !in.Command.Force
-	outlook, careful := in.Findings.Outlook, !in.Command.Force && in.overlap() == nil
+	outlook, careful := in.Findings.Outlook, !in.Command.Force && in.Overlap() == nil
 	switch {
 	case c.Overlap == nil && !endsAtOnce:
 		return c, nil
@@ -166,7 +166,7 @@ func firstWait(in *Input, keys []string) state.Wait {
 	switch {
 	case in.Spec.Roots(keys) == nil:
 		return ""
-	case in.overlap() != nil && in.overlap().Wait == state.ForBundles:
+	case in.Overlap() != nil && in.Overlap().Wait == state.ForBundles:
 		// This is a rollback to the root that still issues. Any other may not have reached every bundle.
 		return state.ForLeaves
 	}
@@ -177,7 +177,7 @@ func firstWait(in *Input, keys []string) state.Wait {
 // it may have had an overlap, so there may be a valid credential that pods still use.
 func assumeOverlap(in *Input) step.Step {
 	o := newOverlap(in, in.Spec.Target() != nil)
-	if o == nil || in.Unpublished || !in.Command.FinishesPending && !in.Command.Revoke {
+	if o == nil || !in.Exists || !in.Command.FinishesPending && !in.Command.Revoke {
 		return nil
 	}
 	for _, key := range in.Spec.Keys {

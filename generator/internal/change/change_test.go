@@ -27,7 +27,7 @@ func settled(t *testing.T, text string) *Input {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := &Input{Spec: spec.Secrets[0], Command: Command{FinishesPending: true, Unattended: true}, Run: "this run", Start: noon, Now: noon}
+	in := &Input{Exists: true, Spec: spec.Secrets[0], Command: Command{FinishesPending: true, Unattended: true}, Run: "this run", Start: noon, Now: noon}
 	in.Companion = state.NewCompanion(in.Spec.Name, 0, state.ByCreation, noon)
 	in.Companion.Add(in.Spec.Keys[0].Name, state.TextValue("old"), state.SavedRecord{})
 	if in.Spec.Target() != nil {

@@ -9,19 +9,23 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// Input is all that the life of a change depends on. The Secret has caught up with its companion.
+// Input is all that the life of a change depends on. It is a part of the input of package plan.
 type Input struct {
 	Spec *specs.Secret
 	// Companion is nil if there is none, and Service is nil unless there are both a companion and a target.
 	Companion *state.Companion
 	Service   *Service
-	// Unpublished is true if the Secret does not exist, and HasPreviousReader if a `previous` key reads one of its keys.
-	Unpublished, HasPreviousReader bool
-	Command                        Command
-	Findings                       Findings
+	// Exists is true if the Secret does, and HasPreviousReader if a `previous` key reads one of its keys.
+	Exists, HasPreviousReader bool
+	// Forbidden is true if the target runs a program, and this run may not.
+	Forbidden bool
+	Command   Command
+	Findings  Findings
 	// Stranded has a row for each key that contains the value of one of those, and would not change with it.
+	// It is a function because only a change needs the search.
 	Stranded func(keys []string) []report.Entry
-	// Run names this pass in a claim. Start is when it began.
+	// Run names the pass. Start is when it began. Schedules are judged by that, so that a pass
+	// rotates a Secret once however short its interval. Claims are judged by Now.
 	Run        string
 	Start, Now time.Time
 }
@@ -62,12 +66,14 @@ type Service struct {
 	// Login is nil unless the Secret has a `login`. Grant is what its Granted is once the server has all that the spec asks for.
 	Login *state.Login
 	Grant string
-	// Forbidden is true if the target runs a program, and this run may not.
-	Forbidden bool
 }
 
-// Findings are what this run has learnt by asking, and has stored nowhere.
+// Findings are what this run has learnt by trying, and has stored nowhere. They are dropped whenever the Secret is read again.
 type Findings struct {
+	// Obstacle is nil unless something keeps the last step from being taken, or any step at all. With no Key it is about the whole Secret.
+	Obstacle *report.Entry
+	// Altered is true if the last write was of the Secret, and the cluster stored something else than was sent.
+	Altered bool
 	// Answers has the last answer to each call.
 	Answers map[step.Call]*Answer
 	// Outlook is how the consumers looked before the change was made.
@@ -94,7 +100,16 @@ type Consumers struct {
 	Holders []report.Holder
 }
 
-func (in *Input) overlap() *state.Overlap {
+// Pending returns the change that waits for the target, or nil.
+func (in *Input) Pending() *state.Pending {
+	if in.Companion == nil {
+		return nil
+	}
+	return in.Companion.Pending
+}
+
+// Overlap returns the one that is on, or nil.
+func (in *Input) Overlap() *state.Overlap {
 	if in.Companion == nil {
 		return nil
 	}

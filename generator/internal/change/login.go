@@ -82,7 +82,7 @@ func whyUnprovable(in *Input) string {
 	switch {
 	case in.Spec.Target() == nil:
 		return "it has no target"
-	case in.Companion != nil && in.Companion.Pending != nil:
+	case in.Pending() != nil:
 		return "a new value is pending, and the service may have either; let `apply` finish it"
 	case in.Service == nil || in.Service.Unsettled:
 		return "a key that its target reads is missing, or was edited by hand; run `apply` first"
@@ -99,7 +99,7 @@ func loginIsDue(in *Input) bool {
 func loginDue(in *Input) (due time.Time, owed bool) {
 	s, every := in.Service, in.Spec.Rotation.VerifyEvery
 	switch {
-	case s.Forbidden:
+	case in.Forbidden:
 		return time.Time{}, false
 	case s.Refusal != nil && in.backingOff(s.Refusal.RetryAt):
 		return s.Refusal.RetryAt, true

@@ -18,7 +18,7 @@ const stuckAfter = 24 * time.Hour
 // advance moves an overlap towards its end. Every write on the way is
 // conditional on the companion that the consumers were looked at for.
 func advance(in *Input) step.Step {
-	o, found := in.overlap(), in.Findings.Consumers
+	o, found := in.Overlap(), in.Findings.Consumers
 	if found == nil {
 		return nil
 	}
@@ -61,7 +61,7 @@ func advance(in *Input) step.Step {
 }
 
 func noteProgress(in *Input, progress state.Progress) step.Step {
-	o := in.overlap()
+	o := in.Overlap()
 	if progress.Stuck = o.Stuck || in.reached(limitsOf(in).stuck); progress.Equal(o.Progress) {
 		return nil
 	}
@@ -74,7 +74,7 @@ func noteProgress(in *Input, progress state.Progress) step.Step {
 
 // whyRevoke is empty while the old values must stay. forced is true if they go whoever holds them.
 func whyRevoke(in *Input, found *Consumers) (why string, forced bool) {
-	free, limits := len(found.Holders) == 0 && !in.overlap().Delivered.IsZero(), limitsOf(in)
+	free, limits := len(found.Holders) == 0 && !in.Overlap().Delivered.IsZero(), limitsOf(in)
 	switch {
 	case in.Command.Revoke && in.Command.Force:
 		return "asked for with `revoke --force`" + despite(found.Holders), true
@@ -122,7 +122,7 @@ func revoke(in *Input) step.Step {
 	failure := func(a *Answer) report.Entry {
 		return report.Entry{Action: report.Failed, Why: "the old value could not be revoked: " + a.Error}
 	}
-	why := in.overlap().Revocation.Why
+	why := in.Overlap().Revocation.Why
 	switch {
 	case !in.Command.FinishesPending && !in.Command.Revoke && in.Findings.Consumers == nil:
 		return nil
@@ -143,7 +143,7 @@ func revoke(in *Input) step.Step {
 }
 
 func endOverlap(in *Input, why string) step.Step {
-	o, entry := in.overlap(), report.Entry{Action: report.Revoked, Why: why}
+	o, entry := in.Overlap(), report.Entry{Action: report.Revoked, Why: why}
 	if o.OnService && in.Spec.SaysNoTarget() {
 		entry = report.Entry{Action: report.Updated, Why: "its overlap is over; under `target: none` no service is told, so the old credential stays valid wherever it is"}
 	}
@@ -158,7 +158,7 @@ func overlapTimes(in *Input) (least, most time.Duration) {
 	if in.Spec.Overlaps() {
 		return in.Spec.Rotation.Overlap, in.Spec.Rotation.MaxOverlap
 	}
-	if o := in.overlap(); o != nil {
+	if o := in.Overlap(); o != nil {
 		return time.Duration(o.MinLength), time.Duration(o.MaxLength)
 	}
 	return 0, 0
@@ -169,7 +169,7 @@ type limits struct{ notBefore, deadline, stuck time.Time }
 
 func limitsOf(in *Input) limits {
 	var l limits
-	o := in.overlap()
+	o := in.Overlap()
 	least, most := overlapTimes(in)
 	start := cmp.Or(o.Published, o.Began)
 	if !o.Delivered.IsZero() {

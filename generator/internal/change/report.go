@@ -28,7 +28,7 @@ func Entries(in *Input) []report.Entry {
 
 // DescribeOverlap says where the Secret's overlap stands, or returns nil if it has none.
 func DescribeOverlap(in *Input) *report.Overlap {
-	o := in.overlap()
+	o := in.Overlap()
 	if o == nil {
 		return nil
 	}
@@ -80,7 +80,7 @@ func overlapEntries(in *Input) []report.Entry {
 
 func overlapWaitsFor(in *Input, r *report.Overlap) string {
 	switch login := in.lastLogin(); {
-	case in.overlap().Wait == state.ForBundles && r.Phase != report.PhaseWaiting:
+	case in.Overlap().Wait == state.ForBundles && r.Phase != report.PhaseWaiting:
 		return "and issues the leaves, until every pod has a bundle with the new root"
 	case r.Phase == report.PhaseDelivering:
 		return "until every copy has the new one, and no pod holds the old"
@@ -88,7 +88,7 @@ func overlapWaitsFor(in *Input, r *report.Overlap) string {
 		return "until no pod or session can be using it"
 	case r.Phase == report.PhaseWaiting && !in.Command.Revoke:
 		return "until " + state.Stamp(r.NotBefore.UTC()) + ", when `overlap` has passed"
-	case in.overlap().OnService && in.Spec.Target() == nil:
+	case in.Overlap().OnService && in.Spec.Target() == nil:
 		return "because " + targetMissing
 	case in.Service != nil && in.Service.Refusal != nil:
 		return "until the new one logs in"
@@ -130,7 +130,7 @@ func verdict(in *Input) []report.Entry {
 func DescribeLogin(in *Input) (why string, fails bool) {
 	login := in.lastLogin()
 	if in.Service == nil || in.Service.Refusal == nil {
-		if login != nil && login.Outcome == Failed && in.Command.Unattended && in.overlap() == nil {
+		if login != nil && login.Outcome == Failed && in.Command.Unattended && in.Overlap() == nil {
 			return "could not find out whether the published password logs in: " + login.Error, false
 		}
 		return "", false

@@ -122,12 +122,12 @@ func describeUnsent(in *Input, a *Answer) report.Entry {
 
 // Abandon gives the pending change up. It returns nil if there is none.
 func Abandon(in *Input) step.Step {
-	if in.Companion == nil || in.Companion.Pending == nil {
+	if in.Pending() == nil {
 		return nil
 	}
 	// Beside the published credential, the service may have taken this one too.
 	o := in.Companion.Pending.Overlap
-	if o == nil || in.overlap() != nil || in.Command.Force || in.Service == nil || o.Where != in.Service.Where || o.AccountKey != in.Spec.Target().AccountKey {
+	if o == nil || in.Overlap() != nil || in.Command.Force || in.Service == nil || o.Where != in.Service.Where || o.AccountKey != in.Spec.Target().AccountKey {
 		return discard(in)
 	}
 	return in.pursue(pursuit{

@@ -24,14 +24,14 @@ func Wake(in *Input) time.Time {
 			wake = in.Now.Add(unreachableRetry)
 		}
 	}
-	if in.overlap() == nil {
+	if in.Overlap() == nil {
 		return wake
 	}
 	limits := limitsOf(in)
 	wake = state.FirstAfter(in.Start, wake, limits.notBefore, limits.deadline, limits.stuck)
 	if in.Findings.Answers[step.CountSessions] != nil || in.lastLogin() != nil {
 		// Only the service stands in the way. The longer it has, the less often it is asked.
-		waited := in.Now.Sub(cmp.Or(limits.notBefore, in.overlap().Began))
+		waited := in.Now.Sub(cmp.Or(limits.notBefore, in.Overlap().Began))
 		wake = state.FirstAfter(in.Start, wake, in.Now.Add(min(max(waited/4, time.Second), maxSessionPoll)))
 	}
 	return wake

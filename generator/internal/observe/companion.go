@@ -9,7 +9,7 @@ import (
 )
 
 func observeCompanion(o *Observation) {
-	c, f, s := o.Pair.Companion, o.Facts.Companion, o.subject
+	c, f, s := o.Pair.Companion, &o.Facts.Upkeep, o.subject
 	if c == nil {
 		return
 	}
@@ -29,7 +29,7 @@ func (o *Observation) Companion() *state.Companion {
 	case pair.Companion != nil:
 		c = pair.Companion.Clone()
 		maps.Copy(c.Keys, staleKeyRecords(o))
-		if o.Facts.Companion.ClockAhead {
+		if o.Facts.Upkeep.ClockAhead {
 			c.Clock = o.Now
 		}
 	default:

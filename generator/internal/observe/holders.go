@@ -137,18 +137,18 @@ func observeEmbedded(o *Observation) {
 }
 
 // noLongerEmbedded finds a key that contains another's value now, and would be given a value that does not in after.
-func (o *Observation) noLongerEmbedded(after *Observation) *plan.Obstacle {
+func (o *Observation) noLongerEmbedded(after *Observation) *report.Entry {
 	then := after.ownHolders(after.Desired.Values)
 	for _, h := range o.ownHolders(o.Desired.Values) {
 		if !h.Public && !o.Desired.Values[h.Key].Equal(after.Desired.Values[h.Key]) && !slices.Contains(then, h) {
-			return &plan.Obstacle{Key: h.Key, Why: "contains the value of " + h.Of.Key + " now, and would get a value that does not; add --force to go ahead"}
+			return &report.Entry{Key: h.Key, Why: "contains the value of " + h.Of.Key + " now, and would get a value that does not; add --force to go ahead"}
 		}
 	}
 	return nil
 }
 
-// Stranded has a row for each key, of this Secret or another, that a change to those would leave with an old value.
-func (o *Observation) Stranded(keys []string) (rows []report.Entry) {
+// stranded has a row for each key, of this Secret or another, that a change to those would leave with an old value.
+func (o *Observation) stranded(keys []string) (rows []report.Entry) {
 	values := o.Pair.Saved().Only(keys)
 	// The list may be older than this look at the Secret itself.
 	for _, holder := range o.ownHolders(values) {

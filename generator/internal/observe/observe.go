@@ -20,7 +20,8 @@ type Observation struct {
 	Now  time.Time
 	// Desired is the Secret as publishing would leave it.
 	Desired *kube.Secret
-	Facts   plan.Facts
+	// Facts has no Findings, which only the run knows.
+	Facts plan.Input
 
 	subject *Subject
 	// record is the state annotation of Desired.
@@ -37,6 +38,9 @@ type Observation struct {
 func (s *Subject) Observe(ctx context.Context, pair *store.Pair, now time.Time) (*Observation, error) {
 	pair, keys := pair.Remembering(s.scope.Roster), len(s.Spec.Keys)
 	o := &Observation{Pair: pair, Now: now, Facts: Stored(pair), subject: s, inputs: make(state.Values, keys)}
+	f, spec := &o.Facts, s.scope.spec
+	f.Owner, f.PauseUntil, f.Spec, f.Request, f.Forbidden = spec.Owner, spec.PauseUntil, s.Spec, s.Request, s.Forbidden
+	f.Run, f.Start, f.Now, f.Stranded = s.scope.Run, s.scope.Start, now, o.stranded
 	o.record = state.Record{Seq: pair.Seq(), Keys: make(map[string]state.KeyRecord, keys)}
 	if pair.Companion != nil {
 		o.record.Seq = pair.Companion.Seq
@@ -57,6 +61,7 @@ func (s *Subject) Observe(ctx context.Context, pair *store.Pair, now time.Time) 
 	observeAccount(o)
 	observeService(o)
 	observeCompanion(o)
+	f.Command = plan.CommandOf(f)
 	return o, nil
 }
 
@@ -85,23 +90,23 @@ func hasLostTarget(secret *specs.Secret, key store.Key) bool {
 }
 
 // Stored returns the facts about a pair that do not depend on a spec.
-func Stored(pair *store.Pair) plan.Facts {
-	f := plan.Facts{Damage: pair.Damage, Secret: plan.Secret{Writer: savedUndeclared(pair).Writer}}
+func Stored(pair *store.Pair) plan.Input {
+	f := plan.Input{Damage: pair.Damage, Secret: plan.Secret{Writer: savedUndeclared(pair).Writer}}
 	if s := pair.Secret; s != nil {
-		f.Secret = plan.Secret{
-			Exists: true, Owner: s.Labels[state.OwnerLabel], Controller: s.Controller(), DeletedWith: s.DeletedWith(), Type: s.Type, Writer: s.Writer(),
+		f.Exists, f.Secret = true, plan.Secret{
+			Owner: s.Labels[state.OwnerLabel], Controller: s.Controller(), DeletedWith: s.DeletedWith(), Type: s.Type, Writer: s.Writer(),
 			Seq: pair.Seq(), WrittenAt: s.ChangedAt, Request: state.RequestID(pair.Annotation(state.RotateAnnotation)),
 		}
 	}
-	if c := pair.Companion; c != nil {
-		f.Companion = &plan.Companion{Companion: c, Name: pair.CompanionObject.Name, Owner: pair.Owner()}
+	if pair.Companion != nil {
+		f.Companion, f.Upkeep.Owner = pair.Companion, pair.Owner()
 	}
 	return f
 }
 
 func observeSecret(o *Observation) {
 	scope, s := o.subject.scope, &o.Facts.Secret
-	s.HasPreviousReader = scope.readAsPrevious[o.Pair.Name]
+	o.Facts.HasPreviousReader = scope.readAsPrevious[o.Pair.Name]
 	s.Outdated = !s.LeftAlone && (o.Pair.Secret == nil || !o.Desired.Same(o.Pair.Secret))
 	s.Emptied = len(o.Desired.Values) == 0
 	s.Needs = lackedKey(o.Desired)

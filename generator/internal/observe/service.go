@@ -18,7 +18,7 @@ func observeService(o *Observation) {
 		return
 	}
 	now := proof(o)
-	s := &change.Service{Where: o.subject.Account, Proof: now, Turns: o.accounts, Forbidden: o.subject.Forbidden}
+	s := &change.Service{Where: o.subject.Account, Proof: now, Turns: o.accounts}
 	for _, k := range o.Facts.Keys {
 		if o.subject.Spec.Targets(k.Name) {
 			s.Unsettled, s.JustMade = s.Unsettled || !k.Published || !k.Saved || k.Differs, s.JustMade || k.GeneratedNow

@@ -1,9 +1,9 @@
 package observe
 
 import (
-	"slices"
-
 	"cmp"
+	"slices"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -14,8 +14,9 @@ import (
 
 // Scope is what all the observations of one pass share.
 type Scope struct {
-	// Run names the pass in a claim, and its request in a companion.
+	// Run names the pass in a claim, and its request in a companion. Start is when it began.
 	Run    string
+	Start  time.Time
 	Maker  *value.Maker
 	ArgoCD ArgoCD
 	// Undeclared names the owner's Secrets that have left the spec.

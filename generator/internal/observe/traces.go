@@ -15,10 +15,7 @@ import (
 
 // Traces is what one search has found of the values that the spec's keys once had.
 type Traces struct {
-	// Denied and Failed say why the search is incomplete: a lack of rights, or trouble that may pass.
-	Denied, Failed string
-	// Emptied is true if a Secret that once had a companion is known to have lost it.
-	Emptied bool
+	plan.Search
 
 	scope   *Scope
 	listing *store.Listing

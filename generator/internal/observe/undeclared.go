@@ -84,9 +84,7 @@ func observeUndeclaredParts(o *Observation) {
 			u.Records[name] = record
 		}
 	}
-	if c := o.Facts.Companion; c != nil {
-		c.LacksUndeclared = !u.Equal(o.undeclared)
-	}
+	o.Facts.Upkeep.LacksUndeclared = o.Pair.Companion != nil && !u.Equal(o.undeclared)
 	o.undeclared = u
 }
 

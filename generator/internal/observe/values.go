@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
+	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -26,7 +26,7 @@ func (o *Observation) Generate(ctx context.Context, keys []string) (state.Values
 }
 
 // NewVersion gathers the values of a change. It returns an obstacle instead if they could be committed and then not be published.
-func (o *Observation) NewVersion(ctx context.Context, s step.Change) (c state.Change, obstacle *plan.Obstacle, err error) {
+func (o *Observation) NewVersion(ctx context.Context, s step.Change) (c state.Change, obstacle *report.Entry, err error) {
 	c.Cause, c.Why, c.Overlap, c.Roots = s.Cause, s.Why, s.Overlap, o.subject.Spec.Roots(s.Keys)
 	switch s.Cause {
 	case state.ByRotation:
@@ -56,7 +56,7 @@ func (o *Observation) NewVersion(ctx context.Context, s step.Change) (c state.Ch
 }
 
 // obstacleTo checks less of a hand edit, which the Secret has already.
-func (o *Observation) obstacleTo(ctx context.Context, s step.Change, values state.Values) (*plan.Obstacle, error) {
+func (o *Observation) obstacleTo(ctx context.Context, s step.Change, values state.Values) (*report.Entry, error) {
 	if s.Cause == state.ByEdit && !s.Staged {
 		return nil, nil //nolint:nilnil // Having no obstacle is no error.
 	}

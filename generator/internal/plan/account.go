@@ -36,7 +36,7 @@ func blockAccounts(in *Input) step.Step {
 	}
 	begun, target := begunOverlap(in), in.Spec.Target()
 	// Abandoning is the way out of a change that was begun on the wrong server.
-	if begun != nil && (in.Request.Verb != Abandon || in.overlap() != nil) && begun.OnService && target != nil && (begun.AccountKey != target.AccountKey || begun.Where != in.Service.Where) {
+	if begun != nil && (in.Request.Verb != Abandon || in.Overlap() != nil) && begun.OnService && target != nil && (begun.AccountKey != target.AccountKey || begun.Where != in.Service.Where) {
 		return step.Blocked("", fmt.Sprintf("has an overlap that was begun on %s; put its target and its accounts back as they were until the old password is revoked", begun.Where))
 	}
 	return nil
@@ -61,5 +61,5 @@ func begunOverlap(in *Input) *state.Overlap {
 	if c := in.Companion; c != nil && c.Overlap == nil && c.Pending != nil {
 		return c.Pending.Overlap
 	}
-	return in.overlap()
+	return in.Overlap()
 }

@@ -13,7 +13,7 @@ import (
 // leaveToOwner keeps away from another owner's Secret that this spec only reads.
 func leaveToOwner(in *Input) step.Step {
 	theirs := func(owner string) bool { return owner != "" && owner != in.Owner }
-	if !WhollyExternal(in.Spec) || in.is(Set, Rollback) || !theirs(in.Secret.Owner) && (in.Companion == nil || !theirs(in.Companion.Owner)) {
+	if !WhollyExternal(in.Spec) || in.is(Set, Rollback) || !theirs(in.Secret.Owner) && !theirs(in.Upkeep.Owner) {
 		return nil
 	}
 	return finish(in)
@@ -25,30 +25,30 @@ func WhollyExternal(secret *specs.Secret) bool {
 }
 
 func blockObstacle(in *Input) step.Step {
-	if why := WhyUnwritable(in.Owner, in.Spec.Type, &in.Facts); why != "" {
+	if why := WhyUnwritable(in, in.Spec.Type); why != "" {
 		return step.Blocked("", why)
 	}
 	return nil
 }
 
-// WhyUnwritable says why this owner may not write the Secret as one of secretType, or is empty.
-func WhyUnwritable(owner, secretType string, f *Facts) string {
-	s, c := f.Secret, f.Companion
+// WhyUnwritable says why the input's owner may not write the Secret as one of secretType, or is empty.
+func WhyUnwritable(in *Input, secretType string) string {
+	s, c, owner := in.Secret, in.Companion, in.Owner
 	switch {
 	case s.Owner != "" && s.Owner != owner:
 		return fmt.Sprintf("belongs to owner %q, not %q; take it out of this spec, or change its %s label", s.Owner, owner, state.OwnerLabel)
 	case s.Controller != "" && !s.LeftAlone:
 		return fmt.Sprintf("is controlled by %s; declare its keys as `type: external`, or remove that ownerReference", s.Controller)
-	case f.Damage != "":
-		return f.Damage
-	case c != nil && c.Owner != "" && c.Owner != owner:
+	case in.Damage != "":
+		return in.Damage
+	case in.Upkeep.Owner != "" && in.Upkeep.Owner != owner:
 		return fmt.Sprintf("its companion %s belongs to owner %q, not %q; take it out of this spec, or change the companion's %s label",
-			c.Name, c.Owner, owner, state.OwnerLabel)
-	case s.Exists && secretType != "" && s.Type != secretType:
+			state.CompanionName(c.Secret), in.Upkeep.Owner, owner, state.OwnerLabel)
+	case in.Exists && secretType != "" && s.Type != secretType:
 		return fmt.Sprintf("has type %s, not %s, and Kubernetes cannot change a type; correct `type`, or leave it out", s.Type, secretType)
 	case c != nil && s.Seq > c.Seq:
 		return fmt.Sprintf("is newer than its companion %s, which may come from an older backup; "+
-			"delete the companion to keep the Secret's values, or the Secret to go back to the companion's", c.Name)
+			"delete the companion to keep the Secret's values, or the Secret to go back to the companion's", state.CompanionName(c.Secret))
 	}
 	return ""
 }
@@ -80,9 +80,9 @@ func blockRequest(in *Input) step.Step {
 
 func blockPrune(in *Input) step.Step {
 	switch missing := in.first((*Key).missing); {
-	case in.pending() != nil:
+	case in.Pending() != nil:
 		return step.Blocked("", PendingFirst)
-	case in.overlap() != nil:
+	case in.Overlap() != nil:
 		return step.Blocked("", overlapFirst)
 	case missing != nil && in.Secret.Emptied:
 		return step.Blocked(missing.Name, "is missing, so pruning would leave the Secret empty; run `apply` first")

@@ -11,23 +11,23 @@ import (
 // These rules say which change is wanted, and leave the rest to package change.
 
 func continueChange(in *Input) step.Step {
-	p := in.pending()
+	p := in.Pending()
 	unforced := in.first(func(k *Key) bool { return k.Irreplaceable && in.isPending(k) && !p.Forced && p.Cause != state.ByEdit })
 	if unforced != nil && in.drivesTarget() && !in.Request.Force {
 		return step.Blocked(unforced.Name, "has become irreplaceable, and a pending version would replace it; give that up with `rotate --abandon`, or finish it with `rotate --force`")
 	}
-	return change.Continue(in.Change())
+	return change.Continue(&in.Input)
 }
 
-func advanceChange(in *Input) step.Step { return change.Advance(in.Change()) }
+func advanceChange(in *Input) step.Step { return change.Advance(&in.Input) }
 
-func prove(in *Input) step.Step { return change.Prove(in.Change()) }
+func prove(in *Input) step.Step { return change.Prove(&in.Input) }
 
 func abandon(in *Input) step.Step {
 	if !in.is(Abandon) {
 		return nil
 	}
-	return change.Abandon(in.Change())
+	return change.Abandon(&in.Input)
 }
 
 func (in *Input) begin(c step.Change) step.Step {
@@ -36,7 +36,7 @@ func (in *Input) begin(c step.Change) step.Step {
 	if account := in.first((*Key).isAccount); account != nil && c.Cause != state.ByEdit {
 		want.NamesAccount, want.OtherAccount = account.Named, account.Requested
 	}
-	return change.Begin(in.Change(), want)
+	return change.Begin(&in.Input, want)
 }
 
 func stageHandEdit(in *Input) step.Step {

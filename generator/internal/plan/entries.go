@@ -126,16 +126,16 @@ func backToCurrent(in *Input) string {
 
 // finish ends the work on a Secret, with what is still worth saying about it.
 func finish(in *Input) step.Stop {
-	stop := step.Stop{Reason: step.Finish, Entries: slices.Concat(in.entries(in.describeRest), change.Entries(in.Change()))}
-	stop.Until = state.FirstAfter(time.Time{}, renewalWake(in), change.Wake(in.Change()))
+	stop := step.Stop{Reason: step.Finish, Entries: slices.Concat(in.entries(in.describeRest), change.Entries(&in.Input))}
+	stop.Until = state.FirstAfter(time.Time{}, renewalWake(in), change.Wake(&in.Input))
 	// A rotation that is due waits for the overlap, whose end wakes the loop.
-	if slot := in.slot(); !in.Request.SkipScheduled && in.overlap() == nil {
+	if slot := in.slot(); !in.Request.SkipScheduled && in.Overlap() == nil {
 		stop.Until = state.FirstAfter(time.Time{}, stop.Until, slot.Start)
 		if in.is(Apply) && slot.Held && slot.isDue(in.Start) {
 			stop.Entries = append(stop.Entries, report.Entry{Action: report.Kept, Why: whyHeld(in, slot)})
 		}
 	}
-	if in.is(Apply) && in.overlap() != nil && (annotated(in) || Generation(in.Spec) > in.Handled.Generation) {
+	if in.is(Apply) && in.Overlap() != nil && (annotated(in) || Generation(in.Spec) > in.Handled.Generation) {
 		stop.Entries = append(stop.Entries, report.Entry{Action: report.Waiting, Why: "a rotation was asked for, and starts when this overlap has ended"})
 	}
 	return stop
@@ -191,7 +191,7 @@ func waitingWhy(in *Input, k *Key) string {
 	switch external := k.Spec.Type == specs.TypeExternal; {
 	case k.Lacks != "":
 		return "needs " + k.Lacks
-	case !in.Secret.Exists && (k.Saved || !k.kept()) && LostKeys(in) != nil:
+	case !in.Exists && (k.Saved || !k.kept()) && LostKeys(in) != nil:
 		return "is published once the lost keys are back"
 	case external && !k.Saved && k.Spec.Hint != "":
 		return k.Spec.Hint

@@ -8,13 +8,17 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// Facts is what is true of one Secret and its companion at one moment.
-type Facts struct {
+// Input is everything that a decision rests on: what is asked, and what is true of one Secret and its companion at one moment.
+type Input struct {
+	// Input has the Secret's spec, which has no keys if the Secret has left it, and its companion. No rule reads a value in that.
+	change.Input
+	// Owner and PauseUntil are the spec's.
+	Owner      string
+	PauseUntil time.Time
+	Request    Request
+
 	Secret Secret
-	// Companion is nil if there is none.
-	Companion *Companion
-	// Service is nil unless the Secret has both a target and a companion.
-	Service *change.Service
+	Upkeep Upkeep
 	// Keys are the declared keys in the spec's order, then those it once declared.
 	Keys []Key
 	// Embedded has the random values that other keys contain without following them.
@@ -26,26 +30,26 @@ type Facts struct {
 }
 
 // Key returns the facts about the key of that name, or nil.
-func (f *Facts) Key(name string) *Key {
-	return f.first(func(k *Key) bool { return k.Name == name })
+func (in *Input) Key(name string) *Key {
+	return in.first(func(k *Key) bool { return k.Name == name })
 }
 
 // keys names the keys that match.
-func (f *Facts) keys(match func(*Key) bool) []string {
+func (in *Input) keys(match func(*Key) bool) []string {
 	var names []string
-	for i := range f.Keys {
-		if match(&f.Keys[i]) {
-			names = append(names, f.Keys[i].Name)
+	for i := range in.Keys {
+		if match(&in.Keys[i]) {
+			names = append(names, in.Keys[i].Name)
 		}
 	}
 	return names
 }
 
 // first returns the first key that matches, or nil.
-func (f *Facts) first(match func(*Key) bool) *Key {
-	for i := range f.Keys {
-		if match(&f.Keys[i]) {
-			return &f.Keys[i]
+func (in *Input) first(match func(*Key) bool) *Key {
+	for i := range in.Keys {
+		if match(&in.Keys[i]) {
+			return &in.Keys[i]
 		}
 	}
 	return nil
@@ -53,7 +57,6 @@ func (f *Facts) first(match func(*Key) bool) *Key {
 
 // Secret is the Secret that consumers read.
 type Secret struct {
-	Exists     bool
 	Owner      string
 	Controller string
 	Type       string
@@ -64,8 +67,6 @@ type Secret struct {
 	Request string
 	// NothingToRotate is true if a rotation has been asked for, and no key rotates.
 	NothingToRotate bool
-	// HasPreviousReader is true if a `previous` key reads one of its keys.
-	HasPreviousReader bool
 	// Writer names the controller that writes it, or did. LeftAlone is true if it is therefore only saved, and never written.
 	Writer    string
 	LeftAlone bool
@@ -84,10 +85,10 @@ type Secret struct {
 	Needs string
 }
 
-// Companion is the Secret's companion. No rule reads the values in it.
-type Companion struct {
-	*state.Companion
-	Name, Owner string
+// Upkeep compares the companion with what the spec would make of it. It is zero if there is no companion.
+type Upkeep struct {
+	// Owner is the companion's owner label.
+	Owner string
 	// ClockAhead is true if its schedule counts from a time in the future.
 	ClockAhead bool
 	// Surplus is how many versions its history has too many.

@@ -28,14 +28,14 @@ func keepLoginInPlace(in *Input) step.Step {
 	case why != "":
 		return step.Blocked("", why)
 	case !p.Server.IsAt(made.Address):
-		return change.MoveLogin(in.Change())
+		return change.MoveLogin(&in.Input)
 	case misnamed && user.isAccount() && !made.IsMade() && unused:
 		return nameFirstAccount(in)
 	case misnamed:
 		return step.Blocked(user.Name, "names an account that the login does not have, and that may be in use; give the login that name as its `user`, with `adopt: true`")
 	case !made.IsMade() && in.first(func(k *Key) bool { return k.Spec != nil && !k.kept() && k.endangered() }) != nil:
 		// What a person wrote in the Secret works, and a slip in the login would replace it with something that does not.
-		return change.AwaitSurvey(in.Change())
+		return change.AwaitSurvey(&in.Input)
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func lockPrunedLogin(in *Input) step.Step {
 	case !in.is(Prune) || in.Companion == nil || in.Companion.Login == nil || password == nil || !password.TargetDropped || !in.wouldReplace(password):
 		return nil
 	case in.Request.FormerLogin != nil:
-		return change.LockAccounts(in.Change())
+		return change.LockAccounts(&in.Input)
 	case !in.Companion.Login.Pruned:
 		return step.Edit{Name: "note pruning", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Login.Pruned = true }}
 	}
@@ -99,7 +99,7 @@ func lockPrunedLogin(in *Input) step.Step {
 }
 
 func provision(in *Input) step.Step {
-	next := change.Provision(in.Change())
+	next := change.Provision(&in.Input)
 	if next != nil && next.Effects().ChangesValues && in.Request.AdoptOnly {
 		return step.Held(report.Blocked, "has accounts or rights to set up on its server, "+adoptOnly)
 	}

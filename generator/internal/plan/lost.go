@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 
-	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -28,17 +27,6 @@ func (in *Input) lost(k *Key) bool {
 
 // LostKeys names the keys whose consumers must not be prompted, since they may hold the last copies.
 func LostKeys(in *Input) []string { return in.keys(in.lost) }
-
-// Standing returns what the roster is to say of the Secret. It is [state.NeverSeen] if that stays as it is.
-func Standing(in *Input) state.Standing {
-	switch {
-	case in.first(func(k *Key) bool { return in.lost(k) && k.Trace != "" }) != nil:
-		return state.Lost
-	case in.Secret.Exists && in.first(func(k *Key) bool { return k.kept() && !k.external() && !k.hasValue() }) == nil:
-		return state.Seen
-	}
-	return state.NeverSeen
-}
 
 func (in *Input) describeLost(k *Key) (report.Action, string) {
 	orNew := "or make a new value with `apply --allow-new " + in.Spec.Name + "`"

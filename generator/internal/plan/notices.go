@@ -12,7 +12,7 @@ import (
 
 // Refusal returns the row for a published password that does not log in, if that fails the pass.
 func Refusal(in *Input) []report.Entry {
-	if why, fails := change.DescribeLogin(in.Change()); fails {
+	if why, fails := change.DescribeLogin(&in.Input); fails {
 		return []report.Entry{{Action: report.Refused, Why: why}}
 	}
 	return nil
@@ -28,7 +28,7 @@ func Warnings(in *Input, rows []report.Entry) []string {
 			warnings = append(warnings, in.Spec.Name+"/"+key+": "+why)
 		}
 	}
-	if why, fails := change.DescribeLogin(in.Change()); why != "" && !fails {
+	if why, fails := change.DescribeLogin(&in.Input); why != "" && !fails {
 		warn("", why)
 	}
 	for _, e := range in.Embedded {

@@ -6,34 +6,9 @@
 package plan
 
 import (
-	"time"
-
-	"github.com/secretseed/secretseed/generator/internal/change"
-	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
-	"github.com/secretseed/secretseed/specs"
 )
-
-// Input is everything that a decision rests on.
-type Input struct {
-	Owner string
-	// PauseUntil is the spec's.
-	PauseUntil time.Time
-	// Spec has no keys for a Secret that has left the spec.
-	Spec    *specs.Secret
-	Request Request
-	// Forbidden is true if its target runs a program, and this run may not.
-	Forbidden bool
-	Facts
-	Findings Findings
-	// Stranded is as in [change.Input]. It is a function because only a change needs the search.
-	Stranded func(keys []string) []report.Entry
-	// Run names the pass. Start is when it began. Schedules are judged by that, so that a pass
-	// rotates a Secret once however short its interval. Claims are judged by Now.
-	Run        string
-	Start, Now time.Time
-}
 
 // rule returns nil if it does not apply.
 type rule func(*Input) step.Step
@@ -75,8 +50,8 @@ func ifAllowed(in *Input, next step.Step) step.Step {
 		return step.Held(report.Blocked, "has a value to change or to drop from its history, "+adoptOnly)
 	case effects.UsesService && in.Forbidden:
 		return step.Held(report.Blocked, "its target runs a program, which takes --allow-exec (the chart's `allowExec`)")
-	case effects.WritesCompanion && in.claimedByAnother():
-		return in.Change().WaitForClaim()
+	case effects.WritesCompanion && in.ClaimedByAnother():
+		return in.WaitForClaim()
 	}
 	if stop, ok := next.(step.Stop); ok && stop.Reason == step.Finish {
 		return finish(in)
@@ -84,38 +59,8 @@ func ifAllowed(in *Input, next step.Step) step.Step {
 	return next
 }
 
-// Change returns what package change needs to know of the input.
-func (in *Input) Change() *change.Input {
-	c := &change.Input{
-		Spec: in.Spec, Service: in.Service, Unpublished: !in.Secret.Exists, HasPreviousReader: in.Secret.HasPreviousReader,
-		Command: in.command(), Findings: in.Findings.Findings, Stranded: in.Stranded, Run: in.Run, Start: in.Start, Now: in.Now,
-	}
-	if in.Companion != nil {
-		c.Companion = in.Companion.Companion
-	}
-	return c
-}
-
-func (in *Input) claimedByAnother() bool {
-	return in.Companion != nil && in.Companion.Claim != nil && in.Change().ClaimedByAnother()
-}
-
-func (in *Input) pending() *state.Pending {
-	if in.Companion == nil {
-		return nil
-	}
-	return in.Companion.Pending
-}
-
 func (in *Input) isPending(k *Key) bool {
-	return in.pending() != nil && in.pending().Values.Has(k.Name)
-}
-
-func (in *Input) overlap() *state.Overlap {
-	if in.Companion == nil {
-		return nil
-	}
-	return in.Companion.Overlap
+	return in.Pending() != nil && in.Pending().Values.Has(k.Name)
 }
 
 // behind is true while the Secret has yet to publish a commit.

@@ -33,11 +33,11 @@ type settled struct {
 }
 
 func newSettled(secret *specs.Secret) settled {
-	in := &Input{Owner: "us", Spec: secret, Run: "this run", Start: noon, Now: noon}
-	in.Secret = Secret{Exists: true, Owner: "us", Type: "Opaque", Seq: 2}
-	in.Companion = &Companion{Name: "c", Owner: "us", Companion: &state.Companion{
-		Seq: 2, Current: state.Version{Number: 2}, History: []state.Version{{Number: 1}, {Number: 7}}, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour),
-	}}
+	in := &Input{Owner: "us", Input: change.Input{Spec: secret, Exists: true, Run: "this run", Start: noon, Now: noon}, Upkeep: Upkeep{Owner: "us"}}
+	in.Secret = Secret{Owner: "us", Type: "Opaque", Seq: 2}
+	in.Companion = &state.Companion{
+		Secret: secret.Name, Seq: 2, Current: state.Version{Number: 2}, History: []state.Version{{Number: 1}, {Number: 7}}, Schedule: ScheduleText(secret), Clock: noon.Add(-time.Hour),
+	}
 	in.Stranded, in.Findings.Outlook = func([]string) []report.Entry { return nil }, &change.Outlook{}
 	in.Findings.Answers = map[step.Call]*change.Answer{}
 	if secret.Target() != nil {
@@ -104,6 +104,7 @@ func decide(t *testing.T, secret *specs.Secret, decisions []decision) {
 	for _, d := range decisions {
 		s := newSettled(secret)
 		d.arrange(s)
+		s.Command = CommandOf(s.Input)
 		next := Next(s.Input)
 		said := reportOf(next)
 		says := said.Why
@@ -119,7 +120,7 @@ func decide(t *testing.T, secret *specs.Secret, decisions []decision) {
 func TestWhatIsNotOursOrNotSafeIsBlocked(t *testing.T) {
 	decide(t, load(t, "every: 1d"), []decision{
 		{"another owner", func(s settled) { s.Secret.Owner = "them" }, "block", `owner "them"`},
-		{"its companion has another owner", func(s settled) { s.Companion.Owner = "them" }, "block", "companion c belongs"},
+		{"its companion has another owner", func(s settled) { s.Upkeep.Owner = "them" }, "block", "companion " + state.CompanionName("db") + " belongs"},
 		{"a controller", func(s settled) { s.Secret.Controller = "SealedSecret db" }, "block", "SealedSecret db"},
 		{"damage", func(s settled) { s.Damage = "damaged" }, "block", "damaged"},
 		{"a companion from an older backup", func(s settled) { s.Secret.Seq = 3 }, "block", "older backup"},
@@ -139,7 +140,7 @@ func TestAValueIsSavedBeforeItIsPublishedOrReplaced(t *testing.T) {
 		{"a value in hand", func(s settled) { lose(s.password); s.password.Made, s.Secret.Outdated = true, true }, "save password", ""},
 		{"no companion", func(s settled) { s.Companion, s.password.Saved, s.master.Saved = nil, false, false }, "save password master", ""},
 		{"no companion, and a block to come", func(s settled) { s.Companion, s.token.Saved, s.user.Unusable = nil, false, "x" }, "save token", ""},
-		{"a key that the spec does not declare", func(s settled) { s.Companion.LacksUndeclared = true }, "save", ""},
+		{"a key that the spec does not declare", func(s settled) { s.Upkeep.LacksUndeclared = true }, "save", ""},
 		{"a retired value", func(s settled) {
 			s.password.Published, s.password.Revived, s.password.Changes, s.Secret.Outdated = false, true, true, true
 		}, "note revival", ""},
@@ -167,9 +168,9 @@ func TestAValueIsSavedBeforeItIsPublishedOrReplaced(t *testing.T) {
 		{"an edited literal", func(s settled) { s.user.Changes, s.Secret.Outdated = true, true }, "renew", ""},
 		{"that, once its pods are due for a restart", func(s settled) { s.user.Changes, s.Secret.Outdated, s.Companion.Seq = true, true, 3 }, "publish", "follows the spec"},
 		{"a literal over an adopted value", func(s settled) { s.user.Changes, s.user.Was = true, state.Adopted }, "save user", "user saved"},
-		{"long history", func(s settled) { s.Companion.Surplus = 2 }, "tidy", "2 of them, as `keep` is 3"},
-		{"stale records", func(s settled) { s.Companion.Stale = true }, "tidy", "no value has changed"},
-		{"long history behind a commit", func(s settled) { s.Companion.Surplus = 1; s.committed() }, "publish", ""},
+		{"long history", func(s settled) { s.Upkeep.Surplus = 2 }, "tidy", "2 of them, as `keep` is 3"},
+		{"stale records", func(s settled) { s.Upkeep.Stale = true }, "tidy", "no value has changed"},
+		{"long history behind a commit", func(s settled) { s.Upkeep.Surplus = 1; s.committed() }, "publish", ""},
 		{"a missing external key", func(s settled) { lose(s.token) }, "finish", "token waiting"},
 		{"a misfit", func(s settled) { s.password.Misfit = "short" }, "finish", "rotate -f SPEC db password"},
 		{"an irreplaceable misfit", func(s settled) { s.master.Misfit = "short" }, "finish", "could not be read with another value"},
@@ -218,7 +219,7 @@ func TestACommandActsOnceOnWhatItNames(t *testing.T) {
 		{"set to mend", func(s settled) { s.Request.Verb, s.token.Requested, s.user.Unusable = Set, true, "x" }, "commit token", ""},
 		{"set makes no first value", func(s settled) { s.Request.Verb = Set; lose(s.password) }, "finish", "`apply` makes it"},
 		{"rollback comes before a trim", func(s settled) {
-			s.Request, s.password.Requested, s.Companion.Surplus = Request{Verb: Rollback, Version: 1}, true, 1
+			s.Request, s.password.Requested, s.Upkeep.Surplus = Request{Verb: Rollback, Version: 1}, true, 1
 		}, "commit password", "back to version 1"},
 		{"rollback to the current version", ask(Request{Verb: Rollback, Version: 2}), "finish", ""},
 		{"rollback of an irreplaceable key", func(s settled) { s.Request.Verb, s.master.Requested = Rollback, true }, "block", "--force"},

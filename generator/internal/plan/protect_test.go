@@ -27,7 +27,7 @@ func TestALostValueIsNotTakenForANewOne(t *testing.T) {
 		{"a search that did not finish", func(s settled) { lose(s.password); s.password.Unknown = "503" }, "block", "password failed"},
 		{"another command does not create the Secret without it", func(s settled) {
 			traced(s.password)
-			s.Secret, s.Request = Secret{Outdated: true}, Request{Verb: Set, Keys: []string{"token"}}
+			s.Exists, s.Secret, s.Request = false, Secret{Outdated: true}, Request{Verb: Set, Keys: []string{"token"}}
 		}, "finish", "password waiting is lost"},
 	})
 }
@@ -96,6 +96,7 @@ func TestARefusalFailsAPassUnlessTheAccountMayBeNew(t *testing.T) {
 	} {
 		s := newSettled(load(t, oneRole))
 		s.Service.Refusal, s.Request = &c.refusal, c.request
+		s.Command = CommandOf(s.Input)
 		rows, warnings := Refusal(s.Input), Warnings(s.Input, nil)
 		if fails := len(rows) == 1 && rows[0].Action == report.Refused; fails != c.fails || len(rows)+len(warnings) != 1 {
 			t.Errorf("%s: got %+v and %q", name, rows, warnings)
@@ -137,7 +138,7 @@ func TestAWindowAndAPauseHoldOnlySchedules(t *testing.T) {
 		{"paused", at(12, paused), "finish", "`pauseUntil` holds it until 2026-01-13 23:00"},
 		{"the annotation", at(0, func(s settled) { paused(s); s.Secret.Request = "now" }), "commit password", ""},
 		{"a command", at(0, func(s settled) { paused(s); s.Request.Verb = Rotate }), "commit password", ""},
-		{"a clock in the future", func(s settled) { s.Companion.ClockAhead = true }, "tidy", "wrong clock"},
+		{"a clock in the future", func(s settled) { s.Upkeep.ClockAhead = true }, "tidy", "wrong clock"},
 	})
 }
 
@@ -150,6 +151,6 @@ func TestAdoptOnlyChangesNoValue(t *testing.T) {
 		{"a missing key", adopting(func(s settled) { lose(s.password) }), "block", "would be created"},
 		{"a literal", adopting(func(s settled) { s.user.Changes = true }), "block", "another value"},
 		{"a rotation", adopting(settled.due), "hold", "--adopt-only"},
-		{"long history", adopting(func(s settled) { s.Companion.Surplus = 1 }), "hold", "--adopt-only"},
+		{"long history", adopting(func(s settled) { s.Upkeep.Surplus = 1 }), "hold", "--adopt-only"},
 	})
 }

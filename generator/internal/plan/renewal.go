@@ -18,7 +18,7 @@ func noteRenewal(in *Input) step.Step {
 	keys := in.keys(func(k *Key) bool {
 		return k.Spec != nil && !k.kept() && k.Published && k.Changes && (k.expires() || !k.FollowsSource)
 	})
-	if keys == nil || in.Companion == nil || in.Secret.Seq != in.Companion.Seq || in.claimedByAnother() {
+	if keys == nil || in.Companion == nil || in.Secret.Seq != in.Companion.Seq || in.ClaimedByAnother() {
 		return nil
 	}
 	return step.Edit{Name: "renew", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Renew(keys, in.Now) }}
@@ -27,13 +27,13 @@ func noteRenewal(in *Input) step.Step {
 // noteRevival comes before a wrong value is put right. Pods may have started with it, so they
 // are restarted, and an overlap counts its holders anew: the wrong value may be its old one.
 func noteRevival(in *Input) step.Step {
-	c, o := in.Companion, in.overlap()
+	c, o := in.Companion, in.Overlap()
 	inOverlap := func(k *Key) bool { return o != nil && o.Revocation == nil && slices.Contains(o.Changed, k.Name) }
 	wrong := func(k *Key) bool {
 		return k.Saved && k.Changes && (k.Revived || k.Published && inOverlap(k) && !o.Published.IsZero())
 	}
 	keys := in.keys(wrong)
-	if keys == nil || in.claimedByAnother() || c.Renewal != nil && c.Renewal.Seq == c.Seq && c.Seq > in.Secret.Seq && !c.Renewal.At.Before(in.Start) {
+	if keys == nil || in.ClaimedByAnother() || c.Renewal != nil && c.Renewal.Seq == c.Seq && c.Seq > in.Secret.Seq && !c.Renewal.At.Before(in.Start) {
 		return nil
 	}
 	again := in.first(func(k *Key) bool { return wrong(k) && inOverlap(k) }) != nil

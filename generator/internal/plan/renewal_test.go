@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -19,7 +20,7 @@ func TestTheLoopWakesForTheNextThingThatHappensToAKey(t *testing.T) {
 		"only what has passed":       {renewIn: -time.Hour, expiresIn: time.Hour},
 	} {
 		k := Key{Spec: &specs.Key{MaxAge: c.maxAge}, Age: Age{Existed: start, RenewAt: start.Add(c.renewIn), Expires: start.Add(c.expiresIn)}}
-		in := &Input{Spec: &specs.Secret{}, Facts: Facts{Keys: []Key{k}}, Start: start, Now: start}
+		in := &Input{Input: change.Input{Spec: &specs.Secret{}, Start: start, Now: start}, Keys: []Key{k}}
 		if got := finish(in).Until; !got.Equal(c.want) {
 			t.Errorf("%s: wakes at %v, want %v", name, got, c.want)
 		}

@@ -68,15 +68,15 @@ func (in *Input) is(verbs ...Verb) bool { return slices.Contains(verbs, in.verb(
 // drivesTarget is false for a command that is about something else.
 func (in *Input) drivesTarget() bool { return in.is(Apply, Rotate, RotateAll, Set, Rollback) }
 
-// command is all that the life of a change knows of verbs.
-func (in *Input) command() change.Command {
+// CommandOf returns all that the life of a change knows of the request. It is the last of the facts, since it depends on the others.
+func CommandOf(in *Input) change.Command {
 	r := in.Request
 	c := change.Command{
 		FinishesPending: in.drivesTarget(), Unattended: in.is(Apply), Deploying: r.SkipScheduled, KeepsOld: in.is(Verify, Abandon, Prune),
 		Verify: in.is(Verify), Repair: r.Repair, Revoke: in.is(Revoke), Force: r.Force, Recovering: r.Recovering, Supplies: in.is(Set, Rollback),
 	}
 	// Repeating a `rotate` that failed finishes it, and starts no other.
-	if p := in.pending(); p != nil && p.Cause == state.ByRotation && in.is(Rotate, RotateAll) {
+	if p := in.Pending(); p != nil && p.Cause == state.ByRotation && in.is(Rotate, RotateAll) {
 		c.Rotates = in.first(func(k *Key) bool { return in.toRotate(k) && !in.isPending(k) }) == nil
 	}
 	return c

@@ -28,7 +28,7 @@ func namesKeys(in *Input) bool { return in.Request.Verb == Rotate && len(in.Requ
 func (in *Input) rotation(why string) step.Step {
 	keys, held := in.keys(func(k *Key) bool { return in.toRotate(k) && k.Saved }), heldBackRows(in)
 	if k := in.first(func(k *Key) bool { return k.Spec != nil && k.Spec.Rotate && unmanagedAdmin(in, k) }); k != nil && in.is(Apply) {
-		held = append(held, in.Change().Objection(k.Name, k.whyAdminIsKept())...)
+		held = append(held, in.Objection(k.Name, k.whyAdminIsKept())...)
 	}
 	switch {
 	case keys == nil && held == nil:
@@ -51,7 +51,7 @@ func (in *Input) rotation(why string) step.Step {
 
 // rotateDue makes one rotation, however many reasons and missed slots there are.
 func rotateDue(in *Input) step.Step {
-	if !in.is(Apply) || in.Companion == nil || !in.Secret.Exists {
+	if !in.is(Apply) || in.Companion == nil || !in.Exists {
 		return nil
 	}
 	if generation := Generation(in.Spec); generation > in.Handled.Generation {

@@ -35,7 +35,7 @@ func makeFirstValues(in *Input) step.Step {
 // saveFound gives the companion the Secret's values at first sight. Helm or Argo CD may be about to prune it.
 func saveFound(in *Input) step.Step {
 	keys := in.keys(func(k *Key) bool { return k.Published && !k.Saved && (k.kept() || Authority(k.Spec)) })
-	if !in.Secret.Exists || keys == nil && in.Companion != nil {
+	if !in.Exists || keys == nil && in.Companion != nil {
 		return nil
 	}
 	return step.Save{Keys: keys, Report: step.Report{Why: savedWhy}}
@@ -48,7 +48,7 @@ func saveUnsaved(in *Input) step.Step {
 	keys := in.keys(func(k *Key) bool {
 		return k.Reissued || !k.Saved && (k.Made || Authority(k.Spec) && k.Changes || k.endangered() || k.stillHasOwnValue())
 	})
-	if c := in.Companion; keys == nil && (c == nil || !c.LacksUndeclared || in.claimedByAnother()) {
+	if keys == nil && (!in.Upkeep.LacksUndeclared || in.ClaimedByAnother()) {
 		return nil
 	}
 	displaced := in.keys(func(k *Key) bool { return !k.Saved && k.endangered() && k.Spec != nil })
@@ -90,7 +90,7 @@ func setAsideOvertaken(in *Input) step.Step {
 
 // keepHandEdit commits the edits that no target needs to learn.
 func keepHandEdit(in *Input) step.Step {
-	if in.Companion == nil || in.claimedByAnother() {
+	if in.Companion == nil || in.ClaimedByAnother() {
 		return nil
 	}
 	keys := in.keys(func(k *Key) bool {
@@ -101,7 +101,7 @@ func keepHandEdit(in *Input) step.Step {
 	}
 	// Those of which two values can be valid at once begin an overlap, as they would with `set`.
 	overlaps := func(k *Key) bool {
-		return slices.Contains(keys, k.Name) && !k.Was.Reproducible() && (in.Spec.Roots([]string{k.Name}) != nil || k.random() && in.Secret.HasPreviousReader)
+		return slices.Contains(keys, k.Name) && !k.Was.Reproducible() && (in.Spec.Roots([]string{k.Name}) != nil || k.random() && in.HasPreviousReader)
 	}
 	guarded := in.keys(overlaps)
 	if !in.Spec.Overlaps() || in.Secret.LeftAlone {
@@ -137,9 +137,9 @@ func catchUp(in *Input) step.Step {
 func publish(in *Input) step.Step {
 	s := in.Secret
 	switch {
-	case !s.Exists && (s.Emptied || s.Needs != "" || !supplies(in) && in.first((*Key).missing) != nil && in.first((*Key).deletedFromSecret) == nil):
+	case !in.Exists && (s.Emptied || s.Needs != "" || !supplies(in) && in.first((*Key).missing) != nil && in.first((*Key).deletedFromSecret) == nil):
 		return nil
-	case !s.Exists && LostKeys(in) != nil:
+	case !in.Exists && LostKeys(in) != nil:
 		// ESO would take the lost keys out of a copy of the whole Secret.
 		return nil
 	case !s.Outdated:
@@ -159,19 +159,19 @@ func supplies(in *Input) bool { return in.is(Set) && len(in.Request.Keys) > 0 }
 
 // tidy trims the history. Like any write, it also records what the spec now says of the keys and the schedule.
 func tidy(in *Input) step.Step {
-	c := in.Companion
+	c, upkeep := in.Companion, in.Upkeep
 	edit := step.Edit{Name: "tidy", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Trim(Keep(in.Spec)) }}
 	switch {
-	case c == nil || c.Pending != nil || in.claimedByAnother():
+	case c == nil || c.Pending != nil || in.ClaimedByAnother():
 		return nil
-	case c.Surplus > 0 && in.Request.Verb == Apply:
-		why := fmt.Sprintf("its history drops the oldest versions, %d of them, as `keep` is %d", c.Surplus, Keep(in.Spec))
+	case upkeep.Surplus > 0 && in.Request.Verb == Apply:
+		why := fmt.Sprintf("its history drops the oldest versions, %d of them, as `keep` is %d", upkeep.Surplus, Keep(in.Spec))
 		edit.Weight, edit.Entries = step.Decisive, []report.Entry{{Action: report.Updated, Why: why}}
 	case c.Schedule != ScheduleText(in.Spec) && len(in.Spec.Keys) > 0:
 		edit.Why = "its schedule has changed; no value has"
-	case c.ClockAhead:
+	case upkeep.ClockAhead:
 		edit.Why = "its schedule counted from " + state.Stamp(c.Clock) + ", which a run with a wrong clock stored; it now counts from today"
-	case c.Surplus > 0 || c.Stale || c.Owner == "":
+	case upkeep.Surplus > 0 || upkeep.Stale || upkeep.Owner == "":
 		edit.Why = "its companion now matches the spec; no value has changed"
 	default:
 		return nil

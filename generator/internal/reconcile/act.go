@@ -20,7 +20,7 @@ type actor struct {
 	subject *observe.Subject
 	// pair is the Secret and its companion as last read or written.
 	pair     *store.Pair
-	findings plan.Findings
+	findings change.Findings
 	journal  journal
 	// resumed is true if it has steps to take in the next round, and waited once it has waited for a claim.
 	resumed, waited bool
@@ -131,7 +131,7 @@ func (a *actor) readAgain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.pair, a.findings = pair, plan.Findings{}
+	a.pair, a.findings = pair, change.Findings{}
 	return a.refreshSources(ctx)
 }
 

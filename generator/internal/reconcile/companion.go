@@ -18,7 +18,7 @@ func (a *actor) save(ctx context.Context, s step.Save, seen *observe.Observation
 	c := seen.Companion()
 	if s.Reject {
 		c.Reject(seen.Pair.Published().Only(s.Keys), s.Why, seen.Pair.Secret.ChangedAt, seen.Now)
-		a.findings = plan.Findings{}
+		a.findings = change.Findings{}
 	} else if s.Aside {
 		c.SetAside(seen.Pair.Published().Only(s.Keys), s.Why, seen.Now)
 	} else if first := seen.SaveInto(c, s.Keys); first.Keys != nil {
@@ -50,7 +50,7 @@ func (a *actor) change(ctx context.Context, s step.Change, seen *observe.Observa
 		c.Trim(plan.Keep(a.secret))
 	}
 	if wrote, err = a.write(ctx, c); wrote {
-		a.findings = plan.Findings{}
+		a.findings = change.Findings{}
 	}
 	return wrote, err
 }
@@ -67,7 +67,7 @@ func (a *actor) edit(ctx context.Context, s step.Edit, seen *observe.Observation
 	switch s.Weight {
 	case step.Decisive:
 		// What was found was about the values before.
-		a.findings = plan.Findings{}
+		a.findings = change.Findings{}
 	case step.Note, step.Excuse:
 		for _, answer := range a.findings.Answers {
 			answer.Stored = true

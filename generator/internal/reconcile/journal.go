@@ -53,7 +53,7 @@ func (j *journal) saw(in *plan.Input, next step.Step) {
 		j.described = in
 	}
 	if !j.DryRun || j.isFoundOverlap(in) {
-		j.overlap = change.DescribeOverlap(in.Change())
+		j.overlap = change.DescribeOverlap(&in.Input)
 	}
 }
 
@@ -138,7 +138,7 @@ func (j *journal) answer() {
 	switch verb, fulfilled := j.request.Verb, j.last.Fulfilled(); {
 	case fulfilled && j.asked != nil && !j.said(plan.ActionOf(j.asked.Cause)):
 		entry = report.Entry{Action: plan.ActionOf(j.asked.Cause), Why: j.asked.Why}
-	case fulfilled || !j.last.Secret.Exists || j.request.Recovering:
+	case fulfilled || !j.last.Exists || j.request.Recovering:
 		return
 	case verb == plan.Set && !j.said(report.Set) && len(j.request.Keys) > 1:
 		entry = report.Entry{Action: report.Kept, Why: "has these values already"}
@@ -189,7 +189,7 @@ func (j *journal) stateReached(last *store.Pair) report.State {
 		return report.StateOutdated
 	case j.said(report.Waiting):
 		return report.StateWaiting
-	case change.Unverified(j.described.Change()):
+	case change.Unverified(&j.described.Input):
 		return report.StateUnverified
 	}
 	return report.StateReady

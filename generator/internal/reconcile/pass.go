@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 
@@ -52,7 +51,6 @@ type Config struct {
 type Pass struct {
 	Config
 	spec    *specs.Spec
-	start   time.Time
 	listing *store.Listing
 	scope   *observe.Scope
 	events  *events.Announcer
@@ -77,10 +75,10 @@ func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) 
 		return nil, err
 	}
 	scope := observe.NewScope(spec)
-	scope.Run, scope.Maker, scope.ArgoCD = rand.Text()[:16], config.Maker, config.ArgoCD
+	scope.Run, scope.Start, scope.Maker, scope.ArgoCD = rand.Text()[:16], start, config.Maker, config.ArgoCD
 	scope.Undeclared = listing.Undeclared(func(name string) bool { return spec.Secret(name) != nil })
 	return &Pass{
-		Config: config, spec: spec, start: start, listing: listing, scope: scope, byName: map[string]*task{},
+		Config: config, spec: spec, listing: listing, scope: scope, byName: map[string]*task{},
 		events:  &events.Announcer{Store: config.Store, Log: config.Log},
 		derived: sync.OnceValue(func() change.DerivedKeys { return change.FindDerivedKeys(spec) }),
 	}, nil

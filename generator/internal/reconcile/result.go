@@ -69,7 +69,7 @@ func (j *journal) sumUp(last *store.Pair) *result {
 	r.secretVersion, r.companionVersion = store.Version(last.Secret), store.Version(last.CompanionObject)
 	r.foundSeq, r.seq = j.found.Seq(), last.Seq()
 	if c := last.Companion; c != nil && last.Seq() == c.Seq {
-		r.commits = change.RecentCommits(c, last.Secret.ChangedAt, j.start)
+		r.commits = change.RecentCommits(c, last.Secret.ChangedAt, j.scope.Start)
 	}
 	if last.Secret != nil && (r.commits != nil || j.overlap != nil) {
 		r.object = last.Secret.Reference()
@@ -90,11 +90,11 @@ func (j *journal) sumUp(last *store.Pair) *result {
 // describeSchedule goes by the spec's schedule, which the companion may not have yet.
 func (j *journal) describeSchedule(s *report.Secret, c *state.Companion, written time.Time) {
 	clock := c.Clock
-	if plan.ClockAhead(clock, j.start, written) {
-		clock = j.start
+	if plan.ClockAhead(clock, j.scope.Start, written) {
+		clock = j.scope.Start
 	}
-	slot := plan.NextSlot(j.secret, j.spec.PauseUntil, plan.Clock(j.secret, c.Schedule, clock, j.start), j.start)
-	if s.LastRotation, s.NextRotation, s.Overdue = c.LastRotation, slot.Start, slot.IsOverdue(j.start); !slot.Overdue.Equal(slot.Start) {
+	slot := plan.NextSlot(j.secret, j.spec.PauseUntil, plan.Clock(j.secret, c.Schedule, clock, j.scope.Start), j.scope.Start)
+	if s.LastRotation, s.NextRotation, s.Overdue = c.LastRotation, slot.Start, slot.IsOverdue(j.scope.Start); !slot.Overdue.Equal(slot.Start) {
 		s.OverdueAt = slot.Overdue
 	}
 }
@@ -209,7 +209,7 @@ func (p *Pass) Versions() map[string]string {
 func (p *Pass) Wake() time.Time {
 	var wake time.Time
 	for _, t := range p.tasks {
-		wake = state.FirstAfter(p.start, wake, t.result.wake)
+		wake = state.FirstAfter(p.scope.Start, wake, t.result.wake)
 	}
 	return wake
 }

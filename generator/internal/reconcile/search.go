@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery"
@@ -44,13 +43,7 @@ func (p *Pass) searchForTraces(ctx context.Context) error {
 	case trouble != nil:
 		traces.Failed = trouble.Error()
 	}
-	return p.noteEmptiedNamespace(ctx)
-}
-
-// noteEmptiedNamespace lists all that is missing as lost, if the roster went along with other
-// Secrets. That was no single deletion, and a key of which nothing else is left may have existed too.
-func (p *Pass) noteEmptiedNamespace(ctx context.Context) error {
-	if r := p.listing.Roster; r != nil && !r.Restored || r == nil && !p.scope.Traces.Emptied {
+	if !traces.LosesAll(p.listing.Roster) {
 		return nil
 	}
 	lost := map[string]state.Standing{}
@@ -64,42 +57,28 @@ func (p *Pass) noteEmptiedNamespace(ctx context.Context) error {
 	})
 }
 
-// updateRoster records what the tasks have found, where the roster still says what it did before them.
+// updateRoster records what the tasks have found.
 func (p *Pass) updateRoster(ctx context.Context) error {
-	before, changes := p.listing.Roster, map[string]state.Standing{}
-	retired := map[string]state.Retired{}
+	u := plan.RosterUpdate{Before: p.listing.Roster, Standings: map[string]state.Standing{}, Retired: map[string]state.Retired{}}
+	if traces := p.scope.Traces; traces != nil {
+		u.Search = &traces.Search
+	}
 	for _, t := range p.tasks {
-		if t.result.retired != nil && !before.Remembers(t.secret.Name, *t.result.retired) {
-			retired[t.secret.Name] = *t.result.retired
+		if t.result.retired != nil && !u.Before.Remembers(t.secret.Name, *t.result.retired) {
+			u.Retired[t.secret.Name] = *t.result.retired
 		}
-		if standing := t.result.standing; standing != state.NeverSeen && standing != before.Of(t.secret.Name) {
-			changes[t.secret.Name] = standing
+		if standing := t.result.standing; standing != state.NeverSeen && standing != u.Before.Of(t.secret.Name) {
+			u.Standings[t.secret.Name] = standing
 		}
 	}
-	switch traces, news := p.scope.Traces, len(changes)+len(retired) > 0; {
-	case before != nil && !before.Restored && !news:
+	write, warning := u.Decide(func() bool { return p.Report().Failed() })
+	if !write {
 		return nil
-	case before != nil:
-	case traces != nil && traces.Failed != "":
-		// A first roster would hide from the next search that the namespace has been emptied.
-		return nil
-	case !news && (traces == nil || p.Report().Failed()):
-		// An empty one is only there to spare the next pass its search.
-		return nil
-	case news && traces != nil && traces.Denied != "":
-		p.generalWarnings = append(p.generalWarnings, "this is taken for a first install, since copies and pods could not all be looked at: "+traces.Denied)
 	}
-	err := p.Store.UpdateRoster(ctx, p.listing, func(r *state.Roster) *state.Roster {
-		maps.DeleteFunc(changes, func(name string, _ state.Standing) bool {
-			return r.Of(name) == state.Lost && before.Of(name) != state.Lost
-		})
-		r = r.With(changes)
-		for name, list := range retired {
-			r.Remember(name, list)
-		}
-		r.Restored = r.Restored && (before == nil || !before.Restored)
-		return r
-	})
+	if warning != "" {
+		p.generalWarnings = append(p.generalWarnings, warning)
+	}
+	err := p.Store.UpdateRoster(ctx, p.listing, u.Apply)
 	if err != nil && !store.EndsPass(ctx, err) {
 		p.generalWarnings = append(p.generalWarnings, err.Error())
 		return nil

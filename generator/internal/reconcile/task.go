@@ -175,10 +175,8 @@ func (a *actor) takeSteps(ctx context.Context) (err error) {
 		} else if seen, err = a.subject.Observe(ctx, a.pair, state.Now()); err != nil {
 			return err
 		}
-		in := &plan.Input{
-			Owner: a.spec.Owner, PauseUntil: a.spec.PauseUntil, Spec: a.secret, Request: a.request, Forbidden: a.subject.Forbidden,
-			Facts: seen.Facts, Findings: a.findings, Stranded: seen.Stranded, Run: a.scope.Run, Start: a.start, Now: seen.Now,
-		}
+		in := new(seen.Facts)
+		in.Findings, in.Now = a.findings, seen.Now
 		next = plan.Next(in)
 		a.journal.saw(in, next)
 		if stop, stops := next.(step.Stop); stops {

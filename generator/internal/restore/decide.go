@@ -63,8 +63,8 @@ func whyUnwritable(live, backup *store.Pair, c comparison) string {
 		secretType = backup.Secret.Type
 	}
 	// A companion can be put back beside a controller's Secret, which the restore has no need to write.
-	facts.Secret.LeftAlone = c.level
-	return plan.WhyUnwritable(cmp.Or(backup.Owner(), live.Owner()), secretType, &facts)
+	facts.Owner, facts.Secret.LeftAlone = cmp.Or(backup.Owner(), live.Owner()), c.level
+	return plan.WhyUnwritable(&facts, secretType)
 }
 
 // safeBesideDiffering leaves out derived keys, which would not match the values that
