@@ -70,6 +70,9 @@ func (o *Observation) SaveInto(c *state.Companion, keys []string) state.LogEntry
 	first := state.LogEntry{Time: o.Now, Cause: state.ByCreation, Version: c.Current.Number}
 	for _, name := range keys {
 		k := o.Facts.Key(name)
+		if stored := o.Pair.Key(name); k.Reissued && !stored.Ahead && !stored.SavedRecord.Origin.Reproducible() {
+			c.SetAside(state.Values{name: stored.Saved}, "came from elsewhere, and the spec gave it another certificate", o.Now)
+		}
 		if v, held := toSave(o, name); k.Reissued {
 			c.Reissue(name, v, o.Pair.Published()[name], held)
 		} else {
@@ -144,6 +147,9 @@ func staleKeyRecords(o *Observation) map[string]state.SavedRecord {
 		if k.Spec != nil && k.Spec.Type.Random() {
 			held.Irreplaceable, held.MovedFrom = k.Irreplaceable, o.record.Keys[k.Name].MovedFrom
 			held.AwaitsMove = awaitedMove(k, held)
+		}
+		if plan.Certificate(k.Spec) && o.Pair.Saved()[k.Name].Equal(o.Desired.Values[k.Name]) {
+			held.Origin, held.Fingerprint = k.Origin, o.record.Keys[k.Name].Fingerprint
 		}
 		if held != old {
 			if corrected == nil {

@@ -25,8 +25,8 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 		}
 	}
 	noteOverlappingSources(o, spec)
-	if plan.Authority(spec) {
-		have.Value = storedCertificate(o, k)
+	if plan.Certificate(spec) {
+		have = storedCertificate(o, k)
 	}
 	want, origin := value.Derived{}, state.Derived
 	switch spec.Type {
@@ -49,7 +49,7 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 	if origin == state.Derived {
 		k.record.From = inputsText(o.Pair.Name, spec)
 	}
-	k.facts.Reissued = plan.Authority(spec) && k.facts.Saved && !k.value.Equal(k.stored.Saved) && !privateKeyEdited(o, spec)
+	k.facts.Reissued = plan.Certificate(spec) && k.facts.Saved && !k.value.Equal(k.stored.Saved) && !privateKeyEdited(o, spec)
 	k.facts.FollowsSource = slices.ContainsFunc(spec.Inputs, func(ref specs.Ref) bool {
 		source := o.subject.Sources[ref.Secret]
 		// The end of an overlap changes these two with no change to their input.

@@ -32,7 +32,7 @@ func newKey(pair *store.Pair, name string, spec *specs.Key) key {
 		Name: name, Spec: spec, Was: s.Record.Origin, Irreplaceable: s.Record.Irreplaceable,
 		Places: plan.Places{
 			Published: !s.Published.Empty(), Recorded: s.Recorded, Saved: !s.Saved.Empty(), Revived: s.Revived,
-			Differs: s.Differs() && !plan.Authority(spec), Ahead: s.Ahead, InNewest: s.Differs() && s.Published.Equal(pair.Companion.Newest()[name]),
+			Differs: s.Differs() && !plan.Certificate(spec), Ahead: s.Ahead, InNewest: s.Differs() && s.Published.Equal(pair.Companion.Newest()[name]),
 		},
 		Account: plan.Account{WasTargeted: s.SavedRecord.Account != "", WasInUse: s.SavedRecord.InUse},
 		Age: plan.Age{

@@ -52,10 +52,10 @@ func (o *Observation) requestedValues() state.Values {
 	return o.subject.Supplied
 }
 
-// withoutRenewals leaves a CA's certificate out of a rollback unless its private key goes back too.
+// withoutRenewals leaves a certificate out of a rollback unless its private key goes back too.
 func withoutRenewals(o *Observation, values state.Values) state.Values {
 	for _, key := range o.subject.Spec.Keys {
-		if plan.Authority(key) && values[key.Inputs[0].Key].Equal(o.Pair.Saved()[key.Inputs[0].Key]) {
+		if plan.Certificate(key) && (key.Inputs[0].Secret != o.Pair.Name || values[key.Inputs[0].Key].Equal(o.Pair.Saved()[key.Inputs[0].Key])) {
 			values = values.With(nil)
 			delete(values, key.Name)
 		}

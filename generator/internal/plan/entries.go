@@ -80,7 +80,7 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 
 func describeFollower(in *Input, k *Key) (report.Action, string) {
 	switch {
-	case Authority(k.Spec) && !k.Published && k.Recorded && in.first((*Key).deletedFromSecret) == nil:
+	case Certificate(k.Spec) && !k.Published && k.Recorded && in.first((*Key).deletedFromSecret) == nil:
 		return report.Restored, "was deleted; its companion had it"
 	case !k.Published && k.Spec.Type != specs.TypeHash && in.first((*Key).deletedFromSecret) != nil:
 		return report.Restored, "was deleted; it follows from the spec and the other keys"

@@ -122,7 +122,7 @@ type Key struct {
 	SuppliedRetired bool
 	// FollowsSource is true for a derived key that reads a key of another Secret, which has changed since it did.
 	FollowsSource bool
-	// Reissued is true for a CA's certificate that is not the one in the companion.
+	// Reissued is true for a certificate that is not the one in the companion.
 	Reissued bool
 	// AdminOf names the Secrets whose targets log in with it, by the spec or by its companion.
 	AdminOf string
@@ -160,10 +160,9 @@ func Kept(key *specs.Key) bool {
 	return key != nil && (key.Type.Random() || key.Type == specs.TypeExternal || key.Type == specs.TypeAccount)
 }
 
-// Authority reports whether a key is a CA's certificate. That is derived, and saved all the same: others trust that very one.
-func Authority(key *specs.Key) bool {
-	return key != nil && key.Certificate != nil && key.Certificate.IsCA
-}
+// Certificate reports whether a key is one. That is derived, and saved all the same: others may
+// trust that very certificate, and its subject may have parts that the spec does not.
+func Certificate(key *specs.Key) bool { return key != nil && key.Certificate != nil }
 
 func (k *Key) external() bool { return k.Spec != nil && k.Spec.Type == specs.TypeExternal }
 

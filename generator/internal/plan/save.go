@@ -34,7 +34,7 @@ func makeFirstValues(in *Input) step.Step {
 
 // saveFound gives the companion the Secret's values at first sight. Helm or Argo CD may be about to prune it.
 func saveFound(in *Input) step.Step {
-	keys := in.keys(func(k *Key) bool { return k.Published && !k.Saved && (k.kept() || Authority(k.Spec)) })
+	keys := in.keys(func(k *Key) bool { return k.Published && !k.Saved && (k.kept() || Certificate(k.Spec)) })
 	if !in.Exists || keys == nil && in.Companion != nil {
 		return nil
 	}
@@ -46,7 +46,7 @@ const savedWhy = "its values are now in its companion too"
 // saveUnsaved puts a value in the companion before it is published or replaced.
 func saveUnsaved(in *Input) step.Step {
 	keys := in.keys(func(k *Key) bool {
-		return k.Reissued || !k.Saved && (k.Made || Authority(k.Spec) && k.Changes || k.endangered() || k.stillHasOwnValue())
+		return k.Reissued || !k.Saved && (k.Made || Certificate(k.Spec) && k.Changes || k.endangered() || k.stillHasOwnValue())
 	})
 	if keys == nil && (!in.Upkeep.LacksUndeclared || in.ClaimedByAnother()) {
 		return nil

@@ -31,9 +31,14 @@ func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
 	var account *specs.Key
 	for _, key := range secret.Keys {
 		switch {
-		case !plan.Kept(key) && !plan.Authority(key) || !pair.Key(key.Name).Latest().Empty():
+		case !plan.Kept(key) && !plan.Certificate(key) || !pair.Key(key.Name).Latest().Empty():
 		case key.Type == specs.TypeAccount:
 			account = key
+		case plan.Certificate(key) && !key.Certificate.IsCA && !key.Certificate.Bundled:
+			// A new one would serve as well, so copies that disagree stop nothing.
+			problems := r.Problems
+			r.take(key.Name, key.Name, copies, pair)
+			r.Problems = problems
 		case r.take(key.Name, key.Name, copies, pair):
 		case key.MovedFrom != nil && r.take(key.Name, key.MovedFrom.Key, c.of(key.MovedFrom.Secret), pair):
 		case key.Type == specs.TypeExternal && slices.ContainsFunc(copies, func(c copied) bool { return c.Plain && c.Key == "" }):

@@ -19,7 +19,7 @@ func (c *Companion) Add(key string, v Value, held SavedRecord) {
 	}
 }
 
-// Reissue keeps a CA's new certificate, which takes the place of the published one. That makes no
+// Reissue keeps a new certificate, which takes the place of the published one. That makes no
 // new version either: a version has the last certificate that its private key had.
 func (c *Companion) Reissue(key string, v, published Value, held SavedRecord) {
 	old := c.Current.Values[key]

@@ -9,9 +9,17 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// storedCertificate returns the certificate that a CA's private key has had, wherever that is
-// kept. Pods trust that very certificate, and one made anew from the spec may differ from it.
-func storedCertificate(o *Observation, k *key) state.Value {
+// storedCertificate returns the certificate that is to be kept, or else to pass its subject on to the next.
+func storedCertificate(o *Observation, k *key) value.Derived {
+	found := findCertificate(o, k)
+	if !found.Equal(k.stored.Published) && found.Equal(k.stored.Saved) {
+		return value.Derived{Value: found, Fingerprint: k.stored.SavedRecord.Fingerprint}
+	}
+	return value.Derived{Value: found, Fingerprint: k.record.Fingerprint}
+}
+
+// findCertificate returns the certificate that a private key has had, wherever that is kept, or else the last one.
+func findCertificate(o *Observation, k *key) state.Value {
 	name, from := k.facts.Name, k.facts.Spec.Inputs[0]
 	candidates := []state.Value{k.stored.Published, k.stored.Saved, o.subject.Supplied[name]}
 	if o.Pair.IsRetired(name, k.stored.Published) {
@@ -38,14 +46,14 @@ func storedCertificate(o *Observation, k *key) state.Value {
 		}
 	}
 	// A dry run's placeholder certifies nothing.
-	if value.IsPlaceholder(k.stored.Saved) {
+	if value.IsPlaceholder(k.stored.Saved) || k.stored.Published.Empty() {
 		return k.stored.Saved
 	}
 	return k.stored.Published
 }
 
-// privateKeyEdited keeps a CA's old certificate in the companion until the edit is committed, since an overlap needs both.
+// privateKeyEdited keeps the old certificate in the companion until the edit is committed, since an overlap needs both.
 func privateKeyEdited(o *Observation, certificate *specs.Key) bool {
 	private := o.Facts.Key(certificate.Inputs[0].Key)
-	return private != nil && private.Edited()
+	return certificate.Inputs[0].Secret == o.Pair.Name && private != nil && private.Edited()
 }
