@@ -29,8 +29,8 @@ func (l *loader) followChains() {
 		case u.key != nil && u.key.Type == TypeTrustBundle:
 			root := s.rootOf(u)
 			l.uses[i].ref, u.key.Inputs = root, []Ref{root}
-			if key := l.declaredKey(root); key != nil && key.Certificate != nil {
-				key.Certificate.Bundled = true
+			if key := l.declaredKey(root); key != nil && l.errors == 0 {
+				l.scopeOf(l.spec.byName[root.Secret], key).pin()
 			}
 		}
 	}

@@ -31,8 +31,9 @@ type Certificate struct {
 	// KeepsSubject is true for a root in a Secret with `overlap`. An edit of its subject
 	// waits for its next key, since only a new key goes through the waits.
 	KeepsSubject bool
-	// Bundled is true if a trust bundle has this very certificate.
-	Bundled bool
+	// Pinned is true for a self-signed certificate that is no CA, and that a trust bundle has. Clients accept only that very
+	// certificate, so the next one must reach the bundles first. It is false under `overlap: none`, which gives that up.
+	Pinned bool
 	// Server and Client are its usages. A CA has neither.
 	Server, Client bool
 

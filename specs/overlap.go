@@ -25,10 +25,7 @@ func (m mapping) settleOverlap() {
 	s := m.secret
 	target := s.Target()
 	if slices.ContainsFunc(s.Keys, (*Key).isRootCA) || target != nil && (target.Kind.rules().twoPasswords || target.AccountKey != "") {
-		s.Rotation = cmp.Or(s.Rotation, &Rotation{Keep: DefaultKeep, VerifyEvery: defaultVerifyEvery})
-		if r := s.Rotation; r.Overlap == 0 && !r.NoOverlap {
-			r.Overlap, r.OverlapByDefault = DefaultOverlap, true
-		}
+		s.overlapByDefault()
 	}
 	if r := s.Rotation; r != nil && r.MaxOverlap > 0 {
 		switch n := (mapping{m.scope, m.get("rotation")}).get("maxOverlap"); {
@@ -42,6 +39,36 @@ func (m mapping) settleOverlap() {
 		if key.isRootCA() {
 			key.Certificate.KeepsSubject = s.Overlaps()
 		}
+	}
+}
+
+func (s *Secret) overlapByDefault() {
+	s.Rotation = cmp.Or(s.Rotation, &Rotation{Keep: DefaultKeep, VerifyEvery: defaultVerifyEvery})
+	if r := s.Rotation; r.Overlap == 0 && !r.NoOverlap {
+		r.Overlap, r.OverlapByDefault = DefaultOverlap, true
+	}
+}
+
+// pin is given a key that a trust bundle holds. A Secret has one overlap at a time, which covers only its
+// own keys. So that of a pinned certificate must have its private key, and no other kind of overlap.
+func (s scope) pin() {
+	c := s.key.Certificate
+	if c == nil || c.IsCA || c.Issuer != nil || s.secret.SaysNoOverlap() {
+		return
+	}
+	const (
+		why    = "a self-signed certificate must reach its bundles before it is served, so "
+		orNone = `, or write "overlap: none" under "rotation" to accept failed handshakes`
+	)
+	from := s.key.Inputs[0]
+	switch private := s.declaredKey(from); {
+	case from.Secret != s.secret.Name || private != nil && private.Type == TypeConvertedKey:
+		s.errorAt(s.key.Position, why+`"from" must name a key of the same Secret, and not a converted one: change that`+orNone)
+	case s.secret.Target() != nil || slices.ContainsFunc(s.secret.Keys, (*Key).isRootCA):
+		s.errorAt(s.key.Position, why+`it cannot share a Secret with a target or a root CA: move it and its key with "movedFrom"`+orNone)
+	default:
+		c.Pinned = true
+		s.secret.overlapByDefault()
 	}
 }
 

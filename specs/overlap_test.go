@@ -19,6 +19,14 @@ func withAccounts(rotation, keys string) string {
 - {name: s, rotation: {` + rotation + `}, data: [{key: p}, {key: login, template: "{{ .name }}:{{ .p }}"}, ` + keys + "]}"
 }
 
+// withPinned has a self-signed certificate from that key in the Secret s, and a bundle of it in another.
+func withPinned(rotation, from, keys string) string {
+	return `
+- {name: s, rotation: {` + rotation + `}, data: [{key: p}, {key: k, type: privateKey}, {key: crt, type: certificate, from: ` + from + `, dnsNames: [a]}` + keys + `]}
+- {name: t, data: [{key: k, type: privateKey}]}
+- {name: u, data: [{key: ca.crt, type: trustBundle, from: s/crt}]}`
+}
+
 func TestATargetWithTwoAccountsNamesItsAccountKey(t *testing.T) {
 	for _, target := range []string{twoRoles, twoWebUsers} {
 		secret := mustLoad(t, withAccounts("overlap: 10m, maxOverlap: 1d, "+target, accountKey)).Secret("s")
@@ -37,15 +45,17 @@ func TestOverlapIsOnWhereverTwoCredentialsCanBeValid(t *testing.T) {
 		root   = "[{name: s, data: [{key: k, type: privateKey}, {key: crt, type: certificate, from: k, isCA: true}]}]"
 	)
 	for text, want := range map[string]time.Duration{
-		withRotation(valkey):                     DefaultOverlap,
-		withRotation(mysql):                      DefaultOverlap,
-		withAccounts(twoRoles, accountKey):       DefaultOverlap,
-		root:                                     DefaultOverlap,
-		withRotation("overlap: 1h, " + valkey):   time.Hour,
-		withRotation("overlap: none, " + valkey): 0,
-		withRotation("overlap: None, " + mysql):  0,
-		withRotation(pgTarget):                   0,
-		withRotation("every: 30d"):               0,
+		withRotation(valkey):               DefaultOverlap,
+		withRotation(mysql):                DefaultOverlap,
+		withAccounts(twoRoles, accountKey): DefaultOverlap,
+		root:                               DefaultOverlap,
+		withPinned("", "k", ""):            DefaultOverlap,
+		withPinned("overlap: none, "+pgTarget, "t/k", ""): 0,
+		withRotation("overlap: 1h, " + valkey):            time.Hour,
+		withRotation("overlap: none, " + valkey):          0,
+		withRotation("overlap: None, " + mysql):           0,
+		withRotation(pgTarget):                            0,
+		withRotation("every: 30d"):                        0,
 	} {
 		if got := mustLoad(t, text).Secret("s").Rotation.Overlap; got != want {
 			t.Errorf("%s\nhas an overlap of %s, want %s", text, got, want)
@@ -101,6 +111,11 @@ func TestAMistakeInAnOverlapSaysWhatToWrite(t *testing.T) {
 		{withRotation("maxOverlap: 1d"), `"maxOverlap" needs "overlap"`},
 		{withAccounts("maxOverlap: 1m, "+twoRoles, accountKey), "write maxOverlap: 10m or more"},
 		{withAccounts("overlap: 1h", accountKey), `add "target" to "rotation"`},
+		{withPinned("", "t/k", ""), "a key of the same Secret"},
+		{withPinned("", "c", ", {key: c, type: privateKey, from: k}"), "not a converted one"},
+		{withPinned("", "nope", ""), `no key "nope"`},
+		{withPinned(pgTarget, "k", ""), "cannot share a Secret"},
+		{withPinned("", "k", ", {key: ca, type: certificate, from: k, isCA: true}"), "cannot share a Secret"},
 		{second("user: b"), "s already sets the password of this role"},
 		{second("user: c, admin: {user: a, passwordFrom: s/p}"), "use an admin with one account"},
 	}, false)

@@ -36,9 +36,13 @@ func (s *Secret) Roots(keys []string) []string {
 // SaysNoOverlap reports whether the Secret has `overlap: none`, which lets a change end a value that pods hold.
 func (s *Secret) SaysNoOverlap() bool { return s.Rotation != nil && s.Rotation.NoOverlap }
 
-// PinsLeaf reports whether one of those is the private key of a self-signed certificate that is no CA, and that a bundle has.
-func (s *Secret) PinsLeaf(keys []string) bool {
-	return slices.ContainsFunc(s.Keys, func(key *Key) bool {
-		return key.Certificate != nil && key.Certificate.Bundled && !key.Certificate.IsCA && slices.Contains(keys, key.Inputs[0].Key)
-	})
+// Pinned names the Secret's pinned certificates that are among those keys, or whose private keys are.
+func (s *Secret) Pinned(keys []string) []string {
+	var pinned []string
+	for _, key := range s.Keys {
+		if key.Certificate != nil && key.Certificate.Pinned && (slices.Contains(keys, key.Name) || slices.Contains(keys, key.Inputs[0].Key)) {
+			pinned = append(pinned, key.Name)
+		}
+	}
+	return pinned
 }

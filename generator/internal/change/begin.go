@@ -3,10 +3,12 @@ package change
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // Want is a change that is asked for, or due.
@@ -16,6 +18,8 @@ type Want struct {
 	Version int
 	// NamesAccount is true if the new values say which account is in use, and OtherAccount if that is not the present one.
 	NamesAccount, OtherAccount bool
+	// Expires is as in [state.Overlap].
+	Expires time.Time
 }
 
 // Begin returns the first step of a change, whatever its cause. It commits the new values, or stages them if the
@@ -50,6 +54,7 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 	if keepsOld(in, c) {
 		switch live := in.Overlap(); {
 		case live == nil && in.Companion.Pending == nil || live != nil && c.Cause == state.ByRollback && w.Version == live.Number:
+		case live != nil && live.Wait == state.ForNext && c.Cause == state.ByRenewal:
 		case in.Command.Unattended && c.Cause != state.ByEdit:
 			return nil, nil
 		default:
@@ -58,7 +63,10 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 		c.Overlap = newOverlap(in, c.Staged)
 	}
 	if c.Overlap != nil {
-		c.Overlap.Wait = firstWait(in, c.Keys)
+		if c.Overlap.Wait = firstWait(in, c.Keys); c.Overlap.Wait == state.ForNext {
+			c.Overlap.Expires = w.Expires
+			c.Entries = append(c.Entries, step.Entries(in.Spec.Pinned(c.Keys), report.Saved, "has a successor, which goes to the bundles first")...)
+		}
 		switch {
 		case c.Overlap.AccountKey == "" || w.OtherAccount:
 		case !w.NamesAccount:
@@ -84,25 +92,28 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 // keepsOld is false for a key that merely shares a Secret with a password or a root, unless the spec itself says `overlap`.
 func keepsOld(in *Input, c step.Change) bool {
 	written := in.Spec.Overlaps() && !in.Spec.Rotation.OverlapByDefault
-	return len(c.Keys) > 0 && (c.Staged || in.Spec.Roots(c.Keys) != nil || written || in.HasPreviousReader && in.Overlap() != nil)
+	return len(c.Keys) > 0 && (c.Staged || FirstWait(in.Spec, c.Keys) != "" || written || in.HasPreviousReader && in.Overlap() != nil)
 }
 
 // afterLooking starts no overlap that could never end, and without one ends no value that a pod holds.
 func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
-	endsAtOnce := (c.Staged && c.Overlap == nil || in.Spec.PinsLeaf(c.Keys)) && !in.Spec.SaysNoOverlap() && !in.Command.Force
+	endsAtOnce := c.Staged && c.Overlap == nil && !in.Spec.SaysNoOverlap() && !in.Command.Force
 	outlook, careful := in.Findings.Outlook, !in.Command.Force && in.Overlap() == nil
 	switch {
 	case c.Overlap == nil && !endsAtOnce:
+		return c, nil
+	case c.Overlap != nil && c.Overlap.Wait == state.ForServers:
+		// This rollback takes over the copies of the overlap that it ends.
 		return c, nil
 	case outlook == nil && c.SwitchAccount:
 		return step.Ask{For: step.Consumers, Keys: append(slices.Clone(c.Keys), c.Overlap.AccountKey)}, nil
 	case outlook == nil:
 		return step.Ask{For: step.Consumers, Keys: c.Keys}, nil
 	case endsAtOnce && whoWouldFail(outlook) != "":
-		return nil, in.Objection("", fmt.Sprintf("is not changed, because only one value can be valid at a time, and %s; %s, or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)", whoWouldFail(outlook), howToOverlap(c)))
+		return nil, in.Objection("", fmt.Sprintf("is not changed, because only one value can be valid at a time, and %s; give it two accounts with a key of `type: account`, or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)", whoWouldFail(outlook)))
 	case c.Overlap == nil:
 		return c, nil
-	case careful && c.Cause != state.ByEdit && outlook.Denied && c.Overlap.MaxLength == 0:
+	case careful && c.Cause != state.ByEdit && outlook.Denied && c.Overlap.MaxLength == 0 && !in.reached(c.Overlap.Expires):
 		return nil, in.Objection("", "is not changed, because this run may not list pods, and so could never tell when the old value is free; grant that right (the chart's `workloads.enabled`)")
 	}
 	c.Overlap.Copies = outlook.Copies
@@ -123,13 +134,6 @@ func whoWouldFail(o *Outlook) string {
 		return "the pods that hold this one could not be listed this time"
 	}
 	return ""
-}
-
-func howToOverlap(c step.Change) string {
-	if c.Staged {
-		return "give it two accounts with a key of `type: account`"
-	}
-	return "have a CA issue its certificate"
 }
 
 // Objection is the row for a change that may not go ahead. It fails no deploy: what is published works, and the sync has nothing to do with it.
@@ -161,16 +165,27 @@ func newOverlap(in *Input, onService bool) *state.Overlap {
 	return o
 }
 
-// firstWait returns the wait that a change to those keys starts with, which is none unless it replaces a root.
-func firstWait(in *Input, keys []string) state.Wait {
+// FirstWait returns the wait that a change to those keys starts with, which is none unless it replaces a certificate that bundles have.
+func FirstWait(secret *specs.Secret, keys []string) state.Wait {
 	switch {
-	case in.Spec.Roots(keys) == nil:
-		return ""
-	case in.Overlap() != nil && in.Overlap().Wait == state.ForBundles:
-		// This is a rollback to the root that still issues. Any other may not have reached every bundle.
-		return state.ForLeaves
+	case secret.Roots(keys) != nil:
+		return state.ForBundles
+	case secret.Pinned(keys) != nil:
+		return state.ForNext
 	}
-	return state.ForBundles
+	return ""
+}
+
+// firstWait skips that for a rollback to what every bundle still has and, for a root, to what still issues.
+func firstWait(in *Input, keys []string) state.Wait {
+	switch wait, live := FirstWait(in.Spec, keys), in.Overlap(); {
+	case live != nil && wait == state.ForBundles && live.Wait == state.ForBundles:
+		return state.ForLeaves
+	case live != nil && wait == state.ForNext && live.Wait == state.ForServers:
+		return state.ForServers
+	default:
+		return wait
+	}
 }
 
 // assumeOverlap is for a companion that was made anew or restored. The one before

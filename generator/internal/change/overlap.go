@@ -29,13 +29,18 @@ func advance(in *Input) step.Step {
 	switch {
 	case why == "" || in.Command.KeepsOld:
 		return nil
-	case o.Wait == state.ForBundles && (!in.Command.Revoke || !in.Command.Force):
+	case o.Wait == state.ForNext || o.Wait == state.ForBundles && (!in.Command.Revoke || !in.Command.Force):
 		// One `revoke` skips one wait: clients that cannot be seen need the other.
 		asked := ""
-		if in.Command.Revoke {
+		if in.Command.Revoke && !in.Command.Force {
 			asked = in.Run
 		}
 		entries := []report.Entry{{Action: report.Updated, Why: "its new root is in the bundles, so it now issues the leaves"}}
+		if o.Wait == state.ForNext {
+			if entries[0].Why = "its next certificate is in the bundles, so it is now published"; forced {
+				entries[0].Why = "its next certificate is now published: " + why
+			}
+		}
 		return step.Edit{Name: "issue anew", Report: step.Report{Entries: entries}, Apply: func(c *state.Companion) { c.IssueAnew(asked, in.Now) }}
 	case !o.OnService || in.Spec.SaysNoTarget():
 		return endOverlap(in, why)
@@ -78,6 +83,8 @@ func whyRevoke(in *Input, found *Consumers) (why string, forced bool) {
 	switch {
 	case in.Command.Revoke && in.Command.Force:
 		return "asked for with `revoke --force`" + despite(found.Holders), true
+	case in.reached(in.Overlap().Expires):
+		return "the old certificate has expired" + despite(found.Holders), true
 	case in.reached(limits.deadline):
 		return "`maxOverlap` has passed" + despite(found.Holders), true
 	case free && in.Command.Revoke:

@@ -21,7 +21,7 @@ const (
 	Settled   Phase = "settled"   // only the current values are valid
 	Pending   Phase = "pending"   // new values are saved, and the service may or may not have them yet
 	Undoing   Phase = "undoing"   // the service took them and they did not log in, so it is getting the published ones back
-	Trusting  Phase = "trusting"  // a new root is on its way to every bundle, while the old one still issues
+	Trusting  Phase = "trusting"  // a new certificate is on its way to every bundle, while the old one still issues, or is served
 	Copying   Phase = "copying"   // the new values are current and on their way to the copies; the old ones work too
 	Draining  Phase = "draining"  // every copy has them; the old ones work until no pod holds them and `overlap` has passed
 	Revoking  Phase = "revoking"  // the old values are free, and the service is being told to drop them
@@ -64,7 +64,7 @@ func PhaseOf(c *state.Companion) Phase {
 		return Settled
 	case c.Overlap.Revocation != nil:
 		return Revoking
-	case c.Overlap.Wait == state.ForBundles:
+	case c.Overlap.Wait == state.ForBundles || c.Overlap.Wait == state.ForNext:
 		return Trusting
 	case c.Overlap.Delivered.IsZero():
 		return Copying

@@ -91,6 +91,10 @@ func (d DerivedKeys) Awaited(secret string, changed []string, wait state.Wait) m
 		return d.reach(secret, changed, follows|isBundle)
 	case state.ForLeaves:
 		return d.derivedThrough(secret, changed, isLeaf)
+	case state.ForNext:
+		return d.derivedThrough(secret, changed, isBundle)
+	case state.ForServers:
+		return d.reach(secret, changed, follows|isLeaf)
 	default:
 		return d.reach(secret, changed, anyLink&^isPrevious)
 	}

@@ -82,6 +82,10 @@ func overlapWaitsFor(in *Input, r *report.Overlap) string {
 	switch login := in.lastLogin(); {
 	case in.Overlap().Wait == state.ForBundles && r.Phase != report.PhaseWaiting:
 		return "and issues the leaves, until every pod has a bundle with the new root"
+	case in.Overlap().Wait == state.ForNext && (r.Phase != report.PhaseWaiting || in.Command.Revoke):
+		return "and published, until every pod has a bundle with the next certificate"
+	case in.Overlap().Wait == state.ForNext:
+		return "and published until " + state.Stamp(r.NotBefore.UTC()) + ", when the bundles have had the next certificate for `overlap`"
 	case r.Phase == report.PhaseDelivering:
 		return "until every copy has the new one, and no pod holds the old"
 	case r.Phase == report.PhaseHeld:

@@ -28,7 +28,7 @@ func Wake(in *Input) time.Time {
 		return wake
 	}
 	limits := limitsOf(in)
-	wake = state.FirstAfter(in.Start, wake, limits.notBefore, limits.deadline, limits.stuck)
+	wake = state.FirstAfter(in.Start, wake, limits.notBefore, limits.deadline, limits.stuck, in.Overlap().Expires)
 	if in.Findings.Answers[step.CountSessions] != nil || in.lastLogin() != nil {
 		// Only the service stands in the way. The longer it has, the less often it is asked.
 		waited := in.Now.Sub(cmp.Or(limits.notBefore, in.Overlap().Began))

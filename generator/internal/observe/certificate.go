@@ -22,7 +22,11 @@ func storedCertificate(o *Observation, k *key) value.Derived {
 func findCertificate(o *Observation, k *key) state.Value {
 	name, from := k.facts.Name, k.facts.Spec.Inputs[0]
 	candidates := []state.Value{k.stored.Published, k.stored.Saved, o.subject.Supplied[name]}
-	if o.Pair.IsRetired(name, k.stored.Published) {
+	switch {
+	case isPinned(k.facts.Spec) && k.stored.SavedRecord.Origin == state.Derived:
+		// No bundle has one that was put in the Secret by hand.
+		candidates = candidates[1:]
+	case o.Pair.IsRetired(name, k.stored.Published):
 		candidates = append(candidates[1:], k.stored.Published)
 	}
 	candidates = append(candidates, k.stored.Previous)

@@ -36,7 +36,10 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 		want.Value, origin = previous(o, k)
 	default:
 		var err error
-		if want, err = derive(ctx, o, spec, have); err != nil {
+		if want, err = derive(ctx, o, spec, have); err == nil && isPinned(spec) {
+			want, err = holdBack(ctx, o, k, have, want)
+		}
+		if err != nil {
 			k.facts.Unusable = err.Error()
 			return ctx.Err()
 		}
@@ -121,6 +124,8 @@ func withOldRoot(o *Observation, spec *specs.Key, ref specs.Ref, input value.Inp
 	}
 	overlap, c := source.Companion.Overlap, spec.Certificate
 	switch old := overlap.Old.Values; {
+	case spec.Type == specs.TypeTrustBundle && overlap.Next != nil:
+		input.Old = overlap.Next.Values[ref.Key]
 	case spec.Type == specs.TypeTrustBundle:
 		input.Old = old[ref.Key]
 	case overlap.Wait != state.ForBundles || c == nil || c.Issuer == nil || !old.Has(c.Issuer.Key):

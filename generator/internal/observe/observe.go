@@ -11,6 +11,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
+	"github.com/secretseed/secretseed/generator/internal/value"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -30,6 +31,8 @@ type Observation struct {
 	undeclared state.Undeclared
 	// inputs has the value of each declared key as derived keys and targets read it.
 	inputs state.Values
+	// successors has the next certificate of each key that is [plan.Key.Superseded].
+	successors map[string]value.Derived
 	// accounts maps each key of the target to the account that it will own once the companion is next written.
 	accounts map[string]state.AccountTurn
 }

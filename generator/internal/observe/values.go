@@ -33,6 +33,7 @@ func (o *Observation) NewVersion(ctx context.Context, s step.Change) (c state.Ch
 		if c.Values, err = o.Generate(ctx, s.Keys); err != nil {
 			return c, nil, err
 		}
+	case state.ByRenewal:
 	case state.ByEdit:
 		c.Values = o.Pair.Published().Only(s.Keys)
 	default:
@@ -51,7 +52,9 @@ func (o *Observation) NewVersion(ctx context.Context, s step.Change) (c state.Ch
 	if s.Asked {
 		c.Operations = []string{o.subject.scope.Run}
 	}
-	obstacle, err = o.obstacleTo(ctx, s, c.Values)
+	if obstacle, err = o.obstacleTo(ctx, s, c.Values); obstacle == nil && err == nil && s.Overlap != nil && s.Overlap.Wait == state.ForNext {
+		err = o.addSuccessors(ctx, &c, s.Keys)
+	}
 	return c, obstacle, err
 }
 

@@ -36,6 +36,11 @@ func (in *Input) begin(c step.Change) step.Step {
 	if account := in.first((*Key).isAccount); account != nil && c.Cause != state.ByEdit {
 		want.NamesAccount, want.OtherAccount = account.Named, account.Requested
 	}
+	for _, name := range in.Spec.Pinned(c.Keys) {
+		if expires := in.Key(name).Expires; expires.After(want.Expires) {
+			want.Expires = expires
+		}
+	}
 	return change.Begin(&in.Input, want)
 }
 

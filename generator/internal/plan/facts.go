@@ -124,6 +124,8 @@ type Key struct {
 	FollowsSource bool
 	// Reissued is true for a certificate that is not the one in the companion.
 	Reissued bool
+	// Superseded is true for a pinned certificate that needs a successor, or another than the one that is on its way.
+	Superseded bool
 	// AdminOf names the Secrets whose targets log in with it, by the spec or by its companion.
 	AdminOf string
 

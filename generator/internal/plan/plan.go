@@ -29,8 +29,8 @@ var rules = []rule{
 	lockPrunedLogin, noteRevival, catchUp, keepHandEdit, noteRenewal, publish,
 	// Finish a change that has begun, and then begin the one that is asked for.
 	continueChange, stageHandEdit, carryOutRequest,
-	// With nothing else to do, trim the history, end an overlap, create accounts, rotate what is due, and ask whether the published values log in.
-	blockUnusable, tidy, advanceChange, provision, rotateDue, prove,
+	// With nothing else to do, trim the history, renew what bundles have, end an overlap, create accounts, rotate what is due, and ask whether the published values log in.
+	blockUnusable, tidy, renewPinned, advanceChange, provision, rotateDue, prove,
 }
 
 // Next returns the step to take.

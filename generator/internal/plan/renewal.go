@@ -24,6 +24,15 @@ func noteRenewal(in *Input) step.Step {
 	return step.Edit{Name: "renew", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Renew(keys, in.Now) }}
 }
 
+// renewPinned takes a new certificate for the same key through an overlap. No command publishes one that the spec has since outdated.
+func renewPinned(in *Input) step.Step {
+	keys := in.keys(func(k *Key) bool { return k.Superseded })
+	if o := in.Overlap(); keys == nil || !in.Exists || !in.is(Apply) && (o == nil || o.Next == nil) {
+		return nil
+	}
+	return in.begin(step.Change{Keys: keys, Cause: state.ByRenewal})
+}
+
 // noteRevival comes before a wrong value is put right. Pods may have started with it, so they
 // are restarted, and an overlap counts its holders anew: the wrong value may be its old one.
 func noteRevival(in *Input) step.Step {

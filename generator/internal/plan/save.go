@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/step"
 	"github.com/secretseed/secretseed/generator/report"
@@ -101,7 +102,7 @@ func keepHandEdit(in *Input) step.Step {
 	}
 	// Those of which two values can be valid at once begin an overlap, as they would with `set`.
 	overlaps := func(k *Key) bool {
-		return slices.Contains(keys, k.Name) && !k.Was.Reproducible() && (in.Spec.Roots([]string{k.Name}) != nil || k.random() && in.HasPreviousReader)
+		return slices.Contains(keys, k.Name) && !k.Was.Reproducible() && (change.FirstWait(in.Spec, []string{k.Name}) != "" || k.random() && in.HasPreviousReader)
 	}
 	guarded := in.keys(overlaps)
 	if !in.Spec.Overlaps() || in.Secret.LeftAlone {

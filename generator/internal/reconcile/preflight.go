@@ -9,7 +9,6 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/plan"
-	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -33,12 +32,8 @@ func (p *Pass) look(ctx context.Context, secret *specs.Secret, keys []string) *c
 	var ids []string
 	var changes []delivery.Change
 	ask := func(secret *specs.Secret, keys []string) {
-		var wait state.Wait
-		if secret.Roots(keys) != nil {
-			wait = state.ForBundles
-		}
 		ids = append(ids, changeID(secret, keys))
-		changes = append(changes, delivery.Change{Secret: secret.Name, Keys: p.derived().Awaited(secret.Name, keys, wait), Overlap: true})
+		changes = append(changes, delivery.Change{Secret: secret.Name, Keys: p.derived().Awaited(secret.Name, keys, change.FirstWait(secret, keys)), Overlap: true})
 	}
 	ask(secret, keys)
 	if seen.outlooks == nil {

@@ -34,7 +34,7 @@ func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
 		case !plan.Kept(key) && !plan.Certificate(key) || !pair.Key(key.Name).Latest().Empty():
 		case key.Type == specs.TypeAccount:
 			account = key
-		case plan.Certificate(key) && !key.Certificate.IsCA && !key.Certificate.Bundled:
+		case plan.Certificate(key) && !key.Certificate.IsCA && !key.Certificate.Pinned:
 			// A new one would serve as well, so copies that disagree stop nothing.
 			problems := r.Problems
 			r.take(key.Name, key.Name, copies, pair)

@@ -78,6 +78,9 @@ func (c *Companion) bundles() []namedBundle {
 	}
 	if c.Overlap != nil {
 		all = append(all, namedBundle{"old", &c.Overlap.Old})
+		if next := c.Overlap.Next; next != nil {
+			all = append(all, namedBundle{"next", &next.Bundle})
+		}
 	}
 	return append(all, namedBundle{"undeclared", &c.Undeclared.Bundle}, namedBundle{"previous", &c.Previous})
 }
@@ -179,6 +182,9 @@ func (c *Companion) check() error {
 	}
 	if p := c.Pending; p != nil && (len(p.Values) == 0 || p.Number < 1 || p.Number > c.LastNumber || p.Number == c.Current.Number) {
 		return errors.New("its pending version is incomplete")
+	}
+	if o := c.Overlap; o != nil && (o.Wait == ForNext) != (o.Next != nil) {
+		return errors.New("its overlap is incomplete")
 	}
 	if c.Keys == nil || len(c.Keys) != len(c.Current.Values) {
 		return errors.New("its keys and its current values disagree")

@@ -46,8 +46,23 @@ func (c *Companion) CommitPending(roots []string, now time.Time) {
 	c.Commit(change, now)
 }
 
-// Commit makes a change current, and moves what was current to History.
+// Commit makes a change current, or announces one that must reach the bundles first. Either answers whatever asked for it.
 func (c *Companion) Commit(change Change, now time.Time) {
+	if change.Overlap != nil && change.Overlap.Wait == ForNext {
+		c.announce(change, now)
+	} else {
+		c.overtake(change.Values)
+		c.makeCurrent(change, now)
+	}
+	if change.Handles != nil {
+		c.LastRotation = now
+		c.handle(*change.Handles, now)
+	}
+	c.remember(change.Operations...)
+}
+
+// makeCurrent moves what was current to History.
+func (c *Companion) makeCurrent(change Change, now time.Time) {
 	// The Secret has a hand edit already. Marking its keys as unpublished would overwrite a second one.
 	published := func(key string) bool {
 		return change.Cause == ByEdit && (change.Overlap == nil || key != change.Overlap.AccountKey)
@@ -89,11 +104,6 @@ func (c *Companion) Commit(change Change, now time.Time) {
 	replaced := c.Current.Values.Only(next.Changed)
 	c.History, c.Current = append(c.History, c.Current), next
 	c.retire(replaced)
-	if change.Handles != nil {
-		c.LastRotation = now
-		c.handle(*change.Handles, now)
-	}
-	c.remember(change.Operations...)
 }
 
 // Abandon moves the pending change to History. Whatever asked for it counts as

@@ -89,6 +89,8 @@ const (
 	// Displaced and Abandoned versions go straight to history.
 	Displaced Cause = "displaced"
 	Abandoned Cause = "abandoned"
+	// ByRenewal is a new certificate for the same key. It is only that of a [Successor], and makes no version.
+	ByRenewal Cause = "renewed"
 	// Revoked is only in the log.
 	Revoked Cause = "revoked"
 )
@@ -130,6 +132,9 @@ type Change struct {
 	Overlap *Overlap `json:"overlap,omitempty"`
 	// Roots names the certificates of the root keys that change. The overlap keeps the old ones for the bundles.
 	Roots []string `json:"-"`
+	// Fingerprints is as in [Successor]. EditedAt is when the Secret got a hand edit.
+	Fingerprints map[string]string `json:"-"`
+	EditedAt     time.Time         `json:"-"`
 }
 
 // Pending is a change that waits for its target.
@@ -190,6 +195,9 @@ func (c *Companion) Clone() *Companion {
 	if c.Overlap != nil {
 		if clone.Overlap = new(*c.Overlap); c.Overlap.Revocation != nil {
 			clone.Overlap.Revocation = new(*c.Overlap.Revocation)
+		}
+		if c.Overlap.Next != nil {
+			clone.Overlap.Next = new(*c.Overlap.Next)
 		}
 	}
 	return &clone

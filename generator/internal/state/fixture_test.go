@@ -29,11 +29,12 @@ var recordFixtures = []string{"v1/record.json", "v1/record-with-sources.json", "
 var companionFixtures = map[string]Values{
 	"v1/index.json": texts("current.master", "m", "current.password", "three", "pending.password", "five",
 		"previous.password", "two", "v1.password", "one", "v4.password", "four"),
-	"v2/index.json":   texts("current.user", "b", "current.password", "two", "v1.user", "a", "v1.password", "one"),
-	"v2/pending.json": texts("current.password", "one", "pending.password", "two"),
-	"v3/copies.json":  texts("current.password", "two", "v1.password", "one"),
-	"v3/login.json":   texts("current.password", "one"),
-	"v3/index.json":   texts("current.password", "the second password", "v1.password", "the first password", "undeclared.note", "theirs", "undeclared.url", "pg://db"),
+	"v2/index.json":     texts("current.user", "b", "current.password", "two", "v1.user", "a", "v1.password", "one"),
+	"v2/pending.json":   texts("current.password", "one", "pending.password", "two"),
+	"v3/copies.json":    texts("current.password", "two", "v1.password", "one"),
+	"v3/successor.json": texts("current.tls.crt", "one", "next.tls.crt", "two"),
+	"v3/login.json":     texts("current.password", "one"),
+	"v3/index.json":     texts("current.password", "the second password", "v1.password", "the first password", "undeclared.note", "theirs", "undeclared.url", "pg://db"),
 }
 
 // fixtureData has that index beside the values of format 1's fixture.

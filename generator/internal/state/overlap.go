@@ -27,20 +27,27 @@ type Overlap struct {
 	// Where names the account that has both passwords, or the server that has both accounts.
 	// The revocation must go to no other.
 	Where string `json:"where,omitempty"`
-	// Wait is set if the change replaces a root certificate authority. Old then has its certificate too.
+	// Wait is set if the change replaces a certificate that bundles have. Old then has that too.
 	Wait Wait `json:"wait,omitempty"`
+	// Next takes the place of Old during [ForNext].
+	Next *Successor `json:"next,omitempty"`
+	// Expires is when the pinned certificate that is being replaced does. Nothing is gained by waiting longer.
+	Expires time.Time `json:"expires,omitzero"`
 	Progress
 	// Revocation is nil until the old values have been found to be free.
 	Revocation *Revocation `json:"revocation,omitempty"`
 }
 
-// Wait is the phase of a root CA's replacement. Between the two, its leaves are issued anew.
+// Wait is the phase of the replacement of a certificate that bundles have. They have both the old and the new one throughout.
 type Wait string
 
-// The waits, in order. During both, trust bundles have the old root beside the new one.
+// A root CA takes the first two waits, and its leaves are issued anew between
+// them. A pinned certificate takes the last two, and is published between them.
 const (
 	ForBundles Wait = "bundles" // until no pod has a bundle without the new root, the old one still issues
 	ForLeaves  Wait = "leaves"  // until no pod has a leaf of the old root
+	ForNext    Wait = "next"    // until no pod has a bundle without the next certificate, the change is not committed
+	ForServers Wait = "servers" // until no pod has the old certificate
 )
 
 // Renewal is the last change to the Secret that no key's Since tells of: a new certificate or
@@ -59,12 +66,16 @@ func (c *Companion) Renew(keys []string, now time.Time) {
 	c.Renewal = &Renewal{Seq: c.Seq, Keys: keys, At: now}
 }
 
-// IssueAnew ends the wait for bundles, and begins that for leaves. operation is the id of the command, which has then acted.
+// IssueAnew ends the first of two waits, and begins the second. operation is the id of the command, which has then acted.
 func (c *Companion) IssueAnew(operation string, now time.Time) {
 	next := *c.Overlap
-	next.Wait, next.Copies, c.Overlap = ForLeaves, nil, nil
-	c.Seq++
-	c.BeginOverlap(next, now)
+	if next.Copies, c.Overlap = nil, nil; next.Wait == ForNext {
+		c.succeed(next, now)
+	} else {
+		next.Wait = ForLeaves
+		c.Seq++
+		c.BeginOverlap(next, now)
+	}
 	if operation != "" {
 		c.remember(operation)
 	}

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -46,7 +47,9 @@ func bundledRoots(from Input) (chain, error) {
 		versions = append(versions, certificates.anchors())
 	}
 	// After a rollback, Old is the newer one.
-	slices.SortStableFunc(versions, func(a, b chain) int { return a[0].NotBefore.Compare(b[0].NotBefore) })
+	slices.SortStableFunc(versions, func(a, b chain) int {
+		return cmp.Or(place(a[0])-place(b[0]), a[0].NotBefore.Compare(b[0].NotBefore))
+	})
 	var roots chain
 	for _, root := range slices.Concat(versions...) {
 		if !slices.ContainsFunc(roots, root.Equal) {
@@ -54,4 +57,12 @@ func bundledRoots(from Input) (chain, error) {
 		}
 	}
 	return roots, nil
+}
+
+// place puts last a self-signed leaf that points to itself, since OpenSSL finds that one anywhere.
+func place(root *x509.Certificate) int {
+	if !root.IsCA && issuerSerial(root) != nil {
+		return 1
+	}
+	return 0
 }

@@ -180,6 +180,11 @@ func (c certifier) issue(last *x509.Certificate) (*x509.Certificate, error) {
 		parent = c.issuer.chain[0]
 	}
 	template.AuthorityKeyId = parent.SubjectKeyId
+	if c.issuer == nil && !c.spec.IsCA {
+		if err := pointToItself(template); err != nil {
+			return nil, err
+		}
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, c.key.public, signer)
 	if err != nil {
 		return nil, fmt.Errorf("signing the certificate: %w", err)

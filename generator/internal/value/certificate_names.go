@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"fmt"
+	"math/big"
 	"net/url"
 	"slices"
 	"strings"
@@ -45,6 +46,20 @@ func newTemplate(spec *specs.Certificate, public crypto.PublicKey) (*x509.Certif
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 	}
 	return template, nil
+}
+
+// pointToItself names a certificate's own serial number in its authority key identifier. Without that, OpenSSL
+// takes an earlier one of the same subject in its bundle for the issuer, looks no further, and refuses it.
+func pointToItself(template *x509.Certificate) error {
+	const serialBytes, directoryName = 16, 4
+	template.SerialNumber = new(big.Int).SetBytes(randomBytes(serialBytes))
+	id, err := asn1.Marshal(authorityKeyID{
+		Key:    template.SubjectKeyId,
+		Issuer: []asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: directoryName, IsCompound: true, Bytes: template.RawSubject}},
+		Serial: template.SerialNumber,
+	})
+	template.ExtraExtensions = append(template.ExtraExtensions, pkix.Extension{Id: oidAuthorityKeyID, Value: id})
+	return err
 }
 
 // inherit keeps what an adopted CA is known by, and the limits that it was given.

@@ -1,6 +1,10 @@
 package value
 
-import "github.com/secretseed/secretseed/generator/internal/state"
+import (
+	"bytes"
+
+	"github.com/secretseed/secretseed/generator/internal/state"
+)
 
 // Certifies reports whether the first of the certificates is for that private key.
 func Certifies(certificates, key state.Value) bool {
@@ -10,4 +14,11 @@ func Certifies(certificates, key state.Value) bool {
 	}
 	private, err := readPrivateKey(key.Reveal())
 	return err == nil && private.public.Equal(read[0].PublicKey)
+}
+
+// Supersedes reports whether last is self-signed, and next is another certificate for the same key.
+func Supersedes(next, last state.Value) bool {
+	a, _ := readChain(next.Reveal())
+	b, _ := readChain(last.Reveal())
+	return len(a) > 0 && len(b) > 0 && isRoot(b[0]) && !a[0].Equal(b[0]) && bytes.Equal(a[0].RawSubjectPublicKeyInfo, b[0].RawSubjectPublicKeyInfo)
 }

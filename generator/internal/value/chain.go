@@ -122,6 +122,13 @@ func hasSignature(certificate, issuer *x509.Certificate) bool {
 
 var oidAuthorityKeyID = asn1.ObjectIdentifier{2, 5, 29, 35}
 
+// authorityKeyID is that extension, as in RFC 5280.
+type authorityKeyID struct {
+	Key    []byte          `asn1:"optional,tag:0"`
+	Issuer []asn1.RawValue `asn1:"optional,tag:1"`
+	Serial *big.Int        `asn1:"optional,tag:2"`
+}
+
 // issuerSerial is nil unless a certificate names its issuer's serial number. OpenSSL then refuses it once that issuer is renewed.
 func issuerSerial(certificate *x509.Certificate) *big.Int {
 	extension := extensionOf(certificate, oidAuthorityKeyID)
@@ -129,11 +136,7 @@ func issuerSerial(certificate *x509.Certificate) *big.Int {
 	if len(extension) <= len(certificate.AuthorityKeyId)+4 {
 		return nil
 	}
-	var id struct {
-		Key    []byte        `asn1:"optional,tag:0"`
-		Issuer asn1.RawValue `asn1:"optional,tag:1"`
-		Serial *big.Int      `asn1:"optional,tag:2"`
-	}
+	var id authorityKeyID
 	_, _ = asn1.Unmarshal(extension, &id) // If that is damaged, Serial stays nil.
 	return id.Serial
 }

@@ -47,7 +47,7 @@ func (m *Maker) Generate(ctx context.Context, key *specs.Key) (state.Value, erro
 type Input struct {
 	Key   *specs.Key
 	Value state.Value
-	// Old is for a trust bundle: a root that is being replaced, and must be trusted beside Value.
+	// Old is for a trust bundle: the root before or after Value, which must be trusted beside it.
 	Old state.Value
 }
 
