@@ -67,13 +67,14 @@ func (o *outcomes) with(prefix string) (total int, kinds []string) {
 
 // mesh is a client and a server on the node, and runs of secretseed that are killed at random.
 type mesh struct {
-	t             *testing.T
-	node          *node.Node
-	sources, apps *harness.Fixture
-	outcomes      *outcomes
-	proxy         *harness.Proxy
-	running       atomic.Pointer[harness.Running]
-	kills         atomic.Int32
+	t        *testing.T
+	node     *node.Node
+	sources  *harness.Site
+	apps     *harness.Fixture
+	outcomes *outcomes
+	proxy    *harness.Proxy
+	running  atomic.Pointer[harness.Running]
+	kills    atomic.Int32
 }
 
 func newMesh(t *testing.T, spec string) *mesh {
@@ -83,7 +84,7 @@ func newMesh(t *testing.T, spec string) *mesh {
 	reports := httptest.NewServer(m.outcomes)
 	t.Cleanup(reports.Close)
 	url := "http://" + n.Expose(t, int(netip.MustParseAddrPort(reports.Listener.Addr().String()).Port()))
-	m.sources, m.apps = n.Fixture(t), n.Fixture(t)
+	m.sources, m.apps = n.Fixture(t).Site(), n.Fixture(t)
 	n.StartESO(t)
 	n.LoadProgram(t, "peer", "./testdata/peer")
 	n.InstallChart(t, m.sources.Namespace, spec, "--set=cronJob.suspend=true,store.enabled=true,store.namespaces={"+m.apps.Namespace+"}")
@@ -112,9 +113,9 @@ func (m *mesh) killAtRandom(x *harness.Exchange) {
 // applyUntil applies a spec again and again until check passes.
 func (m *mesh) applyUntil(text string, check func() error) {
 	m.t.Helper()
-	spec := m.sources.Spec(text)
+	m.sources.Declare(text)
 	harness.Eventually(m.t, func() error {
-		run := m.sources.Command("apply", "-f", spec).Via(m.proxy).Start()
+		run := m.sources.WithSpec("apply").Via(m.proxy).Start()
 		m.running.Store(run)
 		result := run.Wait()
 		if result.Code > 0 {
@@ -173,7 +174,7 @@ func TestNoHandshakeFailsThroughTwoRenewalsAndTwoNewCAsThoughRunsAreKilled(t *te
 	m.change(last, "ca", "server", "client")
 
 	// The last restart, which takes the old root from the pods, must break nothing either.
-	m.sources.OK("apply", "--wait", "-f", m.sources.Spec(last))
+	m.sources.Apply(last, "--wait")
 	m.change(last)
 	handshakes, _ := m.outcomes.with("ok")
 	unreached, _ := m.outcomes.with("unreached")

@@ -15,7 +15,7 @@ import (
 
 // inquiry gathers values, and everything in which they must not appear.
 type inquiry struct {
-	*harness.Fixture
+	*harness.Site
 
 	t       *testing.T
 	witness *witness
@@ -30,12 +30,12 @@ type inquiry struct {
 
 func newInquiry(t *testing.T) *inquiry {
 	t.Helper()
-	return inquireInto(t, harness.New(t))
+	return inquireInto(t, harness.NewSite(t))
 }
 
-func inquireInto(t *testing.T, f *harness.Fixture) *inquiry {
+func inquireInto(t *testing.T, f *harness.Site) *inquiry {
 	t.Helper()
-	q := &inquiry{Fixture: f, t: t, witness: newWitness(t, f), planted: map[string]string{}}
+	q := &inquiry{Site: f, t: t, witness: newWitness(t, f.Fixture), planted: map[string]string{}}
 	q.proxy = f.Proxy(func(x *harness.Exchange) {
 		headers := x.HTTP.Header.Clone()
 		headers.Del("Authorization")
@@ -71,9 +71,11 @@ func (q *inquiry) keepJSON(source string, object any) {
 	q.keep(source, string(text))
 }
 
-// verbose returns a command that logs all it can.
-func (q *inquiry) verbose(args ...string) *harness.Command {
-	return q.Command(slices.Concat([]string{"-v"}, args, []string{"--allow-exec"})...).Via(q.proxy)
+// verbose returns a copy of a command, with more arguments, that logs all it can.
+func (q *inquiry) verbose(command *harness.Command, more ...string) *harness.Command {
+	c := *command
+	c.Args = slices.Concat([]string{"-v"}, c.Args, more, []string{"--allow-exec"})
+	return c.Via(q.proxy)
 }
 
 // record runs a command, and keeps its output. The exit status shows that it took the path meant.
@@ -85,10 +87,10 @@ func (q *inquiry) record(code int, command *harness.Command) harness.Result {
 }
 
 // both runs a command that can be repeated, once for each form of report.
-func (q *inquiry) both(code int, args ...string) harness.Result {
+func (q *inquiry) both(code int, command *harness.Command) harness.Result {
 	q.t.Helper()
-	result := q.record(code, q.verbose(args...))
-	q.record(code, q.verbose(append(args, "-o", "json")...))
+	result := q.record(code, q.verbose(command))
+	q.record(code, q.verbose(command, "-o", "json"))
 	return result
 }
 

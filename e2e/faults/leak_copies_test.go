@@ -29,15 +29,16 @@ func TestNoValueLeaksFromTheConsumersCopies(t *testing.T) {
 	operator, err := eso.Start(t.Context(), cluster)
 	harness.Must(t, err)
 	t.Cleanup(operator.Stop)
-	q := inquireInto(t, cluster.Fixture(t))
+	q := inquireInto(t, cluster.Fixture(t).Site())
 	q.GrantEverywhere(harness.Rule("*", "*", "*"))
-	spec, apps := q.Spec("{namespace: "+q.Namespace+", secrets: [{name: app, data: [{key: password, irreplaceable: true}]}]}"), q.Namespace+"-apps"
+	q.Declare("{namespace: " + q.Namespace + ", secrets: [{name: app, data: [{key: password, irreplaceable: true}]}]}")
+	apps := q.Namespace + "-apps"
 	harness.Must(t, cluster.CreateNamespace(t.Context(), apps))
-	_, _, err = operator.Install(t.Context(), eso.Release{Namespace: q.Namespace, SpecFile: spec, Serves: []string{apps}})
+	_, _, err = operator.Install(t.Context(), eso.Release{Namespace: q.Namespace, SpecFile: q.SpecFile, Serves: []string{apps}})
 	harness.Must(t, err)
 	q.Create(harness.NewSecret("app", map[string]string{"password": q.plant("an earlier value")}))
 	// The store serves a Secret only once a pass has seen it in the spec.
-	q.OK("apply", "-f", spec)
+	q.Do("apply")
 	for _, name := range []string{"stale", "fresh"} {
 		value := q.plant("the value in the " + name + " copy")
 		q.Edit("app", func(s *corev1.Secret) { s.Data["password"] = []byte(value) })
@@ -47,11 +48,11 @@ func TestNoValueLeaksFromTheConsumersCopies(t *testing.T) {
 	}
 	q.Lose("app")
 
-	q.both(1, "apply", "-f", spec).Says("is lost")
-	q.both(1, "restore", "-f", spec, "--from-consumers").Says("differ")
+	q.both(1, q.WithSpec("apply")).Says("is lost")
+	q.both(1, q.WithSpec("restore", "--from-consumers")).Says("differ")
 	_, err = operator.Kubectl(t.Context(), "", "delete", "-n", apps, "externalsecret/stale")
 	harness.Must(t, err)
-	q.both(0, "restore", "-f", spec, "--from-consumers", "--dry-run")
-	q.both(0, "restore", "-f", spec, "--from-consumers").Says("restored")
+	q.both(0, q.WithSpec("restore", "--from-consumers", "--dry-run"))
+	q.both(0, q.WithSpec("restore", "--from-consumers")).Says("restored")
 	q.conclude("the output of restore", "a request")
 }

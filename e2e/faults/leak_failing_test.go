@@ -32,9 +32,9 @@ func TestNoValueLeaksWhenItIsUnusable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			q := newInquiry(t)
-			spec := q.Spec(`[{name: app, ` + c.secret + `}]`)
+			q.Declare(`[{name: app, ` + c.secret + `}]`)
 			for _, format := range []string{"text", "json"} {
-				q.record(1, q.verbose("set", "-f", spec, "app", "in", "-o", format).Input(q.plant("a value that was set")+c.suffix))
+				q.record(1, q.verbose(q.WithSpec("set", "app", "in", "-o", format)).Input(q.plant("a value that was set")+c.suffix))
 			}
 			q.conclude("the output of set")
 		})
@@ -44,7 +44,7 @@ func TestNoValueLeaksWhenItIsUnusable(t *testing.T) {
 func TestNoPrivateKeyLeaksWhenACertificateIsRefused(t *testing.T) {
 	t.Parallel()
 	q := newInquiry(t)
-	spec := q.Spec(`
+	q.Declare(`
 - name: made
   data:
     - {key: a.key, type: privateKey, algorithm: ecdsa}
@@ -54,19 +54,19 @@ func TestNoPrivateKeyLeaksWhenACertificateIsRefused(t *testing.T) {
 - name: leaf
   data: [{key: tls.key, type: privateKey}, {key: tls.crt, type: certificate, from: tls.key, issuer: ca/tls.crt, dnsNames: [leaf]}]
 `)
-	q.record(0, q.verbose("apply", "-f", spec))
+	q.record(0, q.verbose(q.WithSpec("apply")))
 	made := q.Values("made")
 	for _, text := range []string{
 		made["b.key"], made["a.crt"] + made["b.key"], made["a.crt"][:200] + made["a.key"], made["a.crt"] + made["a.key"][:150],
 		strings.ReplaceAll(made["a.key"], "PRIVATE KEY", "CERTIFICATE"), made["a.crt"] + strings.ReplaceAll(made["a.key"], "PRIVATE KEY", "ENCRYPTED PRIVATE KEY"),
 		made["a.crt"] + made["a.key"], // They belong together, but are no CA.
 	} {
-		result := q.verbose("set", "-f", spec, "ca", "tls.crt").Input(text).Run()
+		result := q.verbose(q.WithSpec("set", "ca", "tls.crt")).Input(text).Run()
 		if q.keep("the output of set", result.Output()); result.Code == 0 {
 			t.Errorf("want a refusal from: %s", result)
 		}
 	}
-	q.both(1, "status", "-f", spec, "--keys")
+	q.both(1, q.WithSpec("status", "--keys"))
 	q.conclude("the output of set")
 }
 
@@ -90,29 +90,29 @@ func TestNoValueLeaksFromABlockedSecret(t *testing.T) {
 		q.Create(secret)
 		fmt.Fprintf(&text, "- {name: %s, type: Opaque, data: [{key: password}, {key: hash, type: hash, from: password, cost: 4}]}\n", name)
 	}
-	spec := q.Spec(text.String())
-	pass := q.record(1, q.verbose("apply", "-f", spec, "-o", "json")).Pass()
+	q.Declare(text.String())
+	pass := q.record(1, q.verbose(q.WithSpec("apply", "-o", "json"))).Pass()
 	for name := range damage {
 		if !pass.Secret(name).Has("blocked") {
 			t.Errorf("%s is not blocked: %+v", name, pass.Secret(name))
 		}
 	}
-	q.both(1, "plan", "-f", spec)
-	q.both(1, "status", "-f", spec)
-	q.both(1, "history", "unindexed")
+	q.both(1, q.WithSpec("plan"))
+	q.both(1, q.WithSpec("status"))
+	q.both(1, q.Command("history", "unindexed"))
 	q.conclude("the output of apply")
 }
 
 func TestNoValueLeaksFromAMistake(t *testing.T) {
 	t.Parallel()
 	q := newInquiry(t)
-	spec := q.Spec(`[{name: app, data: [{key: password}]}]`)
-	q.both(2, "set", "-f", spec, "app", "password", q.plant("a value given as an argument"))
+	q.Declare(`[{name: app, data: [{key: password}]}]`)
+	q.both(2, q.WithSpec("set", "app", "password", q.plant("a value given as an argument")))
 	for i, broken := range []string{"stringData: {k: '%s}", "stringData: {k: !!int '%s'}", "stringData:\n  k: 'x' %s\n", "data: '%s'\ndata: {}"} {
 		manifest := "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" + fmt.Sprintf(broken, q.plant("a value in a broken manifest"))
 		file := q.WriteFile(fmt.Sprint(i, ".yaml"), manifest)
-		q.keep("the output of check", q.verbose("check", "-f", spec, file).Run().Output())
-		q.both(2, "validate", "-f", file)
+		q.keep("the output of check", q.verbose(q.WithSpec("check", file)).Run().Output())
+		q.both(2, q.Command("validate", "-f", file))
 	}
 	q.conclude("the output of check")
 }
@@ -120,10 +120,10 @@ func TestNoValueLeaksFromAMistake(t *testing.T) {
 func TestNoValueLeaksWhenTheServerRefusesAWrite(t *testing.T) {
 	t.Parallel()
 	q := newInquiry(t)
-	spec := q.Spec(`[{name: app, rotation: {every: 90d}, data: [{key: password}]}, {name: plain, data: [{key: password}]}]`)
-	q.both(0, "apply", "-f", spec)
+	q.Declare(`[{name: app, rotation: {every: 90d}, data: [{key: password}]}, {name: plain, data: [{key: password}]}]`)
+	q.both(0, q.WithSpec("apply"))
 	set := func() *harness.Command {
-		return q.verbose("set", "-f", spec, "app", "password").Input(q.plant("a refused value"))
+		return q.verbose(q.WithSpec("set", "app", "password")).Input(q.plant("a refused value"))
 	}
 	q.record(1, set().As(q.NewUser(harness.Rule("", "secrets", "get", "list")))).Says("RBAC")
 	for _, code := range []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusUnprocessableEntity} {
@@ -214,11 +214,11 @@ func TestNoValueLeaksWhenATargetEchoesIt(t *testing.T) {
 			}))
 			t.Cleanup(service.Close)
 			q.Create(harness.NewSecret("app", map[string]string{"password": current}))
-			spec := q.Spec(fmt.Sprintf(targetSpec, service.URL))
-			q.both(0, "apply", "-f", spec)
-			q.record(1, q.verbose("rotate", "-f", spec, "app"))
-			q.keep("the status", q.verbose("status", "-f", spec, "-o", "json").Run().Output())
-			q.both(0, "history", "app")
+			q.Declare(fmt.Sprintf(targetSpec, service.URL))
+			q.both(0, q.WithSpec("apply"))
+			q.record(1, q.verbose(q.WithSpec("rotate", "app")))
+			q.keep("the status", q.verbose(q.WithSpec("status", "-o", "json")).Run().Output())
+			q.both(0, q.Command("history", "app"))
 			q.conclude("a call to the service", "the status")
 		})
 	}

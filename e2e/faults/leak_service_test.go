@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"filippo.io/age"
-
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/relay"
 )
@@ -22,7 +20,6 @@ type hearing struct {
 	*inquiry
 
 	login *login
-	spec  string
 }
 
 func TestNoValueLeaksFromAnyTarget(t *testing.T) {
@@ -31,19 +28,19 @@ func TestNoValueLeaksFromAnyTarget(t *testing.T) {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
 			h := hearing{inquiry: newInquiry(t), login: newLogin(t, d)}
-			h.spec = h.Spec(h.login.spec("1h"))
-			h.login.seed(h.Fixture, func() { h.record(0, h.verbose("apply", "-f", h.spec)) })
+			h.Declare(h.login.spec("1h"))
+			h.login.seed(h.Fixture, func() { h.record(0, h.verbose(h.WithSpec("apply"))) })
 			startPods(t, h.Fixture, "app")
 			h.insistThroughEchoes("verify")
 			h.insistThroughEchoes("rotate", "app")
 			if d.mode != onePassword {
-				h.both(1, "revoke", "-f", h.spec, "app").Says("reader-of-derived")
-				h.both(0, "status", "-f", h.spec, "--tree").Says("overlapping")
+				h.both(1, h.WithSpec("revoke", "app")).Says("reader-of-derived")
+				h.both(0, h.WithSpec("status", "--tree")).Says("overlapping")
 				h.insistThroughEchoes("revoke", "app", "--force")
 			}
-			h.record(0, h.verbose("set", "-f", h.spec, "app", "password").Input(h.plant("a password that was set")))
-			h.both(0, "status", "-f", h.spec, "--keys")
-			h.both(0, "history", "app")
+			h.record(0, h.verbose(h.WithSpec("set", "app", "password")).Input(h.plant("a password that was set")))
+			h.both(0, h.WithSpec("status", "--keys"))
+			h.both(0, h.Command("history", "app"))
 			sources := []string{"the index of", "an Event", "a write to statefulsets"}
 			if web, ok := h.login.service.(webService); ok && web.byProgram {
 				sources = append(sources, "a program's arguments")
@@ -71,7 +68,7 @@ func (h hearing) insistThroughEchoes(args ...string) {
 				m.AnswerAndCut(h.login.service.refusal(m, fmt.Sprintf("%s %q", words, m.Text)))
 			}
 		})
-		result := h.verbose(append(args, "-f", h.spec, "-o", []string{"text", "json"}[failures%2])...).Run()
+		result := h.verbose(h.WithSpec(args[0], args[1:]...), "-o", []string{"text", "json"}[failures%2]).Run()
 		stop()
 		h.keep("the output of "+args[0], result.Output())
 		switch {
@@ -92,8 +89,7 @@ func (h hearing) insistThroughEchoes(args ...string) {
 func TestNoValueOrCredentialLeaksToOrFromS3(t *testing.T) {
 	t.Parallel()
 	q := newInquiry(t)
-	spec := q.Spec(`[{name: app, data: [{key: password}]}]`)
-	q.OK("apply", "-f", spec)
+	q.Apply(`[{name: app, data: [{key: password}]}]`)
 	var refusing atomic.Bool
 	bucket := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		head, _ := httputil.DumpRequest(r, false)
@@ -104,21 +100,20 @@ func TestNoValueOrCredentialLeaksToOrFromS3(t *testing.T) {
 		}
 	}))
 	t.Cleanup(bucket.Close)
-	identity, err := age.GenerateX25519Identity()
-	harness.Must(t, err)
+	key := q.NewBackupKey()
 	secretKey := q.plant("the secret key of S3")
 	run := func(code int, endpoint string, args ...string) {
 		t.Helper()
-		command := q.verbose(args...)
+		command := q.verbose(q.Command(args...))
 		command.Env = append(command.Env, "AWS_ENDPOINT_URL="+endpoint, "AWS_REGION=test", "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY="+secretKey)
 		q.record(code, command)
 	}
-	backup := []string{"backup", "-f", spec, "--recipient", identity.Recipient().String()}
+	backup := []string{"backup", "-f", q.SpecFile, "--recipient", key.Recipient}
 	run(0, bucket.URL, append(backup, "s3://backups/", "-o", "json")...)
 	run(2, bucket.URL, append(backup, "s3://id:"+secretKey+"@backups/")...)
 	run(2, "http://id:"+secretKey+"@"+bucket.Listener.Addr().String(), append(backup, "s3://backups/")...)
 	refusing.Store(true)
 	run(1, bucket.URL, append(backup, "s3://backups/")...)
-	run(1, bucket.URL, "restore", "--identity", q.WriteFile("key.txt", identity.String()), "s3://backups/")
+	run(1, bucket.URL, "restore", "--identity", key.Identity, "s3://backups/")
 	q.conclude("a request to S3", "the output of restore")
 }

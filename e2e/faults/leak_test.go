@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"filippo.io/age"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretseed/secretseed/e2e/harness"
@@ -87,15 +86,14 @@ spec:
   data: [{secretKey: password, remoteRef: {key: app, property: missing}}]
 `
 
-func (q *inquiry) seedEveryKind() string {
+func (q *inquiry) seedEveryKind() {
 	q.t.Helper()
 	q.Create(harness.NewSecret("adopted", map[string]string{"password": q.plant("an adopted value"), "theirs": q.plant("an undeclared value")}))
 	q.Create(harness.NewSecret("legacy", map[string]string{"password": q.plant("a moved value")}))
-	spec := q.Spec(everyKind)
-	q.both(3, "plan", "-f", spec, "--exit-code")
-	q.both(1, "apply", "-f", spec, "--no-create")
-	q.both(0, "apply", "-f", spec)
-	return spec
+	q.Declare(everyKind)
+	q.both(3, q.WithSpec("plan", "--exit-code"))
+	q.both(1, q.WithSpec("apply", "--no-create"))
+	q.both(0, q.WithSpec("apply"))
 }
 
 func (q *inquiry) editByHand(name, key string) {
@@ -108,17 +106,17 @@ func TestNoValueLeaksFromAnyCommand(t *testing.T) {
 	t.Parallel()
 	q := newInquiry(t)
 	q.Grant(harness.Rule("", "secrets", "delete"), harness.Rule("", "pods", "list"))
-	spec := q.seedEveryKind()
+	q.seedEveryKind()
 	for _, format := range []string{"text", "json"} {
 		do := func(input string, args ...string) {
 			t.Helper()
-			q.record(0, q.verbose(append(args, "-f", spec, "-o", format)...).Input(input))
+			q.record(0, q.verbose(q.WithSpec(args[0], args[1:]...), "-o", format).Input(input))
 		}
 		do(q.plant("an external value")+"\n", "set", "issued", "token")
 		do(q.plant("a password that was set"), "set", "app", "password")
 		source := q.Create(harness.NewSecret("source-"+format, map[string]string{"token": q.plant("a value taken from a Secret"), "stray": q.plant("a value beside it")}))
 		do("", "set", "issued", "--from-secret", q.Namespace+"/"+source.Name)
-		q.record(2, q.verbose("set", "-f", spec, "app", "--from-secret", q.Namespace+"/"+source.Name, "-o", format))
+		q.record(2, q.verbose(q.WithSpec("set", "app", "--from-secret", q.Namespace+"/"+source.Name, "-o", format)))
 		do("", "apply", "--allow-new", "app")
 		do("", "rotate", "--all", "--dry-run")
 		do("", "rotate", "app")
@@ -135,28 +133,28 @@ func TestNoValueLeaksFromAnyCommand(t *testing.T) {
 		do("", "revoke", "root")
 		do("", "revoke", "root", "--force")
 	}
-	q.record(0, q.verbose("rotate", "-f", spec, "--all", "-l", "changes=seldom"))
-	q.both(3, "status", "-f", spec, "--keys", "--exit-code")
-	q.both(0, "history", "app")
-	q.both(0, "history", "root")
-	q.both(0, "verify", "-f", spec)
-	q.both(0, "import", "--generated", "*/*").Says("privateKey")
-	q.both(2, "rollback", "-f", spec, "app")
-	q.both(0, "rollback", "-f", spec, "app", "--to", fmt.Sprint(q.earlierVersion("app")))
-	q.both(2, "get", "app")
-	q.record(1, q.verbose("get", "leaf", "-o", "env")).Says("cannot have this name")
-	q.both(1, "rotate", "-f", spec, "app", "vault")
-	q.backUpAndRestore(spec)
-	q.watchTheLoop(spec)
-	for _, args := range [][]string{{"validate", "-f", spec}, {"schema"}, {"version"}, {"completion", "bash"}, {"help"}} {
-		q.record(0, q.verbose(args...))
+	q.record(0, q.verbose(q.WithSpec("rotate", "--all", "-l", "changes=seldom")))
+	q.both(3, q.WithSpec("status", "--keys", "--exit-code"))
+	q.both(0, q.Command("history", "app"))
+	q.both(0, q.Command("history", "root"))
+	q.both(0, q.WithSpec("verify"))
+	q.both(0, q.Command("import", "--generated", "*/*")).Says("privateKey")
+	q.both(2, q.WithSpec("rollback", "app"))
+	q.both(0, q.WithSpec("rollback", "app", "--to", fmt.Sprint(q.earlierVersion("app"))))
+	q.both(2, q.Command("get", "app"))
+	q.record(1, q.verbose(q.Command("get", "leaf", "-o", "env"))).Says("cannot have this name")
+	q.both(1, q.WithSpec("rotate", "app", "vault"))
+	q.backUpAndRestore()
+	q.watchTheLoop()
+	for _, args := range [][]string{{"validate", "-f", q.SpecFile}, {"schema"}, {"version"}, {"completion", "bash"}, {"help"}} {
+		q.record(0, q.verbose(q.Command(args...)))
 	}
 
 	secret := fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {k: '%s'}\n", q.plant("a value in a manifest"))
-	q.both(3, "check", "-f", spec, q.WriteFile("good.yaml", consumerManifest+secret))
-	smaller := q.Spec(`[{name: app, data: [{key: password}]}]`)
-	q.both(1, "prune", "-f", smaller)
-	q.both(0, "prune", "-f", smaller, "--yes", "--force")
+	q.both(3, q.WithSpec("check", q.WriteFile("good.yaml", consumerManifest+secret)))
+	q.Declare(`[{name: app, data: [{key: password}]}]`)
+	q.both(1, q.WithSpec("prune"))
+	q.both(0, q.WithSpec("prune", "--yes", "--force"))
 	q.conclude(append(outputOfEachCommand(t), "a request", "an Event", "the metadata of secretseed-", "the index of", "a backup", "/metrics")...)
 }
 
@@ -166,29 +164,28 @@ func (q *inquiry) earlierVersion(name string) int {
 	return harness.JSON[history](q.OK("history", name, "-o", "json")).Versions[1].Number
 }
 
-func (q *inquiry) backUpAndRestore(spec string) {
+func (q *inquiry) backUpAndRestore() {
 	q.t.Helper()
-	identity, err := age.GenerateX25519Identity()
-	harness.Must(q.t, err)
-	q.planted[strings.TrimPrefix(identity.String(), "AGE-SECRET-KEY-1")] = "the backup's identity"
-	key, backup := q.WriteFile("key.txt", identity.String()), q.Dir+"/backup.age"
-	q.record(2, q.verbose("backup", "-f", spec, "--recipient", identity.String(), backup))
-	q.record(0, q.verbose("backup", "-f", spec, "--recipient", identity.Recipient().String(), backup))
+	key, backup := q.NewBackupKey(), q.Dir+"/backup.age"
+	identity := harness.ReadFile(q.t, key.Identity)
+	q.planted[strings.TrimPrefix(identity, "AGE-SECRET-KEY-1")] = "the backup's identity"
+	q.record(2, q.verbose(q.WithSpec("backup", "--recipient", identity, backup)))
+	q.record(0, q.verbose(q.WithSpec("backup", "--recipient", key.Recipient, backup)))
 	q.keep("a backup", harness.ReadFile(q.t, backup))
-	streamed := q.record(0, q.verbose("backup", "-f", spec, "--recipient", identity.Recipient().String(), "-")).Stdout
-	q.record(0, q.verbose("restore", "--identity", key, "-").Input(streamed))
-	q.record(2, q.verbose("restore", "--identity", key, "-").Input(streamed[:len(streamed)-1]))
+	streamed := q.record(0, q.verbose(q.WithSpec("backup", "--recipient", key.Recipient, "-"))).Stdout
+	q.record(0, q.verbose(q.Command("restore", "--identity", key.Identity, "-")).Input(streamed))
+	q.record(2, q.verbose(q.Command("restore", "--identity", key.Identity, "-")).Input(streamed[:len(streamed)-1]))
 
 	q.editByHand("adopted", "password")
 	q.Delete("issued")
-	q.both(1, "restore", "--identity", key, backup, "--dry-run")
-	q.both(1, "restore", "--identity", key, backup)
-	q.both(0, "restore", "--identity", key, backup, "--overwrite")
+	q.both(1, q.Command("restore", "--identity", key.Identity, backup, "--dry-run"))
+	q.both(1, q.Command("restore", "--identity", key.Identity, backup))
+	q.both(0, q.Command("restore", "--identity", key.Identity, backup, "--overwrite"))
 }
 
-func (q *inquiry) watchTheLoop(spec string) {
+func (q *inquiry) watchTheLoop() {
 	q.t.Helper()
-	loop := q.verbose("run", "-f", spec, "--listen", "127.0.0.1:0").Start()
+	loop := q.verbose(q.WithSpec("run", "--listen", "127.0.0.1:0")).Start()
 	q.editByHand("app", "password")
 	q.Edit("adopted", func(s *corev1.Secret) { s.Annotations[harness.RotateAnnotation] = "now" })
 	q.Edit("renamed", func(s *corev1.Secret) { s.Annotations[harness.StateAnnotation] = "damaged" })
@@ -222,12 +219,12 @@ func (q *inquiry) scrape(address, page string) error {
 func TestTheInquiryFindsPlantedLeaks(t *testing.T) {
 	t.Parallel()
 	q := newInquiry(t)
-	q.OK("apply", "-f", q.Spec(`[{name: app, data: [{key: password}, {key: key, type: privateKey}]}]`))
+	q.Apply(`[{name: app, data: [{key: password}, {key: key, type: privateKey}]}]`)
 	q.keep("a log", strings.Split(q.Value("app", "key"), "\n")[1])
 	encoded := base64.StdEncoding.EncodeToString([]byte("admin:" + q.Value("app", "password")))
 	q.Edit("app", func(s *corev1.Secret) { s.Annotations["careless"] = encoded })
 	q.Edit("app", func(s *corev1.Secret) { delete(s.Annotations, "careless") })
-	q.record(0, q.verbose("get", "app", "password"))
+	q.record(0, q.verbose(q.Command("get", "app", "password")))
 	leaks := q.leaks()
 	for _, want := range []string{"app/password is in the output of get (raw)", "app/password is in the metadata of app (base64)", "a part of app/key is in a log"} {
 		if !slices.ContainsFunc(leaks, func(leak string) bool { return strings.HasPrefix(leak, want) }) {
