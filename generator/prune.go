@@ -35,7 +35,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 	if err := checkPrunable(p, spec, options.Names); err != nil {
 		return nil, err
 	}
-	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Prune: true, Names: options.Names})
+	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Prune: true, Names: options.Names, Listed: p.listed})
 	secrets, losses := prunable(p, spec, options.Names)
 	if len(losses) == 0 {
 		r := p.Report()

@@ -228,3 +228,49 @@ func TestACopyLeavesAHandMadeSecretAlone(t *testing.T) {
 	w.run("rotate", "shop").Expect(0)
 	w.awaitCopy(w.apps[0], same, "shop")
 }
+
+func TestAChangeOfReadersNeverTouchesTheLastCopy(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	const secret = "- {name: last, rotation: {}, data: [{key: password}], readers: [%s]}\n"
+	w.declare(fmt.Sprintf(secret, "{namespace: NAMESPACE-a, as: db}"))
+	w.run("apply").Expect(0)
+	w.awaitCopy(w.apps[0], "db", "last")
+	w.await(synced, "secretseed.db")
+	harness.Equal(t, "the new copy's state", w.run("status", "-o", "json").Expect(0).Pass().Secret("last").Consumers[0].State, "synced")
+	harness.Must(t, w.Cluster.AwaitAllowed(t.Context(), w.User, w.apps[0], harness.Rule("", "pods", "list")))
+
+	lost := w.loseEverything()
+	w.declare(fmt.Sprintf(secret, "{namespace: NAMESPACE-a, as: db, keys: [password]}"))
+	w.run("apply").Expect(1).Says("stays as it is", "is lost")
+	w.declare(fmt.Sprintf(secret, ""))
+	w.run("apply").Expect(1).Says("may be their last copy", "has lost access")
+	w.recoverAs(w.person()).Expect(0)
+	w.wantValues("last", lost["last"])
+
+	w.run("apply").Expect(0).Says("loses the copy db", "makes a rotation due", "rotated")
+	harness.Equal(t, "what is left", w.kept("roles,rolebindings,serviceaccounts,clustersecretstores,clusterexternalsecrets"), "")
+}
+
+func TestRunsThatOverlapAgreeOnTheReaders(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	for _, readers := range []string{"{namespace: NAMESPACE-a, as: db}, NAMESPACE-b", "{namespace: NAMESPACE-a, as: db, keys: [password]}, NAMESPACE-c"} {
+		w.declare("- {name: raced, rotation: {}, data: [{key: password}], readers: [" + readers + "]}\n")
+		var runs []*harness.Running
+		for range 4 {
+			runs = append(runs, w.command("apply").Start())
+		}
+		for _, run := range runs {
+			run.Wait().Expect(0)
+		}
+		w.awaitCopy(w.apps[0], "db", "raced")
+	}
+	harness.Equal(t, "the stores", len(strings.Fields(w.kept("clustersecretstores"))), 2)
+}

@@ -20,6 +20,9 @@ type SecretReport struct {
 	Changed      time.Time `json:"changed"`
 	LastRotation time.Time `json:"lastRotation"`
 	NextRotation time.Time `json:"nextRotation"`
+	Consumers    []struct {
+		State string `json:"state"`
+	} `json:"consumers"`
 }
 
 // Entry is one thing done to, or noticed about, a key or a whole Secret.

@@ -34,7 +34,7 @@ func (c *Client) DeleteObject(ctx context.Context, of Collection, meta *metav1.O
 	err = c.retry(ctx, c.briefly(), func(ctx context.Context) error {
 		return withJSON(of.address(c.rest.Delete()).Name(meta.Name), body).Do(ctx).Error()
 	})
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}
 	return err

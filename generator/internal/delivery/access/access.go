@@ -32,7 +32,7 @@ type Options struct {
 	// Postpone leaves the copies of Secrets that do not exist yet to [Result.Finish].
 	// Made earlier, each would fail its first sync and need a refresh.
 	Postpone bool
-	// Listed says what the pass's listing has of a Secret. Prune does not need it.
+	// Listed says what the pass's listing has of a Secret.
 	Listed func(name string) Listed
 }
 
@@ -40,6 +40,8 @@ type Options struct {
 type Listed struct {
 	// Published is true if the owner has it, and Absent if the namespace does not. Otherwise it is someone else's so far.
 	Published, Absent, HasCompanion bool
+	// Lost is true if the roster says that it lacks a value which it once had.
+	Lost bool
 	// Type is set if it is Published.
 	Type string
 }
@@ -48,8 +50,10 @@ type Listed struct {
 type keeper struct {
 	Options
 	client *kube.Client
-	spec   *specs.Spec
-	result *Result
+	// eachPod is the client's.
+	eachPod func(ctx context.Context, namespace string, seen func(*kube.Pod)) error
+	spec    *specs.Spec
+	result  *Result
 	// operator and settings are nil if the cluster has none.
 	operator *api.Operator
 	settings *settings
@@ -62,7 +66,7 @@ type keeper struct {
 
 // Keep makes the cluster's grants, stores and copies match the spec's readers and exports.
 func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options Options) *Result {
-	k := &keeper{Options: options, client: operators.Client, spec: spec, result: &Result{}}
+	k := &keeper{Options: options, client: operators.Client, eachPod: operators.Client.EachPod, spec: spec, result: &Result{}}
 	namespaces, err := k.survey(ctx, operators)
 	if err != nil {
 		k.reportUnkept(err)
@@ -78,11 +82,18 @@ func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options 
 	inParallel(namespaces, func(n *namespace) { n.keep(ctx) })
 	k.result.postponed = maps.Clone(namespaces)
 	maps.DeleteFunc(k.result.postponed, func(_ string, n *namespace) bool { return len(n.postponed) == 0 })
+	if !k.DryRun {
+		k.result.clock = k.client
+	}
 	return k.result
 }
 
 // Finish makes the copies that were postponed.
 func (r *Result) Finish(ctx context.Context) {
+	if len(r.postponed) > 0 && r.clock != nil {
+		// Times are in whole seconds, so a sync in the second of its Secret's creation could not be told from a stale one.
+		_ = r.clock.AwaitSecondAfter(ctx, r.clock.ServerTime()) // If ctx has ended, the writes say so.
+	}
 	inParallel(r.postponed, func(n *namespace) {
 		for _, g := range n.postponed {
 			if err := n.putCopier(ctx, g); err != nil {
@@ -127,3 +138,10 @@ func (k *keeper) hasReaders() bool {
 }
 
 func (k *keeper) isPublished(name string) bool { return k.Listed(name).Published }
+
+// mayBeLast reports whether a copy may have values that are nowhere else. Its ClusterExternalSecret is then left exactly as it is:
+// removing that deletes the copy, and after an edit its last sync no longer counts as a trace.
+func (k *keeper) mayBeLast(copier *object) bool {
+	listed := k.Listed(copier.copied())
+	return listed.Absent || listed.Lost || !listed.HasCompanion
+}

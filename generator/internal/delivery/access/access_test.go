@@ -1,6 +1,7 @@
 package access
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ import (
 )
 
 // dryKeeper is a dry run over Secrets that have one key each. An entry is a name, and any more fields.
-// The owner has published the Secrets that are named in stored. With a "+", only the companion is left.
+// The owner has published the Secrets that are named in stored. With a "+", only the companion is left, and with a "-" a key is lost.
 func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 	t.Helper()
 	text := "secrets: ["
@@ -31,13 +32,14 @@ func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 		t.Fatal(err)
 	}
 	listed := func(name string) Listed {
-		if has := setOf(stored); !has[name] {
+		if has := setOf(stored); !has[name] && !has[name+"-"] {
 			return Listed{Absent: true, HasCompanion: has[name+"+"]}
 		}
-		return Listed{Published: true, Type: "Opaque"}
+		return Listed{Published: true, HasCompanion: true, Lost: setOf(stored)[name+"-"], Type: "Opaque"}
 	}
 	return &keeper{
 		Options: Options{DryRun: true, Listed: listed}, spec: spec, result: &Result{},
+		eachPod:  func(context.Context, string, func(*kube.Pod)) error { return nil },
 		settings: &settings{Store: "store", Namespaces: []string{"shop"}}, foreign: map[string]bool{"theirs": true},
 	}
 }
@@ -97,7 +99,7 @@ func TestWhatTheSharedStoreServes(t *testing.T) {
 
 func TestNoRoleGetsARuleWithoutNames(t *testing.T) {
 	n := &namespace{keeper: dryKeeper(t, ""), name: "shop"}
-	for _, rule := range slices.Concat(n.role(nil).Rules, sharing{}.rules()) {
+	for _, rule := range slices.Concat(n.role(nil, nil).Rules, sharing{}.rules()) {
 		if len(rule.ResourceNames) == 0 {
 			t.Errorf("%v grants every Secret", rule)
 		}
@@ -107,18 +109,83 @@ func TestNoRoleGetsARuleWithoutNames(t *testing.T) {
 // shopAfter keeps the namespace shop, whose objects are as the earlier entry would have left them.
 func shopAfter(t *testing.T, earlier string, k *keeper) *namespace {
 	t.Helper()
-	found := map[objectID]*object{}
-	var n *namespace
-	for _, k := range []*keeper{dryKeeper(t, "a", earlier), k} {
-		n = &namespace{keeper: k, name: "shop", stored: &kube.Namespace{}, found: found}
-		for _, secret := range k.spec.Secrets {
-			for _, reader := range secret.Readers {
-				n.grants = append(n.grants, grant{reader, secret})
+	return keepShop(t, k, keepShop(t, dryKeeper(t, "a", earlier), map[objectID]*object{}).found)
+}
+
+func keepShop(t *testing.T, k *keeper, found map[objectID]*object) *namespace {
+	n := &namespace{keeper: k, name: "shop", stored: &kube.Namespace{}, found: found}
+	for _, secret := range k.spec.Secrets {
+		for _, reader := range secret.Readers {
+			n.grants = append(n.grants, grant{reader, secret})
+		}
+	}
+	n.keep(t.Context())
+	return n
+}
+
+func TestACopyIsRemovedOnlyWhileItsSecretHasTheValues(t *testing.T) {
+	const other = "b, readers: [shop]"
+	for _, c := range []struct {
+		name, stored         string
+		spec                 []string
+		roleGone, prune, has bool
+		granted              string
+	}{
+		{name: "the Secret and its companion are gone", spec: []string{"a, readers: []"}, has: true},
+		{name: "only its companion is left", stored: "a+", spec: []string{"a, readers: []"}, has: true},
+		{name: "one of its keys is lost", stored: "a-", spec: []string{"a, readers: []"}, has: true},
+		{name: "the copy gets another name meanwhile", spec: []string{"a, readers: [{namespace: shop, as: new}]"}, has: true, granted: "a"},
+		{name: "an emptied namespace, and a part of the spec", spec: []string{other}, roleGone: true, has: true, granted: "b"},
+		{name: "a deleted Role, and a part of the spec", stored: "a", spec: []string{other}, roleGone: true, has: true, granted: "b"},
+		{name: "a deleted Role, and no line", stored: "a", spec: []string{"a", other}, roleGone: true, has: true, granted: "b"},
+		{name: "the Secret has them all", stored: "a", spec: []string{"a, readers: []"}},
+		{name: "prune", spec: []string{"a, readers: []"}, prune: true},
+	} {
+		n := keepShop(t, dryKeeper(t, "a", "a, readers: [{namespace: shop, as: db}]"), map[objectID]*object{})
+		role, copier := objectID{kindRole, n.accountName()}, objectID{api.KindClusterExternalSecret, n.copierName("db")}
+		if c.roleGone {
+			delete(n.found, role)
+		}
+		k := dryKeeper(t, c.stored, c.spec...)
+		k.Prune = c.prune
+		n = keepShop(t, k, n.found)
+		// The next run finds a namespace's objects by its Role.
+		if (n.found[copier] != nil) != c.has || (n.found[role] != nil) != c.has || strings.Join(n.granted(), " ") != c.granted {
+			t.Errorf("%s: it has %v, and may read %q", c.name, slices.Collect(maps.Keys(n.found)), n.granted())
+		}
+	}
+}
+
+func TestACopyIsEditedOnlyWhileItsSecretHasTheValues(t *testing.T) {
+	const copies = "a, readers: [{namespace: shop, as: db}]"
+	for _, edited := range []string{"a, readers: [{namespace: shop, as: db, keys: [k]}]", "b, readers: [{namespace: shop, as: db}]"} {
+		for stored, want := range map[string]string{"a": "gets the copy db", "": "stays as it is until a has", "a-": "stays as it is until a has"} {
+			k := dryKeeper(t, stored, edited)
+			n := shopAfter(t, copies, k)
+			child := n.found[objectID{api.KindClusterExternalSecret, n.copierName("db")}].Spec.Child
+			asItWas := len(child.DataFrom) == 1 && child.DataFrom[0].Extract.Key == "a"
+			if said := fmt.Sprint(k.result.entries); !strings.Contains(said, want) || asItWas == (stored == "a") {
+				t.Errorf("%s, with %q stored: it copies %+v, and the report has %s", edited, stored, child, said)
 			}
 		}
-		n.keep(t.Context())
 	}
-	return n
+}
+
+func TestTheRotationForAFormerReaderWaitsForADeletedSecret(t *testing.T) {
+	const gone, back = "a, readers: [], rotation: {}", "a, readers: [shop], rotation: {}"
+	for _, c := range []struct {
+		spec    string
+		rotates bool
+	}{{gone, true}, {back, false}} {
+		n := shopAfter(t, back, dryKeeper(t, "a+", gone, "b, readers: [shop]"))
+		if said := fmt.Sprint(n.result.entries["a"]); slices.Contains(n.granted(), "a") || strings.Contains(said, "rotation due") {
+			t.Errorf("while the Secret is deleted, shop may read %q, and the report has %s", n.granted(), said)
+		}
+		n = keepShop(t, dryKeeper(t, "a", c.spec), n.found)
+		if said := fmt.Sprint(n.result.entries["a"]); strings.Contains(said, "rotation due") != c.rotates || len(n.withdrawn()) > 0 {
+			t.Errorf("%s: once the Secret is back, the report has %s, and the Role still owes %q", c.spec, said, n.withdrawn())
+		}
+	}
 }
 
 func TestWhatAReaderKeeps(t *testing.T) {

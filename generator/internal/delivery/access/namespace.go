@@ -81,7 +81,7 @@ func (n *namespace) grant(ctx context.Context) error {
 		return nil
 	}
 	var mended []string
-	for _, o := range []*object{n.role(secrets), n.account(), n.binding(), n.store()} {
+	for _, o := range []*object{n.role(secrets, n.withdrawn()), n.account(), n.binding(), n.store()} {
 		wrote, err := n.put(ctx, o)
 		if err != nil {
 			return err
@@ -130,13 +130,19 @@ func (n *namespace) putCopier(ctx context.Context, g grant) error {
 		return err
 	}
 	var madeAs string
-	if made := n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}]; made != nil {
+	made := n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}]
+	if made != nil {
 		madeAs = made.Spec.Child.Target.Template.Type
 	}
 	copier := n.copier(g, cmp.Or(secretType, madeAs))
 	if wanted := copier.Spec.Child.Target.Template.Type; madeAs != "" && wanted != madeAs {
 		n.result.add(g.secret.Name, report.Blocked, `%s: the copy %s/%s has the type %s, which Kubernetes cannot change to %s: choose another "as", `+
 			"or delete the ClusterExternalSecret %s and the copy with it", g.Position, n.name, g.As, madeAs, wanted, copier.Metadata.Name)
+		return nil
+	}
+	if made != nil && n.mayBeLast(made) && !sameJSON(made.Spec.Child, copier.Spec.Child) {
+		n.result.add(g.secret.Name, report.Waiting, "the copy %s/%s stays as it is until %s has its values, since it may be their last copy: "+
+			"to give it up, delete the ClusterExternalSecret %s", n.name, g.As, made.copied(), made.Metadata.Name)
 		return nil
 	}
 	wrote, err := n.put(ctx, copier)

@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -46,8 +47,9 @@ type content struct {
 	Spec      operatorSpec        `json:"spec,omitzero"`
 }
 
-func (c *content) same(other *content) bool {
-	a, errA := json.Marshal(c)
+// sameJSON compares what the API server would be sent, in which an empty field is the same as none.
+func sameJSON[T content | externalSecretSpec](one, other T) bool {
+	a, errA := json.Marshal(one)
 	b, errB := json.Marshal(other)
 	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
@@ -61,6 +63,9 @@ func (o *object) grantedNames() (names []string) {
 	}
 	return names
 }
+
+// copied is the Secret that a ClusterExternalSecret of ours copies.
+func (o *object) copied() string { return cmp.Or(o.Spec.Child.secrets()...) }
 
 // operatorSpec is that of a ClusterSecretStore, or of a ClusterExternalSecret.
 type operatorSpec struct {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -17,6 +18,8 @@ type Result struct {
 
 	// postponed are the namespaces that have copies left to make.
 	postponed map[string]*namespace
+	// clock tells the API server's time. It is nil in a dry run.
+	clock *kube.Client
 
 	mu       sync.Mutex
 	entries  map[string][]report.Entry

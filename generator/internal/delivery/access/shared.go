@@ -31,9 +31,6 @@ const withheldAnnotation = "secretseed.dev/withheld"
 // noSecret is a name that no Secret can have. A rule with no names would grant them all.
 const noSecret = "NONE"
 
-// maxAttempts bounds the races that are lost to another run.
-const maxAttempts = 5
-
 // sharedRoles are the Role of the shared store, and the one that it replaces, which is usually nil.
 type sharedRoles struct{ own, replaced *object }
 
@@ -124,7 +121,7 @@ func (k *keeper) writeShared(ctx context.Context, roles *sharedRoles, want shari
 
 func (k *keeper) setRules(ctx context.Context, role *object, want sharing) (wrote bool, err error) {
 	rules, withheld := content{Rules: want.rules()}, strings.Join(slices.Sorted(maps.Keys(want.withheld)), " ")
-	if rules.same(&role.content) && withheld == role.Metadata.Annotations[withheldAnnotation] {
+	if sameJSON(rules, role.content) && withheld == role.Metadata.Annotations[withheldAnnotation] {
 		return false, nil
 	}
 	if k.DryRun {

@@ -34,10 +34,13 @@ func (n *namespace) account() *object {
 }
 
 // role has no rule if there is no Secret, since a rule with no names would grant them all.
-func (n *namespace) role(secrets []string) *object {
+func (n *namespace) role(secrets, withdrawn []string) *object {
 	o := n.newObject(kindRole, n.accountName())
 	if len(secrets) > 0 {
 		o.Rules = []rbacv1.PolicyRule{secretsRule("get", secrets)}
+	}
+	if len(withdrawn) > 0 {
+		o.Metadata.Annotations = map[string]string{withdrawnAnnotation: strings.Join(withdrawn, " ")}
 	}
 	return o
 }

@@ -1,7 +1,9 @@
 package access
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,14 +16,14 @@ import (
 
 // withdraw removes the copies and the access that the spec no longer gives.
 func (n *namespace) withdraw(ctx context.Context) error {
-	stay := slices.Concat(n.declared(), n.spared())
 	held, err := n.removeCopies(ctx)
 	if err != nil {
 		return err
 	}
 	var kept, lost []string
+	stay := slices.Concat(n.declared(), held)
 	for _, secret := range n.granted() {
-		if slices.Contains(stay, secret) || slices.Contains(held, secret) {
+		if slices.Contains(stay, secret) || n.spares(secret) {
 			kept = append(kept, secret)
 		} else {
 			lost = append(lost, secret)
@@ -32,10 +34,10 @@ func (n *namespace) withdraw(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(kept) > 0 || len(n.grants) > 0 {
+	if len(kept) > 0 || len(n.grants) > 0 || len(n.withdrawn()) > 0 || len(n.unwantedCopiers()) > 0 {
 		return nil
 	}
-	for _, o := range []*object{n.store(), n.binding(), n.account(), n.role(nil)} {
+	for _, o := range []*object{n.store(), n.binding(), n.account(), n.role(nil, nil)} {
 		if err := n.remove(ctx, o.id()); err != nil {
 			return err
 		}
@@ -43,34 +45,35 @@ func (n *namespace) withdraw(ctx context.Context) error {
 	return nil
 }
 
-// spared are the granted Secrets whose readers stay as they are, because the spec is silent about them. It
+// spares reports whether the readers of a Secret stay as they are, because the spec is silent about them. It
 // may be only a part of the whole.
-func (n *namespace) spared() []string {
-	return slices.DeleteFunc(n.granted(), func(name string) bool {
-		switch secret := n.spec.Secret(name); {
-		case secret == nil && !n.Prune && n.isPublished(name):
-			n.result.add(name, report.Undeclared, "%s keeps its access until the Secret is pruned", n.name)
-			return false
-		case secret != nil && secret.ExportedByDefault():
-			n.result.add(name, report.Blocked, "%s", staysWithheld(secret))
-			return false
-		}
-		return len(n.Names) == 0 || slices.Contains(n.Names, name)
-	})
+func (n *namespace) spares(name string) bool {
+	switch secret := n.spec.Secret(name); {
+	case secret == nil && !n.Prune && n.isPublished(name):
+		n.result.add(name, report.Undeclared, "%s keeps its access until the Secret is pruned", n.name)
+		return true
+	case secret != nil && secret.ExportedByDefault():
+		n.result.add(name, report.Blocked, "%s", staysWithheld(secret))
+		return true
+	}
+	return len(n.Names) > 0 && !slices.Contains(n.Names, name)
 }
 
-// removeCopies deletes the copies that are no longer asked for. It returns the Secrets of those that have to stay.
+// unwantedCopiers returns the ClusterExternalSecrets of the copies that are no longer asked for.
+func (n *namespace) unwantedCopiers() (copiers []*object) {
+	for id, o := range n.found {
+		if id.kind == api.KindClusterExternalSecret && !slices.ContainsFunc(n.grants, func(g grant) bool { return n.copierName(g.As) == id.name }) {
+			copiers = append(copiers, o)
+		}
+	}
+	return copiers
+}
+
+// removeCopies deletes the copies that are no longer asked for. It returns the Secrets of those that pods use, whose access has to stay too.
 func (n *namespace) removeCopies(ctx context.Context) (held []string, err error) {
-	spared := n.spared()
-	for id, copier := range n.found {
-		if id.kind != api.KindClusterExternalSecret || slices.ContainsFunc(n.grants, func(g grant) bool { return n.copierName(g.As) == id.name }) {
-			continue
-		}
-		secret, as := "", copier.Spec.Child.Target.Name
-		if read := copier.Spec.Child.secrets(); len(read) > 0 {
-			secret = read[0]
-		}
-		if slices.Contains(spared, secret) {
+	for _, copier := range n.unwantedCopiers() {
+		secret, as := copier.copied(), copier.Spec.Child.Target.Name
+		if n.spares(secret) {
 			continue
 		}
 		if use := n.useOf(ctx, as); use != "" {
@@ -78,7 +81,11 @@ func (n *namespace) removeCopies(ctx context.Context) (held []string, err error)
 			n.result.add(secret, report.Undeclared, "%s keeps its access and the copy %s, %s: run `prune` to take them away", n.name, as, use)
 			continue
 		}
-		if err := n.remove(ctx, id); err != nil {
+		if !n.Prune && n.mayBeLast(copier) {
+			n.result.add(secret, report.Waiting, "%s keeps the copy %s until the Secret has its values back, since that may be their last copy: `prune` removes it now", n.name, as)
+			continue
+		}
+		if err := n.remove(ctx, copier.id()); err != nil {
 			return nil, err
 		}
 		n.result.add(secret, n.removal(), "%s loses the copy %s", n.name, as)
@@ -98,7 +105,7 @@ func (n *namespace) useOf(ctx context.Context, copyName string) (use string) {
 	if n.Prune {
 		return ""
 	}
-	err := n.operator.EachPod(ctx, n.name, func(pod *kube.Pod) {
+	err := n.eachPod(ctx, n.name, func(pod *kube.Pod) {
 		if slices.Contains(pod.Spec.Secrets(), copyName) {
 			use = "which the pod " + pod.Metadata.Name + " uses"
 		}
@@ -109,34 +116,39 @@ func (n *namespace) useOf(ctx context.Context, copyName string) (use string) {
 	return use
 }
 
-// withdrawn are the Secrets whose access an earlier run ended, and whose rotation it did not get to ask for.
+// withdrawn are the Secrets whose access has ended, and whose rotation has yet to be asked for.
 func (n *namespace) withdrawn() []string {
-	if role := n.found[objectID{kindRole, n.accountName()}]; role != nil {
-		return strings.Fields(role.Metadata.Annotations[withdrawnAnnotation])
+	role, declared := n.found[objectID{kindRole, n.accountName()}], n.declared()
+	if role == nil {
+		return nil
 	}
-	return nil
+	return slices.DeleteFunc(strings.Fields(role.Metadata.Annotations[withdrawnAnnotation]), func(name string) bool { return slices.Contains(declared, name) })
 }
 
-// endAccess narrows the Role before it asks for the rotations, so that the namespace never
-// sees the new values. In between, the Role records what is owed, in case the run is killed.
+// endAccess narrows the Role before it asks for the rotations, so that the namespace never sees the new
+// values. The Role records what is owed, in case the run is killed or the Secret is not there to be asked.
 func (n *namespace) endAccess(ctx context.Context, kept, lost []string) error {
-	role := n.role(kept)
-	role.Metadata.Annotations = map[string]string{withdrawnAnnotation: strings.Join(lost, " ")}
+	role := n.role(kept, lost)
 	if _, err := n.put(ctx, role); err != nil {
 		return err
 	}
+	var owed []string
 	request := "reader-left-" + n.name + "-" + n.found[role.id()].Metadata.ResourceVersion
 	for _, name := range lost {
-		if secret := n.spec.Secret(name); secret == nil || secret.Rotation == nil {
+		switch secret := n.spec.Secret(name); {
+		case secret == nil || secret.Rotation == nil:
 			n.result.add(name, n.removal(), "%s loses access, but the values that it has seen stay valid", n.name)
-			continue
+		case n.Listed(name).Absent:
+			owed = append(owed, name)
+			n.result.add(name, report.Waiting, "%s has lost access; the first run that finds the Secret there rotates it", n.name)
+		default:
+			if err := n.askForRotation(ctx, name, request); err != nil {
+				return fmt.Errorf("asking for the rotation of %s: %w", name, err)
+			}
+			n.result.add(name, n.removal(), "%s loses access, which makes a rotation due", n.name)
 		}
-		if err := n.askForRotation(ctx, name, request); err != nil {
-			return fmt.Errorf("asking for the rotation of %s: %w", name, err)
-		}
-		n.result.add(name, n.removal(), "%s loses access, which makes a rotation due", n.name)
 	}
-	_, err := n.put(ctx, n.role(kept))
+	_, err := n.put(ctx, n.role(kept, owed))
 	return err
 }
 
@@ -147,13 +159,16 @@ func (n *namespace) askForRotation(ctx context.Context, name, request string) er
 	// Two namespaces may lose one Secret at once.
 	n.writingSecret.Lock()
 	defer n.writingSecret.Unlock()
-	stored, err := n.operator.Get(ctx, n.spec.Namespace, name)
-	if err != nil || stored == nil {
-		return err
+	for attempt := 1; ; attempt++ {
+		stored, err := n.client.Get(ctx, n.spec.Namespace, name)
+		if err != nil || stored == nil {
+			return cmp.Or(err, errors.New("it has just been deleted"))
+		}
+		asked := stored.Clone()
+		asked.Annotations[state.RotateAnnotation], asked.OnlyMetadata = request, true
+		n.result.noteWrite()
+		if _, err = n.client.Write(ctx, n.spec.Namespace, asked); !errors.Is(err, kube.ErrConflict) || attempt == maxAttempts {
+			return err
+		}
 	}
-	asked := stored.Clone()
-	asked.Annotations[state.RotateAnnotation], asked.OnlyMetadata = request, true
-	n.result.noteWrite()
-	_, err = n.operator.Write(ctx, n.spec.Namespace, asked)
-	return err
 }
