@@ -221,3 +221,22 @@ func TestNothingWaitsForACertificateThatHasExpiredOrWithOverlapNone(t *testing.T
 		})
 	}
 }
+
+func TestABackupHasTheNextCertificateAndBringsNoEarlierOneBack(t *testing.T) {
+	t.Parallel()
+	f := harness.NewSite(t)
+	f.Apply(pinnedSpec("", ""))
+	early := f.BackUp()
+	f.Apply(pinnedSpec("", ", organizations: [Acme]"))
+	trusting, restore := peersOf(f), f.BackUp()
+	f.Lose("server")
+	f.OK(restore...)
+	f.Do("revoke", "server")
+	expectHandshake(t, f, peersOf(f), trusting, true)
+	f.Do("revoke", "server")
+	last := peersOf(f)
+	f.Run(append(early, "--overwrite")...).Says("retired")
+	if f.Do("apply"); peersOf(f) != last || last.certificate == trusting.certificate {
+		t.Error("the server or the client is back at the first certificate")
+	}
+}

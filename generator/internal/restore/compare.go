@@ -40,7 +40,8 @@ func compare(live, backup *store.Pair) comparison {
 		}
 		here, there, side := live.Key(name), backup.Key(name), whichIsNewer(live, backup, name, have[name], want[name])
 		published, backedUp := !here.Published.Empty(), !there.Published.Empty()
-		follows, own := here.Record.Origin.Reproducible(), !there.Record.Origin.Reproducible()
+		// A certificate is derived, but one that has been replaced must not take the place of its successor.
+		follows, own := here.Record.Origin.Reproducible(), !there.Record.Origin.Reproducible() || published && side == theCluster && !here.Saved.Empty()
 		c.level = c.level && side == same && published
 		switch {
 		case !backedUp && follows:
