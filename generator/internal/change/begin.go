@@ -201,5 +201,5 @@ func assumeOverlap(in *Input) step.Step {
 		}
 	}
 	why := "its companion was lost or restored, so an older value is taken to be valid until no pod can hold it"
-	return step.Edit{Name: "begin overlap", Weight: step.Harmless, Report: step.Report{Why: why}, Apply: func(c *state.Companion) { c.BeginOverlap(*o, in.Now) }}
+	return step.Edit{Name: "begin overlap", Weight: step.Harmless, Report: step.Report{Why: why}, Apply: func(c *state.Companion) { c.BeginWait(*o, in.Now) }}
 }

@@ -155,7 +155,7 @@ func endOverlap(in *Input, why string) step.Step {
 		entry = report.Entry{Action: report.Updated, Why: "its overlap is over; under `target: none` no service is told, so the old credential stays valid wherever it is"}
 	}
 	return step.Edit{
-		Name: "end overlap", Apply: func(c *state.Companion) { c.EndOverlap(in.HasPreviousReader) },
+		Name: "end overlap", Apply: func(c *state.Companion) { c.EndOverlap(in.HasPreviousReader, in.Now) },
 		Log: &state.LogEntry{Cause: state.Revoked, Version: o.Number, Keys: o.Changed}, Report: step.Report{Entries: []report.Entry{entry}},
 	}
 }

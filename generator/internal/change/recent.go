@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -71,5 +72,5 @@ func RecentCommits(c *state.Companion, published, now time.Time) []Commit {
 		}
 		note(r.Seq, r.At, kind, r.Keys...)
 	}
-	return slices.SortedFunc(maps.Values(bySeq), func(a, b Commit) int { return int(a.Seq - b.Seq) })
+	return slices.SortedFunc(maps.Values(bySeq), func(a, b Commit) int { return cmp.Compare(a.Seq, b.Seq) })
 }

@@ -146,7 +146,7 @@ func (m *merge) overwriteCompanion(differing []string) {
 		c.Absorb(m.live.Companion)
 	}
 	c.Displace(m.live.Published().Only(differing), irreplaceable, state.Now())
-	c.Republish(own)
+	c.Republish(own, state.Now())
 }
 
 // put gives keys their values from the backup, where its Secret had them.

@@ -170,7 +170,7 @@ func (c *Companion) readSlots(data Values) error {
 }
 
 func (c *Companion) check() error {
-	if c.Seq < 1 || c.Seq > maxCount || c.LastNumber > maxCount {
+	if c.Seq < 1 || c.Seq > maxSeq || c.LastNumber > maxCount {
 		return errors.New("its counters are out of range")
 	}
 	seen := map[int]bool{}

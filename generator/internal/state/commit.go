@@ -61,6 +61,10 @@ func (c *Companion) Commit(change Change, now time.Time) {
 	c.remember(change.Operations...)
 }
 
+// advance raises Seq to the Unix time, or by one if it is there already. A count would start again from an old backup, and
+// repeat the number in a workload's stamp, whose pods would then not be restarted.
+func (c *Companion) advance(now time.Time) { c.Seq = max(c.Seq+1, now.Unix()) }
+
 // makeCurrent moves what was current to History.
 func (c *Companion) makeCurrent(change Change, now time.Time) {
 	// The Secret has a hand edit already. Marking its keys as unpublished would overwrite a second one.
@@ -70,7 +74,7 @@ func (c *Companion) makeCurrent(change Change, now time.Time) {
 	if change.Cause == ByEdit {
 		c.Renew(change.Values.Keys(), now)
 	} else {
-		c.Seq++
+		c.advance(now)
 	}
 	if change.Overlap != nil {
 		overlap := *change.Overlap
@@ -124,7 +128,7 @@ func (c *Companion) Abandon(operation string, now time.Time) {
 	}
 	if change.Cause == ByEdit {
 		// The Secret holds the abandoned values, so the current ones must be published again.
-		c.Republish(change.Values.Keys())
+		c.Republish(change.Values.Keys(), now)
 	}
 	if change.Handles != nil {
 		c.handle(*change.Handles, now)
@@ -146,8 +150,8 @@ func (c *Companion) WasAbandoned(operation string) bool {
 }
 
 // Republish makes the current values of keys replace whatever the Secret holds.
-func (c *Companion) Republish(keys []string) {
-	c.Seq++
+func (c *Companion) Republish(keys []string, now time.Time) {
+	c.advance(now)
 	for _, key := range keys {
 		if held, ok := c.Keys[key]; ok {
 			held.Since = c.Seq
@@ -168,7 +172,7 @@ func (c *Companion) SetAside(values Values, why string, now time.Time) {
 func (c *Companion) Reject(values Values, why string, editedAt, now time.Time) {
 	c.SetAside(values, why, now)
 	c.History[len(c.History)-1].Cause = Abandoned
-	c.Republish(values.Keys())
+	c.Republish(values.Keys(), now)
 	c.Renewal = &Renewal{Seq: c.Seq, Keys: values.Keys(), At: now, WrongFrom: editedAt}
 }
 

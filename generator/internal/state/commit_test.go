@@ -34,11 +34,11 @@ func numbers(c *Companion) string {
 func TestOnlyTheKeysOfACommitAreAheadOfTheSecret(t *testing.T) {
 	c := companionWith("a", "a1", "b", "b1")
 	rotate(c, "a", "a2")
-	if !c.Ahead("a", 1) || c.Ahead("b", 1) || c.Ahead("a", 2) || c.Ahead("a", 0) {
+	if !c.Ahead("a", 1) || c.Ahead("b", 1) || c.Ahead("a", c.Seq) || c.Ahead("a", 0) {
 		t.Errorf("keys: %+v", c.Keys)
 	}
 	c.Commit(change(ByEdit, "b", "b2"), noon)
-	if c.Seq != 3 || c.Renewal.Seq != 3 || c.Ahead("b", 1) || c.Previous.Values["b"].Reveal() != "b1" {
+	if c.Seq != noon.Unix()+1 || c.Renewal.Seq != c.Seq || c.Ahead("b", 1) || c.Previous.Values["b"].Reveal() != "b1" {
 		t.Errorf("after a hand edit: seq %d, keys %+v", c.Seq, c.Keys)
 	}
 }

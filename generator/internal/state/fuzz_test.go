@@ -42,7 +42,7 @@ func FuzzCompanion(f *testing.F) {
 			data[slot] = TextValue("the value in " + slot)
 		}
 		c, err := ParseCompanion(fixtureName, data.With(texts(indexKey, index)), "")
-		if err != nil || c.Seq > maxCount/2 || c.LastNumber > maxCount/2 {
+		if err != nil || c.Seq > maxSeq/2 || c.LastNumber > maxCount/2 {
 			return
 		}
 		if _, err := json.Marshal(c); err != nil {
@@ -54,7 +54,7 @@ func FuzzCompanion(f *testing.F) {
 		c.Trim(1)
 		expectStored(t, c)
 		if c.Overlap != nil {
-			c.EndOverlap(true)
+			c.EndOverlap(true, noon)
 		}
 		rotate(c, "password", "six")
 		c.Trim(1)

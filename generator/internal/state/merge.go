@@ -106,7 +106,7 @@ func (c *Companion) ResetAfterRestore(now time.Time) {
 		// Pods may have been given the old values again since, so they are looked at afresh.
 		overlap := *c.Overlap
 		overlap.Revocation = nil
-		c.BeginOverlap(overlap, now)
+		c.BeginWait(overlap, now)
 	}
 	if c.Schedule != "" {
 		c.Clock = now

@@ -62,7 +62,7 @@ type Renewal struct {
 
 // Renew gives a renewal a Seq of its own, by which the pods that read it are restarted.
 func (c *Companion) Renew(keys []string, now time.Time) {
-	c.Seq++
+	c.advance(now)
 	c.Renewal = &Renewal{Seq: c.Seq, Keys: keys, At: now}
 }
 
@@ -73,8 +73,7 @@ func (c *Companion) IssueAnew(operation string, now time.Time) {
 		c.succeed(next, now)
 	} else {
 		next.Wait = ForLeaves
-		c.Seq++
-		c.BeginOverlap(next, now)
+		c.BeginWait(next, now)
 	}
 	if operation != "" {
 		c.remember(operation)
@@ -122,6 +121,12 @@ func (c *Companion) BeginOverlap(o Overlap, now time.Time) {
 	c.Overlap, c.MayHaveOverlap = &o, false
 }
 
+// BeginWait starts an overlap that no commit goes with. It gets a Seq of its own, so that pods are restarted for it.
+func (c *Companion) BeginWait(o Overlap, now time.Time) {
+	c.advance(now)
+	c.BeginOverlap(o, now)
+}
+
 func unsynced(copies []Copy) []Copy {
 	copies = slices.Clone(copies)
 	for i := range copies {
@@ -132,9 +137,9 @@ func unsynced(copies []Copy) []Copy {
 
 // EndOverlap notes that the old values are revoked. If a `previous` key or a trust
 // bundle has one of them, that is a change to publish.
-func (c *Companion) EndOverlap(publish bool) {
+func (c *Companion) EndOverlap(publish bool, now time.Time) {
 	if publish || c.Overlap.Wait != "" {
-		c.Seq++
+		c.advance(now)
 	}
 	for _, key := range c.Overlap.Changed {
 		if held, ok := c.Keys[key]; ok {

@@ -111,7 +111,7 @@ func ParseRecord(text string) (*Record, error) {
 	if err := unmarshal([]byte(text), &r); err != nil {
 		return nil, err
 	}
-	if r.Seq < 0 || r.Seq > maxCount {
+	if r.Seq < 0 || r.Seq > maxSeq {
 		return nil, errors.New("its seq is out of range")
 	}
 	return &r, nil
@@ -133,8 +133,11 @@ func (r Record) Encode() (string, error) {
 	return string(text), nil
 }
 
-// maxCount bounds stored counters, so that raising one cannot overflow.
-const maxCount = 1 << 30
+// These bound stored counters, so that raising one cannot overflow. A Seq may be as high as a Unix time.
+const (
+	maxCount = 1 << 30
+	maxSeq   = 1 << 40
+)
 
 func (r *Record) formatVersion() int    { return r.Format }
 func (c *Companion) formatVersion() int { return c.Format }

@@ -26,8 +26,7 @@ func (c *Companion) announce(change Change, now time.Time) {
 		next.Cause = BySet
 	}
 	o.Next, o.Changed = &next, next.Values.Keys()
-	c.Seq++
-	c.BeginOverlap(o, now)
+	c.BeginWait(o, now)
 }
 
 // succeed makes the successor current, and begins the wait for the pods that have the old certificate.
@@ -35,7 +34,7 @@ func (c *Companion) succeed(o Overlap, now time.Time) {
 	next := o.Next
 	if o.Wait, o.Next = ForServers, nil; next.Cause == ByRenewal {
 		o.Old.Values = c.Current.Values.Only(o.Changed)
-		c.Republish(o.Changed)
+		c.Republish(o.Changed, now)
 		for key, v := range next.Values {
 			c.Reissue(key, v, Value{}, c.Keys[key])
 		}
