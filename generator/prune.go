@@ -44,12 +44,13 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 	}
 	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses)
 	var warnings []string
+	declared := loginsByUser(spec)
 	for i, secret := range secrets {
 		request := plan.Request{Verb: plan.Prune, Keys: losses[i].Changed, Force: options.Force, Objections: readers[secret.Name]}
 		if err != nil {
 			request.Objections = []string{"cannot tell whether an ExternalSecret reads it: " + err.Error()}
 		}
-		secret = withFormerLogin(p, spec, secret, &request)
+		secret = withFormerLogin(p, spec, declared, secret, &request)
 		if options.Force {
 			for _, objection := range request.Objections {
 				warnings = append(warnings, secret.Name+": "+objection)
@@ -83,19 +84,25 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 	return secrets, losses
 }
 
+func loginsByUser(spec *specs.Spec) map[string][]*specs.Provision {
+	logins := map[string][]*specs.Provision{}
+	for _, secret := range spec.Secrets {
+		if login := secret.Provision(); login != nil {
+			logins[login.User] = append(logins[login.User], login)
+		}
+	}
+	return logins
+}
+
 // withFormerLogin adds to the request the login whose password it prunes, unless another Secret now has its accounts.
 // It returns the Secret with the sources that it then needs, which have the admin's password.
-func withFormerLogin(p pass, spec *specs.Spec, secret *specs.Secret, request *plan.Request) *specs.Secret {
+func withFormerLogin(p pass, spec *specs.Spec, declared map[string][]*specs.Provision, secret *specs.Secret, request *plan.Request) *specs.Secret {
 	c := p.Listing().Pair(secret.Name).Companion
 	if c == nil || c.Login == nil || !slices.Contains(request.Keys, specs.LoginPasswordKey) {
 		return secret
 	}
 	login, server := c.Login, spec.Server(c.Login.Server)
-	renamed := slices.ContainsFunc(spec.Secrets, func(other *specs.Secret) bool {
-		its := other.Provision()
-		return its != nil && its.User == login.User && its.Server.IsAt(login.Address)
-	})
-	if renamed {
+	if slices.ContainsFunc(declared[login.User], func(other *specs.Provision) bool { return other.Server.IsAt(login.Address) }) {
 		return secret
 	}
 	if server == nil || !server.IsAt(login.Address) {

@@ -18,13 +18,15 @@ type accounts struct {
 	locks, locked bool
 	// lies is how many more times it says that it has ended a password, and has not.
 	lies int
+	// barred has the accounts that may not log in, whatever the password.
+	barred map[string]bool
 }
 
 // credential has no user for a service with one account.
 type credential struct{ user, password string }
 
 func (a *accounts) accepts(c credential) bool {
-	return slices.Contains(a.passwords[c.user], c.password)
+	return slices.Contains(a.passwords[c.user], c.password) && !a.barred[c.user]
 }
 
 type accountsClient struct {

@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -55,6 +56,8 @@ type overlaps struct {
 	dice
 	text       string
 	generation int
+	// literalUser is the name of the one account, if the Secret has that. No companion saves it.
+	literalUser string
 	// issued has every credential that has been published.
 	issued map[credential]bool
 	// edit is what has been done to the text of the spec, if anything.
@@ -64,7 +67,7 @@ type overlaps struct {
 	excused   map[credential]bool
 }
 
-// newOverlaps returns a seeded world. The pods of web ask for restarts, and those of batch do not.
+// newOverlaps returns a seeded world.
 func newOverlaps(w *world, text string) *overlaps {
 	o := &overlaps{world: w, text: text, issued: map[credential]bool{}, excused: map[credential]bool{}}
 	w.accounts = &accounts{locks: true}
@@ -74,11 +77,16 @@ func newOverlaps(w *world, text string) *overlaps {
 		keys = append(keys, "user")
 	}
 	w.accounts.passwords = map[string][]string{first.user: {first.password}}
-	web, batch := w.addConsumer("web", "db", keys...), w.addConsumer("batch", "client", "url")
-	w.downstream.addApp("web", "restart", web)
-	w.downstream.addApp("batch", "", batch)
+	o.addApps(keys...)
 	time.Sleep(time.Minute)
 	return o
+}
+
+// addApps starts the pods. Those of web read these keys and ask for restarts, and those of batch do not.
+func (o *overlaps) addApps(keys ...string) {
+	web, batch := o.addConsumer("web", "db", keys...), o.addConsumer("batch", "client", "url")
+	o.downstream.addApp("web", "restart", web)
+	o.downstream.addApp("batch", "", batch)
 }
 
 func simulateOverlaps(w *world, rng *rand.Rand) {
@@ -101,7 +109,7 @@ func (o *overlaps) spec() *specs.Spec {
 }
 
 func (o *overlaps) published() credential {
-	return credential{o.store.value("db", "user"), o.store.value("db", "password")}
+	return credentialFrom(func(key string) string { return o.store.value("db", key) })
 }
 
 func (o *overlaps) step(startRun, slip func()) {
@@ -109,9 +117,9 @@ func (o *overlaps) step(startRun, slip func()) {
 	switch n := o.IntN(100); {
 	case o.alive() == 0 && len(calls) == 0, o.alive() < maxRuns && o.chance(4):
 		startRun()
-	case n < 12:
+	case n < 12 && d != nil:
 		d.advance(d.consumers[o.IntN(len(d.consumers))])
-	case n < 23:
+	case n < 23 && d != nil:
 		d.roll(d.apps[o.IntN(len(d.apps))], o.chance(50))
 	case n == 23:
 		slip()
@@ -173,31 +181,55 @@ func credentialIn(values map[string]string) credential {
 	if user, password, ok := strings.Cut(values["url"], ":"); ok {
 		return credential{user, password}
 	}
-	return credential{values["user"], values["password"]}
+	return credentialFrom(func(key string) string { return values[key] })
 }
 
-func (o *overlaps) checkLogins() {
-	check := func(who string, c credential) {
-		if c.password != "" && !o.excused[c] && !o.accounts.accepts(c) {
-			o.failf("promise 12: what %s has does not log in (user %q)", who, c.user)
-		}
-	}
-	o.issued[o.published()] = true
+func (o *overlaps) saved(values state.Values) credential {
+	c := credentialFrom(func(key string) string { return values[key].Reveal() })
+	return credential{cmp.Or(c.user, o.literalUser), c.password}
+}
+
+func credentialFrom(value func(key string) string) credential {
+	return credential{cmp.Or(value("user"), value(specs.LoginUserKey)), value("password")}
+}
+
+// holders yields all that has a credential which must log in.
+func (o *overlaps) holders(yield func(who string, c credential) bool) {
+	more := true
+	add := func(who string, c credential) { more = more && (c.password == "" || yield(who, c)) }
 	if c := o.store.companion("db"); c != nil {
-		current := credential{c.Current.Values["user"].Reveal(), c.Current.Values["password"].Reveal()}
-		delete(o.excused, current)
-		check("the companion", current)
-		if c.Pending != nil {
-			o.issued[credential{c.Pending.Values["user"].Reveal(), c.Pending.Values["password"].Reveal()}] = true
-		}
+		add("the companion", o.saved(c.Current.Values))
 	}
-	check("the Secret", o.published())
-	check("the URL", credentialIn(map[string]string{"url": o.store.value("client", "url")}))
+	add("the Secret", o.published())
+	add("the URL", credentialIn(map[string]string{"url": o.store.value("client", "url")}))
+	if o.downstream == nil {
+		return
+	}
 	for _, c := range o.downstream.consumers {
-		check("the copy "+c.name, credentialIn(c.copied))
+		add("the copy "+c.name, credentialIn(c.copied))
 	}
 	for _, p := range o.downstream.pods {
-		check("pod "+p.name, credentialIn(p.environment))
+		add("pod "+p.name, credentialIn(p.environment))
+	}
+}
+
+// checkLogins excuses nothing that has become current.
+func (o *overlaps) checkLogins() {
+	if c := o.store.companion("db"); c != nil {
+		delete(o.excused, o.saved(c.Current.Values))
+	}
+	o.checkHolders()
+}
+
+func (o *overlaps) checkHolders() {
+	o.issued[o.published()] = true
+	if c := o.store.companion("db"); c != nil && c.Pending != nil {
+		o.issued[o.saved(c.Current.Values.With(c.Pending.Values))] = true
+	}
+	for who, c := range o.holders {
+		if !o.excused[c] && !o.accounts.accepts(c) {
+			o.failf("promise 12: what %s has does not log in (user %q)", who, c.user)
+		}
 	}
 }
 
@@ -237,6 +269,10 @@ func (o *overlaps) settleDown(name string, check func()) {
 // checkEnd makes sure that no old credential outlives its overlap.
 func (o *overlaps) checkEnd() {
 	o.settleDown("db", o.checkLogins)
+	o.checkOldAreRefused()
+}
+
+func (o *overlaps) checkOldAreRefused() {
 	for c := range o.issued {
 		if c != o.published() && o.accounts.accepts(c) {
 			o.failf("an old credential of %q is still valid", c.user)

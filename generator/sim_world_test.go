@@ -31,6 +31,8 @@ type world struct {
 	// accounts, if not nil, is the service in its place, and downstream is nil in a cluster with no ESO.
 	accounts   *accounts
 	downstream *downstream
+	// server, if not nil, has the accounts, and can also create them.
+	server *loginServer
 	// startedWith names the Secrets that a pod of our own namespace has started with.
 	startedWith []string
 	runs        []*simRun
@@ -45,6 +47,8 @@ type world struct {
 // simRun is one process.
 type simRun struct {
 	world *world
+	// store is that of its cluster, which is the world's unless a test has a second one.
+	store *apiServer
 	id    int
 	verb  string
 	kill  context.CancelFunc
@@ -101,14 +105,19 @@ func (w *world) failf(format string, args ...any) {
 	w.t.Fatalf("%s\nafter:\n  %s", fmt.Sprintf(format, args...), strings.Join(w.trace, "\n  "))
 }
 
-func (w *world) start(verb string, do command) *simRun {
+func (w *world) start(verb string, do command) *simRun { return w.startIn(w.store, verb, do) }
+
+func (w *world) startIn(cluster *apiServer, verb string, do command) *simRun {
 	ctx, kill := context.WithTimeout(context.Background(), 5*time.Minute)
-	r := &simRun{world: w, id: len(w.runs) + 1, verb: verb, kill: kill, done: make(chan struct{})}
+	r := &simRun{world: w, store: cluster, id: len(w.runs) + 1, verb: verb, kill: kill, done: make(chan struct{})}
 	g, err := New(&rest.Config{Host: "http://127.0.0.1:1", Transport: r}, Options{})
 	if err != nil {
 		w.t.Fatal(err)
 	}
 	g.newService = func(spec *specs.Target, published target.Values) (target.Service, error) {
+		if w.server != nil {
+			return &loginClient{run: r, server: w.server, spec: target.Login{Login: spec.Login, Published: published}}, nil
+		}
 		if w.accounts != nil {
 			return &accountsClient{run: r, spec: spec}, nil
 		}
@@ -146,7 +155,7 @@ func (w *world) alive() int {
 // RoundTrip parks a request until the test settles it.
 func (r *simRun) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := r.world
-	parsed := w.store.parse(req)
+	parsed := r.store.parse(req)
 	if parsed == nil {
 		return r.askDownstream(req)
 	}
@@ -157,7 +166,7 @@ func (r *simRun) RoundTrip(req *http.Request) (*http.Response, error) {
 	w.mu.Lock()
 	r.requests = append(r.requests, what)
 	w.mu.Unlock()
-	return r.exchange(req.Context(), what, func() *http.Response { return w.store.serve(parsed) })
+	return r.exchange(req.Context(), what, func() *http.Response { return r.store.serve(parsed) })
 }
 
 func (r *simRun) askDownstream(req *http.Request) (*http.Response, error) {
@@ -165,7 +174,7 @@ func (r *simRun) askDownstream(req *http.Request) (*http.Response, error) {
 	switch {
 	case parsed.resource == "pods" && parsed.namespace == simNamespace:
 		return r.world.ownPods(), nil
-	case d == nil:
+	case d == nil || r.store != r.world.store:
 		return response(http.StatusNotFound, "text/plain", []byte("404 page not found")), nil
 	case !parsed.changesOverTime():
 		return d.serve(parsed), nil

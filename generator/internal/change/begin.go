@@ -69,6 +69,8 @@ func guard(in *Input, w Want, c step.Change) (step.Step, []report.Entry) {
 		}
 		switch {
 		case c.Overlap.AccountKey == "" || w.OtherAccount:
+		case !w.NamesAccount && !in.Companion.Current.Values.Has(c.Overlap.AccountKey):
+			return nil, in.Objection(c.Overlap.AccountKey, "is lost, and either account may be in use; `restore` it, or `set` it to the one that the password belongs to")
 		case !w.NamesAccount:
 			c.SwitchAccount = true
 		case in.Command.Force:

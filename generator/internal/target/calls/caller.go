@@ -24,8 +24,8 @@ type caller struct {
 	server  *server
 	// These two keep one step from asking the same about a login twice.
 	checkedAccounts, knowsPassword bool
-	// madeDatabase is true if the step found a login's database missing, and went on to make it.
-	madeDatabase bool
+	// answer gathers what the calls have found. Its outcome is added at the end.
+	answer change.Answer
 }
 
 // ask makes a call that changes nothing, and so can be left out if the server hangs.
@@ -83,15 +83,20 @@ func (c *caller) prove(ctx context.Context, values target.Values) error {
 
 // loginWithDecoy tries those values with a made-up password, which shows whether a login means anything.
 func (c *caller) loginWithDecoy(ctx context.Context, values state.Values) error {
-	random, err := c.Seen.Generate(ctx, c.Target.Verified)
-	if err != nil {
-		return err
-	}
-	decoy, err := c.valuesAfter(ctx, values.With(random))
+	decoy, err := c.withRandom(ctx, values, c.Target.Verified)
 	if err != nil {
 		return err
 	}
 	return c.login(ctx, decoy)
+}
+
+// withRandom is valuesAfter, with values that nobody keeps for those keys.
+func (c *caller) withRandom(ctx context.Context, values state.Values, keys []string) (target.Values, error) {
+	random, err := c.Seen.Generate(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	return c.valuesAfter(ctx, values.With(random))
 }
 
 // valuesAfter gives every key as it would be with those values, derived keys too.
@@ -125,7 +130,11 @@ func (c *caller) putBack(ctx context.Context) error {
 // repair has the admin set the published values, and unlock the accounts of a login.
 func (c *caller) repair(ctx context.Context) error {
 	if c.Secret.Provision() != nil {
-		if err := c.provision(ctx, &change.Answer{}, true); err != nil {
+		if err := c.provision(ctx, true); err != nil {
+			return err
+		}
+		// That may have been all. Setting a password that works would end a second one that the companion does not know of.
+		if err := c.login(ctx, c.Seen.Value); !errors.Is(err, target.ErrRefused) {
 			return err
 		}
 	}

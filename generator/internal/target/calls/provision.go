@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/target"
 	"github.com/secretseed/secretseed/specs"
 )
@@ -19,7 +18,7 @@ func (c *caller) provisioner() (target.Provisioner, error) {
 }
 
 // survey changes nothing. It fails if the login's names are taken, or its database is lost.
-func (c *caller) survey(ctx context.Context, answer *change.Answer) (found target.Survey, err error) {
+func (c *caller) survey(ctx context.Context) (found target.Survey, err error) {
 	p, err := c.provisioner()
 	if err != nil {
 		return found, err
@@ -31,7 +30,7 @@ func (c *caller) survey(ctx context.Context, answer *change.Answer) (found targe
 	if err != nil {
 		return found, err
 	}
-	if _, err = c.approve(ctx, found, answer); isObstacle(err) {
+	if _, err = c.approve(ctx, found); isObstacle(err) {
 		// Another run may have made what was found, since this one read the companion.
 		if conflict := c.Store.Confirm(ctx, c.Seen.Pair); conflict != nil {
 			return found, conflict
@@ -41,41 +40,44 @@ func (c *caller) survey(ctx context.Context, answer *change.Answer) (found targe
 }
 
 // provision unlocks the accounts of a login that was pruned, and with unlock those of any.
-func (c *caller) provision(ctx context.Context, answer *change.Answer, unlock bool) error {
+func (c *caller) provision(ctx context.Context, unlock bool) error {
 	p, err := c.provisioner()
 	if err != nil {
 		return err
 	}
-	return p.Provision(target.ForProvisioning(ctx), func(ctx context.Context, found target.Survey) (target.Approval, error) {
-		approval, err := c.approve(ctx, found, answer)
+	err = p.Provision(target.ForProvisioning(ctx), func(ctx context.Context, found target.Survey) (target.Approval, error) {
+		approval, err := c.approve(ctx, found)
 		if err != nil {
 			return approval, err
 		}
-		approval.Unlock, c.madeDatabase = approval.Unlock || unlock, !found.DatabaseExists
+		approval.Unlock, c.answer.MadeDatabase = approval.Unlock || unlock, !found.DatabaseExists
 		return approval, c.Store.Confirm(ctx, c.Seen.Pair)
 	})
+	c.checkedAccounts = err == nil
+	return err
 }
 
 // approve also puts what was found in the answer.
-func (c *caller) approve(ctx context.Context, found target.Survey, answer *change.Answer) (approval target.Approval, err error) {
+func (c *caller) approve(ctx context.Context, found target.Survey) (approval target.Approval, err error) {
 	record, companion := c.Seen.LoginRecord(), c.Seen.Pair.Companion
-	answer.Mark, err = ownership{
+	c.answer.Mark, err = ownership{
 		secret: c.Secret.Name, spec: c.Secret.Provision(), record: record, ownerMade: c.Seen.OwnersLogin().IsMade(),
 		rebuilt: companion != nil && companion.Rebuilt, allowNew: c.Seen.AllowsNew(),
 		renamed: c.Secret.Key(specs.LoginPasswordKey).MovedFrom != nil, moving: !c.Secret.Provision().Server.IsAt(record.Address),
-		logsIn:     func() (bool, error) { return c.provesPassword(ctx, answer) },
+		logsIn:     func() (bool, error) { return c.provesPassword(ctx) },
 		isSiblings: func(marks []string) (bool, error) { return c.isSiblings(ctx, marks) },
 	}.judge(found)
-	answer.Fault = found.Fault
-	return target.Approval{Mark: answer.Mark, Unlock: record.Pruned}, err
+	c.answer.Fault = found.Fault
+	return target.Approval{Mark: c.answer.Mark, Unlock: record.Pruned}, err
 }
 
-func (c *caller) provesPassword(ctx context.Context, answer *change.Answer) (bool, error) {
+func (c *caller) provesPassword(ctx context.Context) (bool, error) {
 	if c.knowsPassword || c.Seen.Value(c.Target.Login.Password).Empty() {
 		return c.knowsPassword, nil
 	}
 	err := c.login(ctx, c.Seen.Value)
-	if answer.CostLogin = errors.Is(err, target.ErrRefused); answer.CostLogin {
+	if errors.Is(err, target.ErrRefused) {
+		c.answer.CostLogin = true
 		return false, nil
 	} else if err != nil {
 		// The server has just answered the admin, so this is about the account.
@@ -107,17 +109,17 @@ func (c *caller) isSiblings(ctx context.Context, marks []string) (bool, error) {
 }
 
 // checkAccountsAreOurs comes before any change of a login's password, since an account may have been dropped,
-// and its name taken. It makes again what is missing, so that a rotation finds the idle account.
+// and its name taken. It makes again what is missing, and unlocks what was pruned, so that a rotation finds the idle account.
 func (c *caller) checkAccountsAreOurs(ctx context.Context) error {
 	p := c.Secret.Provision()
 	if p == nil || c.checkedAccounts {
 		return nil
 	}
-	found, err := c.survey(ctx, &change.Answer{})
-	if err == nil && found.Fault != "" {
-		err = c.provision(ctx, &change.Answer{}, false)
+	found, err := c.survey(ctx)
+	if err == nil && (found.Fault != "" || c.Seen.LoginRecord().Pruned) {
+		err = c.provision(ctx, false)
 		// Rights that cannot be mended do not hold up a new password, which may be wanted after a leak.
-		if err != nil && isObstacle(err) && !slices.ContainsFunc(p.Accounts(), func(name string) bool { return found.Accounts[name] == "" }) {
+		if isObstacle(err) && found.Fault != "" && !slices.ContainsFunc(p.Accounts(), func(name string) bool { return found.Accounts[name] == "" }) {
 			c.Warn(found.Fault + ", and that could not be mended: " + err.Error())
 			err = nil
 		}

@@ -34,11 +34,7 @@ func (c *caller) oldAccount(ctx context.Context) (target.Values, error) {
 	if old.Empty() || old.Equal(inUse) {
 		old = observe.OtherAccount(c.Secret.Key(o.AccountKey), inUse)
 	}
-	random, err := c.Seen.Generate(ctx, c.Target.Keys)
-	if err != nil {
-		return nil, err
-	}
-	return c.valuesAfter(ctx, random.With(state.Values{o.AccountKey: old}))
+	return c.withRandom(ctx, state.Values{o.AccountKey: old}, c.Target.Keys)
 }
 
 // sessions returns nil if the server does not list them.
@@ -82,16 +78,11 @@ func (c *caller) checkTwin(ctx context.Context, idle target.Values) error {
 }
 
 // revoke ends the old credential, and proves that it has ended. It can be repeated.
-// openSessions says why the old account's sessions could not be ended, if that was asked for.
-func (c *caller) revoke(ctx context.Context) (openSessions string, err error) {
+func (c *caller) revoke(ctx context.Context) error {
 	if c.Seen.Pair.Companion.Overlap.AccountKey == "" {
-		return "", c.revokePassword(ctx)
+		return c.revokePassword(ctx)
 	}
-	sessionsErr, err := c.revokeAccount(ctx)
-	if sessionsErr != nil {
-		openSessions = sessionsErr.Error()
-	}
-	return openSessions, err
+	return c.revokeAccount(ctx)
 }
 
 // revokePassword names the published password as the one that stays, which after a rollback may be the server's second.
@@ -110,12 +101,12 @@ func (c *caller) revokePassword(ctx context.Context) error {
 	return c.login(ctx, c.Seen.Value)
 }
 
-// revokeAccount gives the old account a random password. Sessions that could not be ended do not make it fail.
-func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
+// revokeAccount gives the old account a random password. Sessions that could not be ended do not make it fail: the answer's Error says why.
+func (c *caller) revokeAccount(ctx context.Context) error {
 	o := c.Seen.Pair.Companion.Overlap
 	account, err := c.oldAccount(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !o.Old.Values.Has(o.AccountKey) {
 		// Only the spec says that the account is ours.
@@ -127,19 +118,21 @@ func (c *caller) revokeAccount(ctx context.Context) (sessionsErr, err error) {
 	// An account that has been dropped logs in no more than one that is revoked.
 	dropped := errors.Is(err, target.ErrNoAccount)
 	if err != nil && !dropped {
-		return nil, err
+		return err
 	}
 	if lister, _ := c.sessions(); lister != nil && o.Revocation.EndSessions {
-		sessionsErr = lister.EndSessions(ctx, account)
+		if err := lister.EndSessions(ctx, account); err != nil {
+			c.answer.Error = err.Error()
+		}
 	}
 	if dropped || !c.knowsOldLogin() {
-		return sessionsErr, nil
+		return nil
 	}
 	old, err := c.valuesAfter(ctx, o.Old.Values)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return sessionsErr, c.proveRefused(ctx, old)
+	return c.proveRefused(ctx, old)
 }
 
 // knowsOldLogin is false if the old values were lost with a companion, or have become the published ones.
@@ -175,14 +168,6 @@ func (c *caller) withdraw(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	random, err := c.Seen.Generate(ctx, c.Target.Keys)
-	if err != nil {
-		return err
-	}
-	decoy, err := c.valuesAfter(ctx, values.With(random))
-	if err != nil {
-		return err
-	}
 	// If the published one is refused, the pending one may be all that works.
 	for _, works := range []target.Values{pending, c.Seen.Value} {
 		if err := c.login(ctx, works); errors.Is(err, target.ErrRefused) {
@@ -191,12 +176,15 @@ func (c *caller) withdraw(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.login(ctx, decoy); !errors.Is(err, target.ErrRefused) {
+	if err := c.loginWithDecoy(ctx, values); !errors.Is(err, target.ErrRefused) {
 		return err
 	}
 	change := target.Change{Next: c.Seen.Value, Drop: pending}
 	if c.Target.AccountKey != "" {
-		change = target.Change{Next: decoy}
+		change.Drop = nil
+		if change.Next, err = c.withRandom(ctx, values, c.Target.Keys); err != nil {
+			return err
+		}
 	}
 	if err := c.set(ctx, c.Seen.Value, change); err != nil {
 		return err

@@ -71,41 +71,37 @@ func (s *realServices) Call(ctx context.Context, call step.Call, v *Visit) (*cha
 		limited, cancel = context.WithDeadline(ctx, v.Seen.Pair.Companion.Claim.Until.Add(-change.ClaimMargin))
 		defer cancel()
 	}
-	var found change.Answer
 	var err error
 	switch call {
 	case step.Send:
-		d := handover{caller: c}
-		err = d.run(limited)
-		found = d.found
+		err = c.send(limited)
 	case step.PutBack:
 		err = c.putBack(limited)
 	case step.Repair:
 		err = c.repair(limited)
 	case step.Revoke:
-		found.Error, err = c.revoke(limited)
+		err = c.revoke(limited)
 	case step.Withdraw:
 		err = c.withdraw(limited)
 	case step.Provision:
-		if err = c.provision(limited, &found, false); err == nil {
-			found.LoggedIn = c.login(limited, v.Seen.Value) == nil
+		if err = c.provision(limited, false); err == nil {
+			c.answer.LoggedIn = c.login(limited, v.Seen.Value) == nil
 		}
 	case step.LockAccounts:
 		err = c.lockAccounts(limited)
 	case step.Survey:
-		_, err = c.survey(limited, &found)
+		_, err = c.survey(limited)
 	case step.Login:
 		err = c.login(limited, v.Seen.Value)
 	case step.LoginAsAdmin:
 		err = c.loginAsAdmin(limited)
 	case step.CountSessions:
-		found.Sessions, err = c.countSessions(limited)
+		c.answer.Sessions, err = c.countSessions(limited)
 	}
 	if errors.Is(err, store.ErrConflict) || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
-	found.MadeDatabase = c.madeDatabase
-	return withOutcome(found, err), nil
+	return withOutcome(c.answer, err), nil
 }
 
 // withOutcome completes the answer of a call that returned err.
