@@ -273,4 +273,6 @@ func TestRunsThatOverlapAgreeOnTheReaders(t *testing.T) {
 		w.awaitCopy(w.apps[0], "db", "raced")
 	}
 	harness.Equal(t, "the stores", len(strings.Fields(w.kept("clustersecretstores"))), 2)
+	harness.Equal(t, "the Roles", len(strings.Fields(w.kept("roles"))), 2)
+	harness.Equal(t, "the rotations for the reader that left", strings.Count(w.OK("history", "raced").Stdout, "rotate annotation"), 1)
 }

@@ -96,7 +96,7 @@ func (r *Result) Finish(ctx context.Context) {
 	}
 	inParallel(r.postponed, func(n *namespace) {
 		for _, g := range n.postponed {
-			if err := n.putCopier(ctx, g); err != nil {
+			if err := n.settle(ctx, func() error { return n.putCopier(ctx, g) }); err != nil {
 				n.fail(g.secret.Name, err)
 			}
 		}

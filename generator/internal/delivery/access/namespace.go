@@ -42,10 +42,13 @@ func (n *namespace) keep(ctx context.Context) {
 	}
 	n.grants = slices.DeleteFunc(n.grants, func(g grant) bool { return n.foreign[g.secret.Name] })
 	concerned := slices.Concat(n.declared(), n.granted(), n.withdrawn())
-	err := n.withdraw(ctx)
-	if err == nil && !n.Prune {
-		err = n.grant(ctx)
-	}
+	err := n.settle(ctx, func() error {
+		n.postponed = nil
+		if err := n.withdraw(ctx); err != nil || n.Prune {
+			return err
+		}
+		return n.grant(ctx)
+	})
 	if err != nil {
 		for _, secret := range concerned {
 			n.fail(secret, err)

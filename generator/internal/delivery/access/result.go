@@ -44,7 +44,9 @@ func (r *Result) addReader(secret string, reader report.Reader) {
 	if r.readers == nil {
 		r.readers = map[string][]report.Reader{}
 	}
-	r.readers[secret] = append(r.readers[secret], reader)
+	if !slices.Contains(r.readers[secret], reader) {
+		r.readers[secret] = append(r.readers[secret], reader)
+	}
 }
 
 func (r *Result) warn(warning string) { r.warnings = append(r.warnings, warning) }

@@ -13,6 +13,9 @@ import (
 
 const rbacPath = "/apis/" + kube.RBACGroup + "/v1"
 
+// keptKinds are those of a reading namespace's objects, in the order in which they are made.
+var keptKinds = []string{kindRole, kindAccount, kindBinding, api.KindClusterSecretStore, api.KindClusterExternalSecret}
+
 // externalSecret is one that we made, or one that may read the shared store.
 type externalSecret struct {
 	Metadata kube.Meta          `json:"metadata"`
@@ -42,7 +45,7 @@ func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]
 			n.grants = append(n.grants, grant{reader, secret})
 		}
 	}
-	for _, kind := range []string{kindRole, kindAccount, kindBinding, api.KindClusterSecretStore, api.KindClusterExternalSecret} {
+	for _, kind := range keptKinds {
 		found, err := kube.ListAll[object](ctx, k.operator.Client, k.collection(kind))
 		if err != nil {
 			return nil, err
@@ -63,6 +66,24 @@ func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]
 		return nil, err
 	}
 	return all, k.surveyExternalSecrets(ctx, all)
+}
+
+// surveyAgain reads one namespace's objects.
+func (n *namespace) surveyAgain(ctx context.Context) error {
+	clear(n.found)
+	for _, kind := range keptKinds {
+		of := n.collection(kind)
+		of.Labels += "," + readerLabel + "=" + n.name
+		found, err := kube.ListAll[object](ctx, n.client, of)
+		if err != nil {
+			return err
+		}
+		for _, o := range found {
+			o.Kind = kind
+			n.found[o.id()] = o
+		}
+	}
+	return nil
 }
 
 func (k *keeper) surveyNamespaces(ctx context.Context, all map[string]*namespace) error {

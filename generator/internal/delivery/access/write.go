@@ -19,28 +19,21 @@ type objectID struct{ kind, name string }
 
 func (o *object) id() objectID { return objectID{o.Kind, o.Metadata.Name} }
 
-// put writes an object unless the cluster has it so already, and reports whether it had to.
-// If another run or the operator has got there first, it reads the object and compares again.
-func (n *namespace) put(ctx context.Context, want *object) (bool, error) {
+// settle does work. Whenever another run or the operator has got there first, it reads the namespace's objects again and starts over.
+func (n *namespace) settle(ctx context.Context, work func() error) error {
 	for attempt := 1; ; attempt++ {
-		wrote, err := n.putOnce(ctx, new(*want))
-		taken := apierrors.IsAlreadyExists(err)
-		if !taken && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) || attempt == maxAttempts {
-			return wrote, err
+		err := work()
+		if lostRace := apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err); !lostRace || attempt == maxAttempts {
+			return err
 		}
-		have, err := kube.FindObject[object](ctx, n.client, n.collection(want.Kind), want.Metadata.Name)
-		switch delete(n.found, want.id()); {
-		case err != nil:
-			return false, err
-		case have != nil:
-			have.Kind, n.found[want.id()] = want.Kind, have
-		case taken:
-			return false, fmt.Errorf("%s %s exists, and lacks this release's labels: delete it", want.Kind, want.Metadata.Name)
+		if err := n.surveyAgain(ctx); err != nil {
+			return err
 		}
 	}
 }
 
-func (n *namespace) putOnce(ctx context.Context, want *object) (bool, error) {
+// put writes an object unless the cluster has it so already, and reports whether it had to.
+func (n *namespace) put(ctx context.Context, want *object) (bool, error) {
 	if have := n.found[want.id()]; have != nil {
 		if asked, ok := have.Spec.ChildMetadata.Annotations[api.RefreshAnnotation]; ok {
 			want.Spec.ChildMetadata.Annotations = map[string]string{api.RefreshAnnotation: asked}
@@ -59,7 +52,10 @@ func (n *namespace) putOnce(ctx context.Context, want *object) (bool, error) {
 	if !n.DryRun {
 		of := n.collection(want.Kind)
 		want.APIVersion = strings.TrimPrefix(strings.TrimPrefix(of.Path, "/apis/"), "/api/")
-		if err := kube.PutObject(ctx, n.operator.Client, of, &want.Metadata, want); err != nil {
+		switch err := kube.PutObject(ctx, n.operator.Client, of, &want.Metadata, want); {
+		case apierrors.IsAlreadyExists(err):
+			return false, fmt.Errorf("%w, and lacks this release's labels: delete it", err)
+		case err != nil:
 			return false, fmt.Errorf("writing %s %s: %w", want.Kind, want.Metadata.Name, err)
 		}
 	}
