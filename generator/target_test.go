@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/report"
 )
@@ -66,4 +67,49 @@ func TestAHandEditedPasswordGoesToTheIdleAccount(t *testing.T) {
 			w.failf("the Secret names %q, and the service has %d accounts", now.user, len(w.accounts.passwords))
 		}
 	})
+}
+
+// No pod runs during a database's maintenance, so a rotation that falls due then is not blocked.
+func TestAPendingChangeEndsNoPasswordOfPodsThatHaveStartedSince(t *testing.T) {
+	for _, c := range []struct {
+		name              string
+		forced, taken     bool
+		then              RotateOptions
+		heldFirst, rotate bool
+	}{
+		{name: "it waits until it is forced", then: RotateOptions{Force: true}, heldFirst: true, rotate: true},
+		{name: "it waits until it is abandoned", then: RotateOptions{Abandon: true}, heldFirst: true},
+		{name: "it was forced", forced: true, rotate: true},
+		{name: "the service has it already", taken: true, rotate: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				o := &overlaps{world: w, text: onePasswordSpec}
+				rotating := func(options RotateOptions) command {
+					options.Name = "db"
+					return calling((*Generator).Rotate, o.spec(), options)
+				}
+				w.accounts = &accounts{locked: true}
+				w.must("apply", applying(o.spec()))
+				old := o.published()
+				w.accounts.passwords = map[string][]string{"": {old.password}}
+				w.do("rotate", rotating(RotateOptions{Force: c.forced})).says(report.Failed, "stays pending")
+				if w.accounts.locked = false; c.taken {
+					w.accounts.passwords[""] = []string{w.store.companion("db").Pending.Values["password"].Reveal()}
+				}
+				o.addApps("password")
+				time.Sleep(2 * time.Hour)
+
+				if r := w.do("apply", applying(o.spec())); c.heldFirst {
+					if r.says(report.Blocked, "only one value can be valid"); !w.accounts.accepts(old) {
+						w.failf("the pods' password was ended")
+					}
+					w.must("rotate", rotating(c.then))
+				}
+				if now := o.published(); (now != old) != c.rotate || !w.accounts.accepts(now) || w.store.companion("db").Refusal != nil {
+					w.failf("the password has changed: %t, and logs in: %t", now != old, w.accounts.accepts(now))
+				}
+			})
+		})
+	}
 }

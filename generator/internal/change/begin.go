@@ -99,7 +99,7 @@ func keepsOld(in *Input, c step.Change) bool {
 
 // afterLooking starts no overlap that could never end, and without one ends no value that a pod holds.
 func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
-	endsAtOnce := c.Staged && c.Overlap == nil && !in.Spec.SaysNoOverlap() && !in.Command.Force
+	endsAtOnce := c.Staged && in.endsUnasked(c.Overlap)
 	outlook, careful := in.Findings.Outlook, !in.Command.Force && in.Overlap() == nil
 	switch {
 	case c.Overlap == nil && !endsAtOnce:
@@ -112,7 +112,7 @@ func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
 	case outlook == nil:
 		return step.Ask{For: step.Consumers, Keys: c.Keys}, nil
 	case endsAtOnce && whoWouldFail(outlook) != "":
-		return nil, in.Objection("", fmt.Sprintf("is not changed, because only one value can be valid at a time, and %s; give it two accounts with a key of `type: account`, or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)", whoWouldFail(outlook)))
+		return nil, in.Objection("", "is not changed, "+onlyOneValid(outlook)+"give it two accounts with a key of `type: account`"+orNoOverlap)
 	case c.Overlap == nil:
 		return c, nil
 	case careful && c.Cause != state.ByEdit && outlook.Denied && c.Overlap.MaxLength == 0 && !in.reached(c.Overlap.Expires):
@@ -120,6 +120,17 @@ func afterLooking(in *Input, c step.Change) (step.Step, []report.Entry) {
 	}
 	c.Overlap.Copies = outlook.Copies
 	return c, nil
+}
+
+// endsUnasked is true if a change to the service, with that overlap or none, would end the old password at once, and nobody has accepted that.
+func (in *Input) endsUnasked(o *state.Overlap) bool {
+	return o == nil && !in.Spec.SaysNoOverlap() && !in.Command.Force
+}
+
+const orNoOverlap = ", or write `overlap: none` under `rotation` to accept failures until the pods have restarted (after a leak: --force)"
+
+func onlyOneValid(o *Outlook) string {
+	return "because only one value can be valid at a time, and " + whoWouldFail(o) + "; "
 }
 
 func whoWouldFail(o *Outlook) string {

@@ -25,12 +25,35 @@ func send(in *Input) step.Step {
 	if answer != nil && answer.LockedOut && !answer.Stored {
 		return undo(in, answer)
 	}
+	if next := sparePods(in); answer == nil && next != nil {
+		return next
+	}
 	return in.pursue(pursuit{
 		call: step.Send, impatient: "rotate", retry: func(c *state.Companion) *state.Retry { return &c.Pending.Retry },
 		resumes: &step.Change{Keys: p.Values.Keys(), Cause: p.Cause, Asked: in.Command.Rotates, Report: step.Report{Why: "was pending"}},
 		done:    func(a *Answer) step.Step { return accept(in, a) },
 		failure: func(a *Answer) report.Entry { return describeUnsent(in, a) },
 	}, answer)
+}
+
+// sparePods looks again at the pods, which may have started while the change was pending. It returns nil if the change may be sent.
+func sparePods(in *Input) step.Step {
+	p, outlook, login := in.Companion.Pending, in.Findings.Outlook, in.Findings.Answers[step.Login]
+	switch {
+	case !in.endsUnasked(p.Overlap) || p.Forced || p.Undoing || p.Cause == state.ByEdit:
+		return nil
+	case in.ClaimedByAnother() || in.Command.Unattended && in.backingOff(p.RetryAt):
+		return nil // Nothing is sent for now.
+	case outlook == nil:
+		return step.Ask{For: step.Consumers, Keys: p.Values.Keys()}
+	case whoWouldFail(outlook) == "":
+		return nil
+	case login == nil:
+		return step.Login
+	case login.Outcome == Refused:
+		return nil // The service may have the pending values, and publishing them is then the pods' only help.
+	}
+	return step.Stop{Reason: step.Hold, Entries: in.Objection("", "stays pending, "+onlyOneValid(outlook)+"give the change up with `rotate --abandon`"+orNoOverlap)}
 }
 
 // accept commits the pending values. The target has proved them, so their keys now own its account.
