@@ -88,7 +88,7 @@ func (g *Generator) apply(ctx context.Context, spec *specs.Spec, options ApplyOp
 		p.Add(secret, request, nil)
 	}
 	r, err := p.Run(ctx)
-	access.Finish(ctx)
+	access.Finish(ctx, r)
 	access.AddTo(r)
 	return p, r, err
 }

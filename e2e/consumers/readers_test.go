@@ -255,6 +255,34 @@ func TestAChangeOfReadersNeverTouchesTheLastCopy(t *testing.T) {
 	harness.Equal(t, "what is left", w.kept("roles,rolebindings,serviceaccounts,clustersecretstores,clusterexternalsecrets"), "")
 }
 
+func TestACopyFollowsARenameOnlyOnceThatIsDone(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	const rest = "rotation: {overlap: 1h}, readers: [{namespace: NAMESPACE-a, as: db}]}\n"
+	const before, after = "- {name: former, data: [{key: password}], " + rest, "- {name: renamed, data: [{key: password, movedFrom: former/password}], " + rest
+	w.declare(before)
+	w.run("apply").Expect(0)
+	w.awaitCopy(w.apps[0], "db", "former")
+	w.run("rotate", "former", "--wait").Expect(0)
+	w.declare(after)
+	w.run("apply").Expect(1).Says("cannot be moved", "is made from former until")
+
+	w.declare(before)
+	w.run("apply").Expect(0)
+	w.run("revoke", "former", "--force").Expect(0)
+	w.run("rotate", "former", "--wait").Expect(0)
+	harness.Must(t, w.holds(w.apps[0], "db", "password", w.Value("former", "password")))
+	w.run("revoke", "former", "--force").Expect(0)
+
+	w.declare(after)
+	w.run("apply").Expect(0).Says("moved", "gets the copy db")
+	w.run("rotate", "renamed", "--force").Expect(0)
+	w.awaitCopy(w.apps[0], "db", "renamed")
+}
+
 func TestRunsThatOverlapAgreeOnTheReaders(t *testing.T) {
 	t.Parallel()
 	w := readersWorld(t)

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
@@ -50,8 +51,9 @@ type Listed struct {
 type keeper struct {
 	Options
 	client *kube.Client
-	// eachPod is the client's.
+	// eachPod and now are the client's.
 	eachPod func(ctx context.Context, namespace string, seen func(*kube.Pod)) error
+	now     func() time.Time
 	spec    *specs.Spec
 	result  *Result
 	// operator and settings are nil if the cluster has none.
@@ -66,7 +68,7 @@ type keeper struct {
 
 // Keep makes the cluster's grants, stores and copies match the spec's readers and exports.
 func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options Options) *Result {
-	k := &keeper{Options: options, client: operators.Client, eachPod: operators.Client.EachPod, spec: spec, result: &Result{}}
+	k := &keeper{Options: options, client: operators.Client, eachPod: operators.Client.EachPod, now: operators.Client.ServerTime, spec: spec, result: &Result{}}
 	namespaces, err := k.survey(ctx, operators)
 	if err != nil {
 		k.reportUnkept(err)
@@ -88,19 +90,38 @@ func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options 
 	return k.result
 }
 
-// Finish makes the copies that were postponed.
-func (r *Result) Finish(ctx context.Context) {
+// Finish makes the copies that were postponed. A copy goes over to another Secret only if the pass has left that fit for use.
+func (r *Result) Finish(ctx context.Context, pass *report.Pass) {
 	if len(r.postponed) > 0 && r.clock != nil {
 		// Times are in whole seconds, so a sync in the second of its Secret's creation could not be told from a stale one.
 		_ = r.clock.AwaitSecondAfter(ctx, r.clock.ServerTime()) // If ctx has ended, the writes say so.
 	}
 	inParallel(r.postponed, func(n *namespace) {
 		for _, g := range n.postponed {
-			if err := n.settle(ctx, func() error { return n.putCopier(ctx, g) }); err != nil {
+			if from := n.switchesFrom(g); from != "" && !fitForUse(g.secret, pass) {
+				n.result.add(g.secret.Name, report.Waiting, "the copy %s/%s is made from %s until this Secret is ready", n.name, g.As, from)
+			} else if err := n.settle(ctx, func() error { return n.putCopier(ctx, g) }); err != nil {
 				n.fail(g.secret.Name, err)
 			}
 		}
 	})
+}
+
+// fitForUse reports whether the pass has published the Secret, or would, with no sign that its values do not work.
+func fitForUse(secret *specs.Secret, pass *report.Pass) bool {
+	at := slices.IndexFunc(pass.Secrets, func(s report.Secret) bool { return s.Name == secret.Name })
+	if at < 0 {
+		return false
+	}
+	switch found := pass.Secrets[at]; found.State {
+	case report.StateReady, report.StateOverlapping, report.StateDue, report.StateOutdated, report.StateMissing:
+		return true
+	case report.StateWaiting:
+		// It lacks a key that another system issues, unless it is the server that is awaited.
+		return secret.Target() == nil && !found.Changed.IsZero()
+	default:
+		return false
+	}
 }
 
 func inParallel(namespaces map[string]*namespace, work func(*namespace)) {

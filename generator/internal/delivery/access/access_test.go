@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -39,7 +40,7 @@ func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 	}
 	return &keeper{
 		Options: Options{DryRun: true, Listed: listed}, spec: spec, result: &Result{},
-		eachPod:  func(context.Context, string, func(*kube.Pod)) error { return nil },
+		eachPod: func(context.Context, string, func(*kube.Pod)) error { return nil }, now: time.Now,
 		settings: &settings{Store: "store", Namespaces: []string{"shop"}}, foreign: map[string]bool{"theirs": true},
 	}
 }
@@ -123,6 +124,68 @@ func keepShop(t *testing.T, k *keeper, found map[objectID]*object) *namespace {
 	return n
 }
 
+// finish follows a pass that has left every Secret in that state.
+func finish(t *testing.T, n *namespace, state report.State) {
+	var pass report.Pass
+	for _, secret := range n.spec.Secrets {
+		pass.Secrets = append(pass.Secrets, report.Secret{Name: secret.Name, State: state})
+	}
+	n.result.postponed = map[string]*namespace{"shop": n}
+	n.result.Finish(t.Context(), &pass)
+}
+
+// withPod gives the dry run a pod that reads the Secret db.
+func withPod(t *testing.T, k *keeper, created time.Time) *keeper {
+	t.Helper()
+	var pod kube.Pod
+	if err := yaml.Unmarshal([]byte("{metadata: {name: app}, spec: {containers: [{envFrom: [{secretRef: {name: db}}]}]}}"), &pod); err != nil {
+		t.Fatal(err)
+	}
+	pod.Metadata.CreationTimestamp = created
+	k.eachPod = func(_ context.Context, _ string, seen func(*kube.Pod)) error { seen(&pod); return nil }
+	return k
+}
+
+func TestACopyGoesOverOnlyToASecretThatIsFitForUse(t *testing.T) {
+	for state, want := range map[report.State]string{
+		report.StateReady: "b", report.StateOverlapping: "b",
+		report.StateBlocked: "a", report.StateFailed: "a", report.StateRefused: "a", report.StateUnverified: "a", report.StateWaiting: "a",
+	} {
+		n := shopAfter(t, "a, readers: [{namespace: shop, as: db}]", dryKeeper(t, "a b", "a, readers: [], rotation: {}", "b, readers: [{namespace: shop, as: db}]"))
+		finish(t, n, state)
+		if got := n.copierOf(n.grants[0]).copied(); got != want || !slices.Contains(n.granted(), "a") {
+			t.Errorf("with b %s, the copy is made from %s, and shop may read %q", state, got, n.granted())
+		}
+	}
+}
+
+func TestAccessLastsWhileAPodHasTheValuesOfACopyThatWentOver(t *testing.T) {
+	spec := []string{"a, readers: [], rotation: {}", "b, readers: [{namespace: shop, as: db}]"}
+	for age, want := range map[time.Duration]string{time.Hour: "a b", -time.Hour: "b"} {
+		n := shopAfter(t, "a, readers: [{namespace: shop, as: db}]", dryKeeper(t, "a b", spec...))
+		finish(t, n, report.StateReady)
+		n = keepShop(t, withPod(t, dryKeeper(t, "a b", spec...), time.Now().Add(-age)), n.found)
+		if got := strings.Join(n.granted(), " "); got != want {
+			t.Errorf("with a pod that is %s old, shop may read %q, want %q", age, got, want)
+		}
+	}
+}
+
+func TestAccessLastsWhileAPodUsesTheReadersOwnCopy(t *testing.T) {
+	for _, c := range []struct {
+		store, copyName string
+		prune, kept     bool
+	}{{"store-shop", "db", false, true}, {"store-shop", "db", true, false}, {"store-shop", "unused", false, false}, {"vault", "db", false, false}} {
+		n := keepShop(t, dryKeeper(t, "a", "a, readers: [shop]"), map[objectID]*object{})
+		own := &externalSecret{Spec: externalSecretSpec{Store: reference{Name: c.store}, DataFrom: []source{{Extract: reference{Key: "a"}}}}}
+		n.keeper, n.grants, n.children = withPod(t, dryKeeper(t, "a", "a, readers: []"), time.Now()), nil, map[string]*externalSecret{c.copyName: own}
+		n.Prune = c.prune
+		if n.keep(t.Context()); slices.Contains(n.granted(), "a") != c.kept {
+			t.Errorf("%+v: shop may read %q", c, n.granted())
+		}
+	}
+}
+
 func TestACopyIsRemovedOnlyWhileItsSecretHasTheValues(t *testing.T) {
 	const other = "b, readers: [shop]"
 	for _, c := range []struct {
@@ -162,6 +225,7 @@ func TestACopyIsEditedOnlyWhileItsSecretHasTheValues(t *testing.T) {
 		for stored, want := range map[string]string{"a": "gets the copy db", "": "stays as it is until a has", "a-": "stays as it is until a has"} {
 			k := dryKeeper(t, stored, edited)
 			n := shopAfter(t, copies, k)
+			finish(t, n, report.StateReady)
 			child := n.found[objectID{api.KindClusterExternalSecret, n.copierName("db")}].Spec.Child
 			asItWas := len(child.DataFrom) == 1 && child.DataFrom[0].Extract.Key == "a"
 			if said := fmt.Sprint(k.result.entries); !strings.Contains(said, want) || asItWas == (stored == "a") {
@@ -234,8 +298,7 @@ func TestTheCopyOfANewSecretIsAskedForOnlyAfterThePass(t *testing.T) {
 	if !has("old") || has("new") {
 		t.Errorf("before the pass it has %v", slices.Collect(maps.Keys(n.found)))
 	}
-	k.result.postponed = map[string]*namespace{"shop": n}
-	if k.result.Finish(t.Context()); !has("new") {
+	if finish(t, n, report.StateWaiting); !has("new") {
 		t.Error("the copy is never made")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
@@ -120,11 +121,24 @@ func (n *namespace) deliver(ctx context.Context, g grant) error {
 	if action, why := n.obstacle(g.As); why != "" {
 		n.result.add(g.secret.Name, action, "%s", why)
 	}
-	if n.Postpone && !n.isPublished(g.secret.Name) && n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}] == nil {
+	if n.Postpone && !n.isPublished(g.secret.Name) && n.copierOf(g) == nil || n.switchesFrom(g) != "" {
 		n.postponed = append(n.postponed, g)
 		return nil
 	}
 	return n.putCopier(ctx, g)
+}
+
+// copierOf is nil if the grant has no copy yet.
+func (n *namespace) copierOf(g grant) *object {
+	return n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}]
+}
+
+// switchesFrom names the other Secret that the grant's copy is made from so far, if there is one.
+func (n *namespace) switchesFrom(g grant) string {
+	if made := n.copierOf(g); made != nil && made.copied() != g.secret.Name {
+		return made.copied()
+	}
+	return ""
 }
 
 func (n *namespace) putCopier(ctx context.Context, g grant) error {
@@ -133,7 +147,7 @@ func (n *namespace) putCopier(ctx context.Context, g grant) error {
 		return err
 	}
 	var madeAs string
-	made := n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}]
+	made := n.copierOf(g)
 	if made != nil {
 		madeAs = made.Spec.Child.Target.Template.Type
 	}
@@ -147,6 +161,9 @@ func (n *namespace) putCopier(ctx context.Context, g grant) error {
 		n.result.add(g.secret.Name, report.Waiting, "the copy %s/%s stays as it is until %s has its values, since it may be their last copy: "+
 			"to give it up, delete the ClusterExternalSecret %s", n.name, g.As, made.copied(), made.Metadata.Name)
 		return nil
+	}
+	if from := n.switchesFrom(g); from != "" {
+		copier.Metadata.Annotations = map[string]string{formerlyAnnotation: from + " " + n.now().Format(time.RFC3339)}
 	}
 	wrote, err := n.put(ctx, copier)
 	if wrote {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"strings"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +33,9 @@ const (
 
 // withdrawnAnnotation lists the Secrets that a Role no longer grants, until their rotation has been asked for.
 const withdrawnAnnotation = "secretseed.dev/withdrawn"
+
+// formerlyAnnotation is on a ClusterExternalSecret that has gone over to another Secret. It has the one before, and until when.
+const formerlyAnnotation = "secretseed.dev/formerly"
 
 // object is one of any kind that is kept. It has the fields that decide who gets what, so that the server's defaults do not count as edits.
 type object struct {
@@ -66,6 +71,13 @@ func (o *object) grantedNames() (names []string) {
 
 // copied is the Secret that a ClusterExternalSecret of ours copies.
 func (o *object) copied() string { return cmp.Or(o.Spec.Child.secrets()...) }
+
+// formerly is the Secret that it copied before, if any, and until when.
+func (o *object) formerly() (secret string, until time.Time) {
+	secret, stamp, _ := strings.Cut(o.Metadata.Annotations[formerlyAnnotation], " ")
+	until, _ = time.Parse(time.RFC3339, stamp) // If that was edited, any pod counts.
+	return secret, until
+}
 
 // operatorSpec is that of a ClusterSecretStore, or of a ClusterExternalSecret.
 type operatorSpec struct {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
@@ -23,7 +25,7 @@ func (n *namespace) withdraw(ctx context.Context) error {
 	var kept, lost []string
 	stay := slices.Concat(n.declared(), held)
 	for _, secret := range n.granted() {
-		if slices.Contains(stay, secret) || n.spares(secret) {
+		if slices.Contains(stay, secret) || n.spares(secret) || n.stillReads(ctx, secret) {
 			kept = append(kept, secret)
 		} else {
 			lost = append(lost, secret)
@@ -59,6 +61,40 @@ func (n *namespace) spares(name string) bool {
 	return len(n.Names) > 0 && !slices.Contains(n.Names, name)
 }
 
+// stillReads reports whether the namespace relies on a Secret through a copy that is not ours to remove: one that
+// is to be made from another Secret, one that was until lately, or one that its own ExternalSecret writes.
+// Without the access nothing would lead from the Secret to those pods, and a rotation would end their password.
+func (n *namespace) stillReads(ctx context.Context, secret string) bool {
+	for _, g := range n.grants {
+		made := n.copierOf(g)
+		if made == nil || n.Prune {
+			continue
+		}
+		if made.copied() == secret {
+			n.result.add(secret, report.Waiting, "%s keeps its access until a run finds the copy %s made from %s", n.name, g.As, g.secret.Name)
+			return true
+		}
+		if former, until := made.formerly(); former == secret {
+			if use := n.useOf(ctx, g.As, until); use != "" {
+				n.result.add(secret, report.Undeclared, "%s keeps its access, since the copy %s had its values, %s: restart that, or run `prune`", n.name, g.As, use)
+				return true
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.children)) {
+		e := n.children[name]
+		if e.Spec.Store.Name != n.storeName() || !slices.Contains(e.Spec.secrets(), secret) {
+			continue
+		}
+		as := cmp.Or(e.Spec.Target.Name, name)
+		if use := n.useOf(ctx, as, time.Time{}); use != "" && name != childName(as) {
+			n.result.add(secret, report.Undeclared, "%s keeps its access for the Secret %s, %s: run `prune` to take it away", n.name, as, use)
+			return true
+		}
+	}
+	return false
+}
+
 // unwantedCopiers returns the ClusterExternalSecrets of the copies that are no longer asked for.
 func (n *namespace) unwantedCopiers() (copiers []*object) {
 	for id, o := range n.found {
@@ -76,7 +112,7 @@ func (n *namespace) removeCopies(ctx context.Context) (held []string, err error)
 		if n.spares(secret) {
 			continue
 		}
-		if use := n.useOf(ctx, as); use != "" {
+		if use := n.useOf(ctx, as, time.Time{}); use != "" {
 			held = append(held, secret)
 			n.result.add(secret, report.Undeclared, "%s keeps its access and the copy %s, %s: run `prune` to take them away", n.name, as, use)
 			continue
@@ -101,12 +137,13 @@ func (n *namespace) removal() report.Action {
 }
 
 // useOf says why a copy may be in use, and is empty if nothing stands in the way of its removal.
-func (n *namespace) useOf(ctx context.Context, copyName string) (use string) {
+// Unless until is zero, the pods that were created later do not count.
+func (n *namespace) useOf(ctx context.Context, copyName string, until time.Time) (use string) {
 	if n.Prune {
 		return ""
 	}
 	err := n.eachPod(ctx, n.name, func(pod *kube.Pod) {
-		if slices.Contains(pod.Spec.Secrets(), copyName) {
+		if slices.Contains(pod.Spec.Secrets(), copyName) && (until.IsZero() || !pod.Metadata.CreationTimestamp.After(until)) {
 			use = "which the pod " + pod.Metadata.Name + " uses"
 		}
 	})
