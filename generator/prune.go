@@ -8,6 +8,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/observe"
 	"github.com/secretseed/secretseed/generator/internal/plan"
+	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/internal/nearest"
@@ -44,7 +45,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 	}
 	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses)
 	var warnings []string
-	declared := loginsByUser(spec)
+	declared := findSuccessors(spec)
 	for i, secret := range secrets {
 		request := plan.Request{Verb: plan.Prune, Keys: losses[i].Changed, Force: options.Force, Objections: readers[secret.Name]}
 		if err != nil {
@@ -81,29 +82,79 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 			secrets, losses = append(secrets, secret), append(losses, loss)
 		}
 	}
+	// The accounts of a login outlive a Secret that someone has deleted.
+	for name := range p.Listing().Companions {
+		if spec.Secret(name) != nil || p.Listing().Owned[name] != nil || len(only) > 0 && !slices.Contains(only, name) {
+			continue
+		}
+		if c := p.Listing().Pair(name).Companion; c != nil && c.Login.IsMade() && !c.Login.Ended {
+			secret := &specs.Secret{Name: name}
+			secrets, losses = append(secrets, secret), append(losses, delivery.NewSource(secret, nil, []string{specs.LoginPasswordKey}))
+		}
+	}
 	return secrets, losses
 }
 
-func loginsByUser(spec *specs.Spec) map[string][]*specs.Provision {
-	logins := map[string][]*specs.Provision{}
+// successors finds the declared Secrets that may take over a login's accounts.
+type successors struct {
+	// byUser has the logins, and byOrigin the Secrets with a key that is moved from there.
+	byUser   map[string][]*specs.Secret
+	byOrigin map[specs.Ref][]*specs.Secret
+}
+
+func findSuccessors(spec *specs.Spec) successors {
+	s := successors{map[string][]*specs.Secret{}, map[specs.Ref][]*specs.Secret{}}
 	for _, secret := range spec.Secrets {
 		if login := secret.Provision(); login != nil {
-			logins[login.User] = append(logins[login.User], login)
+			s.byUser[login.User] = append(s.byUser[login.User], secret)
+		}
+		for _, key := range secret.Keys {
+			if key.MovedFrom != nil {
+				s.byOrigin[*key.MovedFrom] = append(s.byOrigin[*key.MovedFrom], secret)
+			}
 		}
 	}
-	return logins
+	return s
+}
+
+// of reports whether another login has the accounts, or is sure to get them. Otherwise
+// unfinished names a Secret that may be meant to, in a rename that has not come about.
+func (s successors) of(listing *store.Listing, name string, login *state.Login) (taken bool, unfinished string) {
+	moved := s.byOrigin[specs.Ref{Secret: name, Key: specs.LoginPasswordKey}]
+	for _, other := range moved {
+		if !listing.HasCompanion(other.Name) {
+			unfinished = other.Name
+		}
+	}
+	for _, other := range s.byUser[login.User] {
+		switch c := listing.Pair(other.Name).Companion; {
+		case !other.Provision().Server.IsAt(login.Address):
+		case c != nil && c.Login.IsMade() && c.Login.Mark != login.Mark:
+			// MongoDB has a user of that name in each database.
+		case c != nil && c.Login.IsMade() || slices.Contains(moved, other) || !login.IsMade():
+			return true, ""
+		default:
+			unfinished = other.Name
+		}
+	}
+	return false, unfinished
 }
 
 // withFormerLogin adds to the request the login whose password it prunes, unless another Secret now has its accounts.
 // It returns the Secret with the sources that it then needs, which have the admin's password.
-func withFormerLogin(p pass, spec *specs.Spec, declared map[string][]*specs.Provision, secret *specs.Secret, request *plan.Request) *specs.Secret {
+func withFormerLogin(p pass, spec *specs.Spec, declared successors, secret *specs.Secret, request *plan.Request) *specs.Secret {
 	c := p.Listing().Pair(secret.Name).Companion
 	if c == nil || c.Login == nil || !slices.Contains(request.Keys, specs.LoginPasswordKey) {
 		return secret
 	}
 	login, server := c.Login, spec.Server(c.Login.Server)
-	if slices.ContainsFunc(declared[login.User], func(other *specs.Provision) bool { return other.Server.IsAt(login.Address) }) {
+	taken, unfinished := declared.of(p.Listing(), secret.Name, login)
+	if taken {
 		return secret
+	}
+	if unfinished != "" && login.IsMade() {
+		request.Objections = append(request.Objections, fmt.Sprintf("its accounts would be locked before %s has taken them over; a renamed login needs `user: %s`, and `movedFrom: %s/%s` on its password",
+			unfinished, login.User, secret.Name, specs.LoginPasswordKey))
 	}
 	if server == nil || !server.IsAt(login.Address) {
 		if login.IsMade() {

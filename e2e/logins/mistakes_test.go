@@ -17,6 +17,8 @@ func TestOrdinaryMistakesBreakNothingAndHaveAWayOut(t *testing.T) {
 		for name, test := range map[string]func(*scene){
 			"a slip in an adoption replaces no key":          aSlipInAnAdoptionReplacesNoKey,
 			"an adopted login is renamed, and pruned early":  anAdoptedLoginIsRenamedAndPrunedEarly,
+			"a rename that went wrong breaks nothing":        aRenameThatWentWrongBreaksNothing,
+			"a deleted Secret's accounts are locked":         aDeletedSecretsAccountsAreLocked,
 			"a new address must have the data":               aNewAddressMustHaveTheData,
 			"a change of owner is reverted":                  aChangeOfOwnerIsReverted,
 			"a backup from before prune is restored":         aBackupFromBeforePruneIsRestored,
@@ -61,6 +63,44 @@ func anAdoptedLoginIsRenamedAndPrunedEarly(s *scene) {
 	s.Do("apply")
 	harness.Equal(s.t, "the Secret", s.Values("web"), keys)
 	s.rotate("web")
+}
+
+func aRenameThatWentWrongBreaksNothing(s *scene) {
+	s.apply(owner)
+	keys := s.Values("app")
+	renamed := func(fields, data string) string {
+		return "{name: web, login: {server: main, " + fields + "}" + data + "}"
+	}
+	const moved = ", data: [{key: password, movedFrom: app/password}]"
+	for _, slip := range []string{renamed("user: '@_web', "+shop, moved), renamed("user: '@_app', "+shop, "")} {
+		s.wantBlocked("web", slip)
+		s.wantServerUnchanged(func() { s.Try("prune", "--yes").Expect(1).Says("before web has taken them over") })
+	}
+	s.wantBlocked("web", renamed("user: '@_app', database: '@_shpo'", moved))
+	if s.Exists("web") {
+		s.t.Error("a Secret was published that cannot log in")
+	}
+	s.apply(renamed("user: '@_app', "+shop, moved))
+	s.Do("prune", "--yes")
+	s.ExpectNoWrites(func() { s.Do("prune", "--yes").Says("nothing to do") })
+	harness.Equal(s.t, "the Secret", s.Values("web"), keys)
+	s.can("web", "SELECT 1")
+}
+
+func aDeletedSecretsAccountsAreLocked(s *scene) {
+	way := s.throughRelay()
+	for range 2 {
+		s.apply(owner)
+		keys := s.Values("app")
+		s.declare()
+		s.Delete("app")
+		reconnect := way.Watch((*relay.Message).Cut)
+		s.Try("prune", "--yes").Expect(1).Says("could not be locked")
+		reconnect()
+		s.Do("prune", "--yes").Says("are locked")
+		s.wantRefused(keys)
+		s.ExpectNoWrites(func() { s.Do("prune", "--yes").Says("nothing to do") })
+	}
 }
 
 func aNewAddressMustHaveTheData(s *scene) {

@@ -180,7 +180,7 @@ func LockAccounts(in *Input) step.Step {
 	if answer.Outcome != Proved {
 		entry = report.Entry{Action: report.Kept, Why: "its accounts could not be locked: " + answer.Error}
 	}
-	e := step.Edit{Name: "release", Weight: step.Harmless, Report: step.Report{Entries: []report.Entry{entry}}, Apply: func(c *state.Companion) { c.Claim = nil }}
+	e := step.Edit{Name: "release", Weight: step.Harmless, Report: step.Report{Entries: []report.Entry{entry}}, Apply: func(c *state.Companion) { c.Claim, c.Login.Ended = nil, !stops }}
 	switch claimed := in.Companion.Claim != nil; {
 	case claimed && stops:
 		e.Weight = step.Note

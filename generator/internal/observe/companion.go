@@ -10,7 +10,7 @@ import (
 
 func observeCompanion(o *Observation) {
 	c, f, s := o.Pair.Companion, &o.Facts.Upkeep, o.subject
-	if c == nil {
+	if c == nil || o.Pair.CompanionObject == nil {
 		return
 	}
 	f.ClockAhead = plan.ClockAhead(c.Clock, o.Now, o.Pair.CompanionObject.ChangedAt)

@@ -63,7 +63,11 @@ func observeKeys(ctx context.Context, o *Observation) error {
 		}
 		put(o, &k)
 	}
-	for _, name := range UndeclaredKeys(o.Pair, secret) {
+	undeclared := UndeclaredKeys(o.Pair, secret)
+	if login := storedLogin(o.Pair.Companion); o.subject.Request.Verb == plan.Prune && o.Pair.Secret == nil && login != nil && !login.Ended {
+		undeclared = o.subject.Request.Keys
+	}
+	for _, name := range undeclared {
 		observeUndeclared(o, name)
 	}
 	return nil

@@ -19,6 +19,7 @@ func (o *Observation) LoginRecord() *state.Login {
 		record.Mark = state.NewMark(o.subject.scope.Run, o.Pair.Name)
 	default:
 		record = *stored
+		record.Ended = false
 	}
 	database := o.subject.Spec.Target().Login.Database
 	if !stored.IsMade() && (record.Database != database || record.User != p.User || record.Adopted != p.Adopt || !p.Server.IsAt(record.Address)) {

@@ -12,7 +12,12 @@ import (
 // Rehearse returns the observation that would follow if values were committed, and
 // what would then keep the Secret from being published, which is usually nil.
 func (o *Observation) Rehearse(ctx context.Context, values state.Values, cause state.Cause) (*Observation, *report.Entry, error) {
-	c := o.Pair.Companion.Clone()
+	var c *state.Companion
+	if o.Pair.Companion != nil {
+		c = o.Pair.Companion.Clone()
+	} else {
+		c = newCompanion(o)
+	}
 	c.Commit(state.Change{Version: state.Version{Cause: cause, Bundle: state.Bundle{Values: values}}}, o.Now)
 	after, err := o.subject.Observe(ctx, o.Pair.WithCompanion(c), o.Now)
 	if err != nil {

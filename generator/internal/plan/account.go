@@ -46,6 +46,8 @@ func whyAccountIsWrong(in *Input, k *Key) string {
 	switch {
 	case k.isAccount() && k.Edited():
 		return "was edited by hand, but the account changes only together with its password; delete the key from the Secret to have it put back"
+	case k.isAccount() && k.hasValue() && k.InUse == 0 && in.Spec.Provision() != nil:
+		return "names an account that the login does not have; give it the `user` that it had before it was renamed, which by default is the old name with _ for . and -"
 	case k.isAccount() && k.hasValue() && k.InUse == 0:
 		return fmt.Sprintf("names the account in use, which is neither %q nor %q; put it back in `accounts`", k.Spec.Accounts[0], k.Spec.Accounts[1])
 	case k.isAccount() && k.Made && k.Origin == state.Generated && in.first(func(p *Key) bool { return in.Spec.Targets(p.Name) && p.OtherAccount }) != nil:

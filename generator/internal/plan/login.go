@@ -65,15 +65,15 @@ func nameFirstAccount(in *Input) step.Step {
 	return step.Edit{Name: "name account", Apply: func(c *state.Companion) { c.Commit(state.Change{Version: version}, in.Now) }}
 }
 
-// lookForAccounts asks the server before a login gets its first password: an account that is there
+// lookForAccounts asks the server before a login gets its first password, new or moved: an account that is there
 // already is a trace of an earlier one. A server that cannot be asked holds nothing up, since it may start later.
 func lookForAccounts(in *Input) step.Step {
-	p := in.Spec.Provision()
-	if p == nil || !in.is(Apply) || !in.Key(specs.LoginPasswordKey).missing() {
+	p, password := in.Spec.Provision(), in.Key(specs.LoginPasswordKey)
+	if p == nil || !in.is(Apply) || !password.missing() && (password.Saved || password.Published || password.Origin != state.Moved) {
 		return nil
 	}
 	switch survey := in.Findings.Answers[step.Survey]; {
-	case p.Adopt:
+	case p.Adopt && password.missing():
 		return step.Blocked(specs.LoginPasswordKey, fmt.Sprintf("must be the password that %s has now, since the login adopts it; supply it with: secretseed set -f SPEC %s",
 			p.User, keyArguments(in.Spec.Name, specs.LoginPasswordKey)))
 	case survey == nil:
@@ -88,12 +88,14 @@ func lookForAccounts(in *Input) step.Step {
 func lockPrunedLogin(in *Input) step.Step {
 	password := in.Key(specs.LoginPasswordKey)
 	switch {
-	case !in.is(Prune) || in.Companion == nil || in.Companion.Login == nil || password == nil || !password.TargetDropped || !in.wouldReplace(password):
+	case !in.is(Prune) || in.Companion == nil || in.Companion.Login == nil || password == nil || !in.wouldReplace(password):
 		return nil
-	case in.Request.FormerLogin != nil:
+	case in.Request.FormerLogin != nil && password.TargetDropped:
 		return change.LockAccounts(&in.Input)
-	case !in.Companion.Login.Pruned:
-		return step.Edit{Name: "note pruning", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Login.Pruned = true }}
+	case !in.Companion.Login.Ended:
+		return step.Edit{Name: "note pruning", Weight: step.Harmless, Apply: func(c *state.Companion) {
+			c.Login.Ended, c.Login.Pruned = true, c.Login.Pruned || password.TargetDropped
+		}}
 	}
 	return nil
 }

@@ -21,6 +21,8 @@ type Login struct {
 	Owns bool `json:"owns,omitempty"`
 	// Pruned is true from before `prune` locks the accounts until they have been unlocked.
 	Pruned bool `json:"pruned,omitempty"`
+	// Ended is true once `prune` has done all that it will about the accounts, until the login is declared again.
+	Ended bool `json:"ended,omitempty"`
 	// Retry is of the attempts to make it. Blocked is true if the last one met something that only a person can mend.
 	Retry
 	Blocked bool `json:"blocked,omitempty"`
