@@ -27,7 +27,7 @@ type PruneOptions struct {
 
 // Prune removes the keys that the spec once declared and no longer does, and a
 // Secret that is left with none. Their values stay in the companion, and a login's accounts are locked. It also takes
-// away the access of former readers whose pods still use their copy.
+// away the access of former readers whose pods still use their copy. A Secret that has left the spec keeps its readers unless it is removed.
 func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOptions) (*report.Pass, error) {
 	p, err := g.startPass(ctx, spec, mode{dryRun: !options.Yes})
 	if err != nil {
@@ -36,14 +36,27 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 	if err := checkPrunable(p, spec, options.Names); err != nil {
 		return nil, err
 	}
-	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Prune: true, Names: options.Names, Listed: p.listed})
 	secrets, losses := prunable(p, spec, options.Names)
+	// The readers are seen to after the pass, but go by what it found.
+	found, spared := map[string]delivery.Listed{}, map[string]bool{}
+	for _, secret := range secrets {
+		found[secret.Name], spared[secret.Name] = p.listed(secret.Name), len(secret.Keys) == 0
+	}
+	listed := func(name string) delivery.Listed {
+		if l, ok := found[name]; ok {
+			return l
+		}
+		return p.listed(name)
+	}
+	withdraw := func(dryRun bool, spared map[string]bool) *delivery.Access {
+		return g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: dryRun, Prune: true, Force: options.Force, Names: options.Names, Spared: spared, Listed: listed})
+	}
 	if len(losses) == 0 {
 		r := p.Report()
-		access.AddTo(r)
+		withdraw(!options.Yes, nil).AddTo(r)
 		return r, nil
 	}
-	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses)
+	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses, withdraw(true, nil).Removed...)
 	var warnings []string
 	declared := findSuccessors(spec)
 	for i, secret := range secrets {
@@ -61,7 +74,12 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 		p.Add(secret, request, nil)
 	}
 	r, err := p.Run(ctx)
-	access.AddTo(r)
+	for _, secret := range r.Secrets {
+		if secret.State == report.StatePruned || secret.State == report.StateUndeclared {
+			delete(spared, secret.Name)
+		}
+	}
+	withdraw(!options.Yes, spared).AddTo(r)
 	r.Warnings = append(warnings, r.Warnings...)
 	return r, err
 }

@@ -283,6 +283,29 @@ func TestACopyFollowsARenameOnlyOnceThatIsDone(t *testing.T) {
 	w.awaitCopy(w.apps[0], "db", "renamed")
 }
 
+func TestPruneTakesACopyOnlyWithItsSecret(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	w.declare(`
+- {name: spent, data: [{key: password}], readers: [{namespace: NAMESPACE-a, as: spent}]}
+- {name: precious, data: [{key: password, irreplaceable: true}], readers: [{namespace: NAMESPACE-a, as: precious}]}
+`)
+	w.run("apply").Expect(0)
+	w.awaitCopy(w.apps[0], "spent", "spent")
+	w.declare("  []\n")
+	w.User = w.person()
+	for _, args := range [][]string{{"-o", "json"}, {"-o", "json", "--yes"}} {
+		pass := w.run("prune", args...).Pass()
+		if pass.Secret("spent").State == "blocked" || pass.Secret("precious").State != "blocked" {
+			t.Errorf("prune %q leaves them %s and %s", args, pass.Secret("spent").State, pass.Secret("precious").State)
+		}
+	}
+	harness.Equal(t, "the copies", w.kept("clusterexternalsecrets"), w.expand("clusterexternalsecret.external-secrets.io/NAMESPACE.NAMESPACE-a.precious"))
+}
+
 func TestRunsThatOverlapAgreeOnTheReaders(t *testing.T) {
 	t.Parallel()
 	w := readersWorld(t)

@@ -35,8 +35,9 @@ func New(cluster *kube.Client, log logr.Logger) *Client {
 
 // Readers says, by Secret, what would happen to each consumer if the Changed
 // keys of the sources were removed, and the sources that do not Exist with them.
-func (c *Client) Readers(ctx context.Context, namespace string, sources []Source) (map[string][]string, error) {
-	readers, err := eso.Readers(ctx, c.operators, namespace, sources)
+// The ClusterExternalSecrets that are leaving too do not count.
+func (c *Client) Readers(ctx context.Context, namespace string, sources []Source, leaving ...string) (map[string][]string, error) {
+	readers, err := eso.Readers(ctx, c.operators, namespace, sources, leaving...)
 	return readers, unlessAbsent(err)
 }
 

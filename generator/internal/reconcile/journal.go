@@ -171,6 +171,8 @@ func (j *journal) stateReached(last *store.Pair) report.State {
 		return report.StateRefused
 	case j.said(report.Blocked):
 		return report.StateBlocked
+	case len(j.secret.Keys) == 0 && j.said(report.Failed):
+		return report.StateFailed
 	case len(j.secret.Keys) == 0 && j.DryRun:
 		return report.StateUndeclared
 	case len(j.secret.Keys) == 0:

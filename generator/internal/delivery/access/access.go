@@ -30,6 +30,10 @@ type Options struct {
 	// Prune only takes access away, and does so even while a pod uses the copy. Names, if any, limits that to those Secrets.
 	Prune bool
 	Names []string
+	// Force lets Prune remove a copy that may be the last.
+	Force bool
+	// Spared are the Secrets that Prune could not remove, and whose readers stay with them.
+	Spared map[string]bool
 	// Postpone leaves the copies of Secrets that do not exist yet to [Result.Finish].
 	// Made earlier, each would fail its first sync and need a refresh.
 	Postpone bool
@@ -164,5 +168,5 @@ func (k *keeper) isPublished(name string) bool { return k.Listed(name).Published
 // removing that deletes the copy, and after an edit its last sync no longer counts as a trace.
 func (k *keeper) mayBeLast(copier *object) bool {
 	listed := k.Listed(copier.copied())
-	return listed.Absent || listed.Lost || !listed.HasCompanion
+	return !k.Force && (listed.Absent && !k.Prune || listed.Lost || !listed.HasCompanion)
 }

@@ -189,10 +189,10 @@ func TestAccessLastsWhileAPodUsesTheReadersOwnCopy(t *testing.T) {
 func TestACopyIsRemovedOnlyWhileItsSecretHasTheValues(t *testing.T) {
 	const other = "b, readers: [shop]"
 	for _, c := range []struct {
-		name, stored         string
-		spec                 []string
-		roleGone, prune, has bool
-		granted              string
+		name, stored                string
+		spec                        []string
+		roleGone, prune, force, has bool
+		granted                     string
 	}{
 		{name: "the Secret and its companion are gone", spec: []string{"a, readers: []"}, has: true},
 		{name: "only its companion is left", stored: "a+", spec: []string{"a, readers: []"}, has: true},
@@ -202,7 +202,9 @@ func TestACopyIsRemovedOnlyWhileItsSecretHasTheValues(t *testing.T) {
 		{name: "a deleted Role, and a part of the spec", stored: "a", spec: []string{other}, roleGone: true, has: true, granted: "b"},
 		{name: "a deleted Role, and no line", stored: "a", spec: []string{"a", other}, roleGone: true, has: true, granted: "b"},
 		{name: "the Secret has them all", stored: "a", spec: []string{"a, readers: []"}},
-		{name: "prune", spec: []string{"a, readers: []"}, prune: true},
+		{name: "prune, with the values in the companion", stored: "a+", spec: []string{"a, readers: []"}, prune: true},
+		{name: "prune, with the values lost", prune: true, has: true},
+		{name: "prune --force", prune: true, force: true},
 	} {
 		n := keepShop(t, dryKeeper(t, "a", "a, readers: [{namespace: shop, as: db}]"), map[objectID]*object{})
 		role, copier := objectID{kindRole, n.accountName()}, objectID{api.KindClusterExternalSecret, n.copierName("db")}
@@ -210,7 +212,7 @@ func TestACopyIsRemovedOnlyWhileItsSecretHasTheValues(t *testing.T) {
 			delete(n.found, role)
 		}
 		k := dryKeeper(t, c.stored, c.spec...)
-		k.Prune = c.prune
+		k.Prune, k.Force = c.prune, c.force
 		n = keepShop(t, k, n.found)
 		// The next run finds a namespace's objects by its Role.
 		if (n.found[copier] != nil) != c.has || (n.found[role] != nil) != c.has || strings.Join(n.granted(), " ") != c.granted {

@@ -15,6 +15,8 @@ import (
 type Result struct {
 	// WroteSecrets is true if a rotation was asked for, so that an earlier listing is out of date.
 	WroteSecrets bool
+	// Removed names the ClusterExternalSecrets that were deleted.
+	Removed []string
 
 	// postponed are the namespaces that have copies left to make.
 	postponed map[string]*namespace
@@ -55,6 +57,12 @@ func (r *Result) noteWrite() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.WroteSecrets = true
+}
+
+func (r *Result) noteRemoval(copier string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Removed = append(r.Removed, copier)
 }
 
 // AddTo puts the result in a pass's report.

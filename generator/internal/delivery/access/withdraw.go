@@ -58,7 +58,7 @@ func (n *namespace) spares(name string) bool {
 		n.result.add(name, report.Blocked, "%s", staysWithheld(secret))
 		return true
 	}
-	return len(n.Names) > 0 && !slices.Contains(n.Names, name)
+	return n.Spared[name] || len(n.Names) > 0 && !slices.Contains(n.Names, name)
 }
 
 // stillReads reports whether the namespace relies on a Secret through a copy that is not ours to remove: one that
@@ -117,13 +117,14 @@ func (n *namespace) removeCopies(ctx context.Context) (held []string, err error)
 			n.result.add(secret, report.Undeclared, "%s keeps its access and the copy %s, %s: run `prune` to take them away", n.name, as, use)
 			continue
 		}
-		if !n.Prune && n.mayBeLast(copier) {
-			n.result.add(secret, report.Waiting, "%s keeps the copy %s until the Secret has its values back, since that may be their last copy: `prune` removes it now", n.name, as)
+		if n.mayBeLast(copier) {
+			n.result.add(secret, report.Waiting, "%s keeps the copy %s until the Secret has its values back, since that may be their last copy: `prune --force` removes it now", n.name, as)
 			continue
 		}
 		if err := n.remove(ctx, copier.id()); err != nil {
 			return nil, err
 		}
+		n.result.noteRemoval(copier.Metadata.Name)
 		n.result.add(secret, n.removal(), "%s loses the copy %s", n.name, as)
 	}
 	return held, nil

@@ -11,7 +11,8 @@ import (
 
 // Readers says, by Secret, what would happen to each consumer if the Changed
 // keys of the sources were removed, and the sources that do not Exist with them.
-func Readers(ctx context.Context, finder *api.Finder, namespace string, sources []Source) (map[string][]string, error) {
+// The ClusterExternalSecrets that are leaving too do not count.
+func Readers(ctx context.Context, finder *api.Finder, namespace string, sources []Source, leaving ...string) (map[string][]string, error) {
 	inv, err := takeInventory(ctx, finder, Scope{Namespace: namespace, Sources: sources, DryRun: true})
 	if err != nil {
 		return nil, err
@@ -31,11 +32,11 @@ func Readers(ctx context.Context, finder *api.Finder, namespace string, sources 
 	}
 	for _, parent := range parents {
 		if c := inv.Stores.ClusterExternalSecret(parent); c != nil && !hasChildren[parent.Metadata.Name] {
-			consumers = append(consumers, &LiveConsumer{Consumer: c, Readings: inv.Catalog().Readings(c)})
+			consumers = append(consumers, &LiveConsumer{Consumer: c, Parent: parent.Metadata.Name, Readings: inv.Catalog().Readings(c)})
 		}
 	}
 	readers := map[string][]string{}
-	for _, l := range consumers {
+	for _, l := range slices.DeleteFunc(consumers, func(l *LiveConsumer) bool { return slices.Contains(leaving, l.Parent) }) {
 		for name, sentence := range losses(l.Consumer, l.Readings) {
 			readers[name] = append(readers[name], sentence)
 		}
