@@ -306,6 +306,55 @@ func TestPruneTakesACopyOnlyWithItsSecret(t *testing.T) {
 	harness.Equal(t, "the copies", w.kept("clusterexternalsecrets"), w.expand("clusterexternalsecret.external-secrets.io/NAMESPACE.NAMESPACE-a.precious"))
 }
 
+func TestAFormerReadersValueEnds(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	const secret = "- {name: %s, rotation: {overlap: 1h}, data: [{key: password%s}], readers: [%s]}\n"
+	rotatesFrom := func(name, seen string) {
+		t.Helper()
+		if w.run("apply").Expect(0); w.Value(name, "password") == seen {
+			t.Fatalf("%s still has the value that its former reader saw", name)
+		}
+	}
+	w.declare(fmt.Sprintf(secret, "seen", "", "NAMESPACE-a, NAMESPACE-b, NAMESPACE-c"))
+	w.run("apply").Expect(0)
+	w.consume("own", "secretStoreRef: {kind: ClusterSecretStore, name: NAMESPACE-NAMESPACE-a}, dataFrom: [{extract: {key: seen}}]")
+	w.awaitCopy(w.apps[0], "own", "seen")
+	for _, namespace := range w.apps {
+		harness.Must(t, w.Cluster.AwaitAllowed(t.Context(), w.User, namespace, harness.Rule("", "pods", "list")))
+	}
+	w.declare(fmt.Sprintf(secret, "seen", "", "NAMESPACE-b, NAMESPACE-c"))
+	rotatesFrom("seen", w.Value("seen", "password"))
+
+	t.Log("the next rotation waits for the overlap, and outlasts a deletion")
+	seen := w.Value("seen", "password")
+	w.declare(fmt.Sprintf(secret, "seen", "", "NAMESPACE-c"))
+	w.run("apply").Expect(0)
+	w.Delete("seen")
+	w.run("apply").Expect(0)
+
+	t.Log("the former reader's own ExternalSecret holds nothing up")
+	harness.Eventually(t, func() error {
+		if result := w.run("revoke", "seen"); !strings.Contains(result.Stdout, "revoked") {
+			return fmt.Errorf("the old value stays valid: %s", result)
+		}
+		return nil
+	})
+	rotatesFrom("seen", seen)
+	w.run("revoke", "seen").Expect(0)
+
+	t.Log("a reader is dropped in a rename")
+	w.declare(fmt.Sprintf(secret, "heir", ", movedFrom: seen/password", ""))
+	w.run("apply").Expect(0)
+	w.User = w.person()
+	w.kubectl("delete", "externalsecret", "own", "--namespace", w.apps[0])
+	w.run("prune", "--yes").Expect(0)
+	rotatesFrom("heir", w.Value("heir", "password"))
+}
+
 func TestRunsThatOverlapAgreeOnTheReaders(t *testing.T) {
 	t.Parallel()
 	w := readersWorld(t)

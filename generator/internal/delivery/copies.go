@@ -21,8 +21,11 @@ type trackedCopy struct {
 
 func (c *trackedCopy) synced() bool { return !c.Synced.IsZero() }
 
+// filled reports whether a consumer fills the copy from the changed keys, and may go on doing so.
+func (c *trackedCopy) filled() bool { return c.sync != nil && !c.sync.Withdrawn }
+
 // owed reports whether a consumer has yet to bring the new value.
-func (c *trackedCopy) owed() bool { return c.sync != nil && !c.synced() }
+func (c *trackedCopy) owed() bool { return c.filled() && !c.synced() }
 
 // syncsSoon reports whether the copy is owed the value, and nothing is known to keep its consumer from syncing.
 func (c *trackedCopy) syncsSoon() bool {

@@ -169,7 +169,7 @@ func (c *trackedCopy) whyCached() string {
 // whyItHolds is empty unless the copy's consumer is a holder.
 func (c *trackedCopy) whyItHolds(made bool) string {
 	switch d := c.sync; {
-	case d == nil:
+	case !c.filled():
 		return ""
 	case d.OtherKind != "":
 		return fmt.Sprintf("it writes a %s, whose readers cannot be seen: once they have the new value, %s", d.OtherKind, byForce)
@@ -190,7 +190,7 @@ func (p *oldPod) whyItHolds(r *restart) string {
 	switch {
 	case p.terminating:
 		return "it is terminating, and holds the old value until it has ended"
-	case unsynced != nil && unsynced.sync == nil:
+	case unsynced != nil && !unsynced.filled():
 		return fmt.Sprintf("it reads Secret %s, to which %s no longer brings the value: put that back, or remove the pod", unsynced.Name, unsynced.writer())
 	case unsynced != nil:
 		return fmt.Sprintf("it reads Secret %s, which does not have the new value yet, and needs a restart after that", unsynced.Name)

@@ -63,11 +63,15 @@ func observeUndeclaredParts(o *Observation) {
 	if o.undeclared = savedUndeclared(o.Pair); o.Pair.Secret == nil {
 		return
 	}
-	s := o.Desired
+	s, ours := o.Desired, []string{state.RecordAnnotation, corev1.LastAppliedConfigAnnotation}
+	// A request for a rotation may have to wait, and must then outlast a deletion: it may be for a reader who has left.
+	if o.Facts.Secret.Request == o.Facts.Handled.Request {
+		ours = append(ours, state.RotateAnnotation)
+	}
 	u := state.Undeclared{
 		Immutable: s.Immutable, Writer: o.Facts.Secret.Writer,
 		Labels:      without(s.Labels, o.record.Labels, state.OwnerLabel),
-		Annotations: without(s.Annotations, o.record.Annotations, state.RecordAnnotation, state.RotateAnnotation, corev1.LastAppliedConfigAnnotation),
+		Annotations: without(s.Annotations, o.record.Annotations, ours...),
 	}
 	if s.Type != string(corev1.SecretTypeOpaque) {
 		u.Type = s.Type

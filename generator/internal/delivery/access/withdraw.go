@@ -14,6 +14,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // withdraw removes the copies and the access that the spec no longer gives.
@@ -31,7 +32,7 @@ func (n *namespace) withdraw(ctx context.Context) error {
 			lost = append(lost, secret)
 		}
 	}
-	if lost = set(append(lost, n.withdrawn()...)); len(lost) > 0 {
+	if lost = set(slices.Concat(lost, n.heirsOf(lost), n.withdrawn())); len(lost) > 0 {
 		if err := n.endAccess(ctx, kept, lost); err != nil {
 			return err
 		}
@@ -45,6 +46,21 @@ func (n *namespace) withdraw(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// heirsOf returns the Secrets that have values from those under a new name, and that the namespace may not read.
+func (n *namespace) heirsOf(lost []string) (heirs []string) {
+	if len(lost) == 0 {
+		return nil
+	}
+	inherits := func(key *specs.Key) bool { return key.MovedFrom != nil && slices.Contains(lost, key.MovedFrom.Secret) }
+	granted := n.granted()
+	for _, secret := range n.spec.Secrets {
+		if slices.ContainsFunc(secret.Keys, inherits) && !secret.ReadBy(n.name) && !slices.Contains(granted, secret.Name) {
+			heirs = append(heirs, secret.Name)
+		}
+	}
+	return heirs
 }
 
 // spares reports whether the readers of a Secret stay as they are, because the spec is silent about them. It
@@ -174,7 +190,7 @@ func (n *namespace) endAccess(ctx context.Context, kept, lost []string) error {
 	request := "reader-left-" + n.name + "-" + n.found[role.id()].Metadata.ResourceVersion
 	for _, name := range lost {
 		switch secret := n.spec.Secret(name); {
-		case secret == nil || secret.Rotation == nil:
+		case secret == nil || secret.Rotation == nil || !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.Rotate }):
 			n.result.add(name, n.removal(), "%s loses access, but the values that it has seen stay valid", n.name)
 		case n.Listed(name).Absent:
 			owed = append(owed, name)

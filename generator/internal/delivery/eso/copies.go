@@ -38,6 +38,8 @@ type Sync struct {
 	Frozen, Renewal string
 	// CreatedLater is true when the consumer was made after the change.
 	CreatedLater bool
+	// Withdrawn is true if its namespace is no longer a reader, so that it will never bring the change.
+	Withdrawn bool
 	// Immutable is true if the Secret that it writes is.
 	Immutable bool
 	// OtherKind is the kind of what it writes, if that is not a Secret.

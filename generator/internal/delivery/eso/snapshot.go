@@ -76,10 +76,18 @@ func (s *Snapshot) Copies(keys map[string][]string, at time.Time) []Copy {
 			}
 			seen[l] = true
 			affected := slices.DeleteFunc(slices.Clone(l.Readings), func(r Reading) bool { return !r.takes(keys[r.Secret.Name]) })
-			all = append(all, l.copiesOf(affected, keys, l.sync(affected, at))...)
+			sync := l.sync(affected, at)
+			sync.Withdrawn = (!l.Healthy || sync.State == report.ConsumerFailing) && !slices.ContainsFunc(affected, func(r Reading) bool { return s.mayServe(r, l.Object.Namespace) })
+			all = append(all, l.copiesOf(affected, keys, sync)...)
 		}
 	}
 	return all
+}
+
+// mayServe is false if the reading goes through a reader's store, or one that is gone, and the spec does not have that reader.
+func (s *Snapshot) mayServe(r Reading, namespace string) bool {
+	secret, stores := r.Secret.Declared, s.inv.Stores
+	return secret == nil || secret.Export || secret.ReadBy(namespace) || stores.Known[r.Store] != nil && stores.ReaderOf(r.Store) == ""
 }
 
 func (c *Consumer) copiesOf(affected []Reading, changed map[string][]string, sync *Sync) []Copy {
