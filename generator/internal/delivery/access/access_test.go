@@ -26,7 +26,10 @@ func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 	t.Helper()
 	text := "secrets: ["
 	for _, entry := range entries {
-		text += "{name: " + entry + ", data: [{key: k}]}, "
+		if !strings.Contains(entry, "data:") {
+			entry += ", data: [{key: k}]"
+		}
+		text += "{name: " + entry + "}, "
 	}
 	spec, err := specs.Load(specs.LoadOptions{Paths: []string{"-"}, Stdin: strings.NewReader(text + "]")})
 	if err != nil {
@@ -56,6 +59,7 @@ func setOf(names string) map[string]bool {
 func listOf(names map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(names)), " ") }
 
 func TestWhatTheSharedStoreServes(t *testing.T) {
+	const renamed = "b, data: [{key: k, movedFrom: a/k}]"
 	companion := state.CompanionName("a")
 	for _, c := range []struct {
 		name                     string
@@ -72,6 +76,8 @@ func TestWhatTheSharedStoreServes(t *testing.T) {
 		{name: "no readers", spec: []string{"a, readers: []"}, want: "serves [] withholds [a]"},
 		{name: "the line is deleted", spec: []string{"a"}, stored: "a", withheld: "a", want: "serves [] withholds [a] a:blocked"},
 		{name: "the line and the Secret are deleted", spec: []string{"a"}, withheld: "a", want: "serves [] withholds [a] a:blocked"},
+		{name: "the line is lost in a rename", spec: []string{renamed}, stored: "a", withheld: "a", want: "serves [] withholds [a b] b:blocked"},
+		{name: "a rename of long ago", spec: []string{renamed}, stored: "a b", served: "b", withheld: "a", want: "serves [b] withholds [a]"},
 		{name: "export: false keeps the memory", spec: []string{"a, export: false"}, withheld: "a", want: "serves [] withholds [a]"},
 		{name: "export: true opens it", spec: []string{"a, export: true"}, stored: "a", withheld: "a", want: "serves [a] withholds [] a:updated"},
 		{name: "a part of the spec", stored: "a b", served: "a", withheld: "b", want: "serves [a] withholds [b]"},

@@ -24,6 +24,12 @@ type sharing struct {
 
 func newSharing() sharing { return sharing{served: map[string]bool{}, withheld: map[string]bool{}} }
 
+// withholds is also true for a Secret that is not served yet, and takes a value from one that is withheld.
+func (s sharing) withholds(secret *specs.Secret) bool {
+	inherits := func(key *specs.Key) bool { return key.MovedFrom != nil && s.withheld[key.MovedFrom.Secret] }
+	return s.withheld[secret.Name] || !s.served[secret.Name] && slices.ContainsFunc(secret.Keys, inherits)
+}
+
 func (s sharing) rules() []rbacv1.PolicyRule {
 	names := slices.Sorted(maps.Keys(s.served))
 	if len(names) == 0 {
@@ -50,7 +56,7 @@ func (k *keeper) share(before sharing, allowFind bool) (sharing, []note) {
 	for _, secret := range k.spec.Secrets {
 		switch name := secret.Name; {
 		case k.foreign[name]:
-		case secret.ExportedByDefault() && before.withheld[name]:
+		case secret.ExportedByDefault() && before.withholds(secret):
 			after.withheld[name] = true
 			notes = append(notes, note{name, report.Blocked, staysWithheld(secret)})
 		case secret.Export:
