@@ -168,5 +168,7 @@ func (k *keeper) isPublished(name string) bool { return k.Listed(name).Published
 // removing that deletes the copy, and after an edit its last sync no longer counts as a trace.
 func (k *keeper) mayBeLast(copier *object) bool {
 	listed := k.Listed(copier.copied())
-	return !k.Force && (listed.Absent && !k.Prune || listed.Lost || !listed.HasCompanion)
+	// A deleted Secret is waited for only if the pass brings it back from its companion.
+	returning := listed.Absent && !k.Prune && k.spec.Secret(copier.copied()) != nil
+	return !k.Force && (returning || listed.Lost || !listed.HasCompanion)
 }

@@ -165,6 +165,13 @@ func TestACopyGoesOverOnlyToASecretThatIsFitForUse(t *testing.T) {
 	}
 }
 
+func TestACopyFollowsARenameThoughTheOldSecretWasDeleted(t *testing.T) {
+	n := shopAfter(t, "a, readers: [{namespace: shop, as: db}]", dryKeeper(t, "a+ b", "b, readers: [{namespace: shop, as: db}]"))
+	if finish(t, n, report.StateReady); n.copierOf(n.grants[0]).copied() != "b" {
+		t.Errorf("the copy waits for a Secret that will not come back: %v", n.result.entries)
+	}
+}
+
 func TestAccessLastsWhileAPodHasTheValuesOfACopyThatWentOver(t *testing.T) {
 	spec := []string{"a, readers: [], rotation: {}", "b, readers: [{namespace: shop, as: db}]"}
 	for age, want := range map[time.Duration]string{time.Hour: "a b", -time.Hour: "b"} {
