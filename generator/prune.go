@@ -37,6 +37,14 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 		return nil, err
 	}
 	secrets, losses := prunable(p, spec, options.Names)
+	deleted, err := g.deletedLogins(ctx, p, spec, options.Names)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range deleted {
+		secret := &specs.Secret{Name: name}
+		secrets, losses = append(secrets, secret), append(losses, delivery.NewSource(secret, nil, []string{specs.LoginPasswordKey}))
+	}
 	// The readers are seen to after the pass, but go by what it found.
 	found, spared := map[string]delivery.Listed{}, map[string]bool{}
 	for _, secret := range secrets {
@@ -100,17 +108,27 @@ func prunable(p pass, spec *specs.Spec, only []string) (secrets []*specs.Secret,
 			secrets, losses = append(secrets, secret), append(losses, loss)
 		}
 	}
-	// The accounts of a login outlive a Secret that someone has deleted.
+	return secrets, losses
+}
+
+// deletedLogins names the logins that have left the spec, and whose Secrets someone has deleted. Their accounts are still open.
+func (g *Generator) deletedLogins(ctx context.Context, p pass, spec *specs.Spec, only []string) (names []string, err error) {
 	for name := range p.Listing().Companions {
 		if spec.Secret(name) != nil || p.Listing().Owned[name] != nil || len(only) > 0 && !slices.Contains(only, name) {
 			continue
 		}
-		if c := p.Listing().Pair(name).Companion; c != nil && c.Login.IsMade() && !c.Login.Ended {
-			secret := &specs.Secret{Name: name}
-			secrets, losses = append(secrets, secret), append(losses, delivery.NewSource(secret, nil, []string{specs.LoginPasswordKey}))
+		if c := p.Listing().Pair(name).Companion; c == nil || !c.Login.IsMade() || c.Login.Ended {
+			continue
+		}
+		// It may only have lost the owner's label.
+		if pair, err := g.store(spec.Namespace, true).Read(ctx, name); err != nil {
+			return nil, err
+		} else if pair.Secret == nil {
+			names = append(names, name)
 		}
 	}
-	return secrets, losses
+	slices.Sort(names)
+	return names, nil
 }
 
 // successors finds the declared Secrets that may take over a login's accounts.

@@ -20,7 +20,8 @@ unless --force is given. A pending value or an overlap must end first.
 
 A Secret that has other keys than those stays, and is no longer managed. A
 login's accounts are locked, and nothing on its server is dropped. A reader that
-has left the spec loses its copy, even if its pods still use that.`,
+has left the spec loses its copy, even if its pods still use that, unless it may
+be the last.`,
 		Example: `  secretseed prune -f secrets.yaml
   secretseed prune -f secrets.yaml old.database --yes`,
 		ValidArgsFunction: cobra.NoFileCompletions,

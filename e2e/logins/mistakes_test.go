@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/secretseed/secretseed/e2e/harness"
 	"github.com/secretseed/secretseed/e2e/mysql"
 	"github.com/secretseed/secretseed/e2e/postgres"
@@ -93,6 +95,8 @@ func aDeletedSecretsAccountsAreLocked(s *scene) {
 		s.apply(owner)
 		keys := s.Values("app")
 		s.declare()
+		s.Edit("app", func(secret *corev1.Secret) { secret.Labels = nil })
+		s.Do("prune", "--yes").Says("nothing to do")
 		s.Delete("app")
 		reconnect := way.Watch((*relay.Message).Cut)
 		s.Try("prune", "--yes").Expect(1).Says("could not be locked")
