@@ -90,7 +90,7 @@ func (g *Generator) RestoreFromConsumers(ctx context.Context, spec *specs.Spec, 
 		if !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return plan.Kept(key) && pair.Key(key.Name).Latest().Empty() }) {
 			continue
 		}
-		if got := copies.Recover(secret, pair.Remembering(p.Listing().Roster)); got.Problems != nil {
+		if got := copies.Recover(spec, secret, pair.Remembering(p.Listing().Roster)); got.Problems != nil {
 			troubled = append(troubled, report.Secret{Name: secret.Name, State: report.StateBlocked, Entries: got.Problems})
 		} else {
 			p.Add(secret, plan.Request{Verb: plan.Set, Keys: got.Values.Keys(), Recovering: true, CopiedAt: got.At, Unissued: got.Unissued}, got.Values)

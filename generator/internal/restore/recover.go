@@ -26,7 +26,7 @@ type Recovery struct {
 }
 
 // Recover finds a value for each key that the pair lacks, and whose plain copies all agree.
-func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
+func (c *Copies) Recover(spec *specs.Spec, secret *specs.Secret, pair *store.Pair) Recovery {
 	r, copies := Recovery{Values: state.Values{}}, c.of(secret.Name)
 	var account *specs.Key
 	for _, key := range secret.Keys {
@@ -45,13 +45,45 @@ func (c *Copies) Recover(secret *specs.Secret, pair *store.Pair) Recovery {
 			r.Unissued = append(r.Unissued, key.Name)
 		}
 	}
+	var former []copied
+	for _, name := range formerNames(spec, secret) {
+		former = append(former, c.of(name)...)
+	}
 	if account != nil {
-		r.takeAccount(account, pair.Saved().With(r.Values).Only(secret.Target().Keys), copies)
+		r.takeAccount(account, pair.Saved().With(r.Values).Only(secret.Target().Keys), slices.Concat(former, copies))
 	}
 	if pair.Secret == nil {
 		r.guardUndeclared(secret, pair, copies)
+		r.guardUnmoved(spec, secret, former)
 	}
 	return r
+}
+
+// formerNames are the Secrets that it takes values from, and that have left the spec.
+func formerNames(spec *specs.Spec, secret *specs.Secret) (names []string) {
+	for _, key := range secret.Keys {
+		if from := key.MovedFrom; from != nil && spec.Secret(from.Secret) == nil && !slices.Contains(names, from.Secret) {
+			names = append(names, from.Secret)
+		}
+	}
+	return names
+}
+
+// guardUnmoved is guardUndeclared for the copies of a former name, which go over to the Secret once that is back.
+func (r *Recovery) guardUnmoved(spec *specs.Spec, secret *specs.Secret, former []copied) {
+	for _, c := range former {
+		for _, name := range c.values.Keys() {
+			from, key := specs.Ref{Secret: c.Secret, Key: name}, secret.Key(name)
+			takesIt := func(s *specs.Secret) bool {
+				return slices.ContainsFunc(s.Keys, func(k *specs.Key) bool { return k.MovedFrom != nil && *k.MovedFrom == from })
+			}
+			follows := key != nil && (!plan.Kept(key) || key.Type == specs.TypeAccount)
+			if c.Plain && c.Key == "" && !follows && !slices.ContainsFunc(spec.Secrets, takesIt) {
+				why := fmt.Sprintf("is in the copy %s, and no key is moved from it; give one `movedFrom: %s` to bring it back", place(c.Copy), from)
+				r.Problems = append(r.Problems, report.Entry{Key: name, Action: report.Blocked, Why: why})
+			}
+		}
+	}
 }
 
 // guardUndeclared keeps the Secret from being published without a key that ESO would then take out of its last copy.

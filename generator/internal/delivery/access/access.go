@@ -51,6 +51,8 @@ type Listed struct {
 	Type string
 }
 
+func (l Listed) isSaved() bool { return l.HasCompanion && !l.Lost }
+
 // keeper is one pass over the readers of a spec.
 type keeper struct {
 	Options
@@ -100,6 +102,7 @@ func (r *Result) Finish(ctx context.Context, pass *report.Pass) {
 		// Times are in whole seconds, so a sync in the second of its Secret's creation could not be told from a stale one.
 		_ = r.clock.AwaitSecondAfter(ctx, r.clock.ServerTime()) // If ctx has ended, the writes say so.
 	}
+	r.pass = pass
 	inParallel(r.postponed, func(n *namespace) {
 		for _, g := range n.postponed {
 			if from := n.switchesFrom(g); from != "" && !fitForUse(g.secret, pass) {
@@ -167,8 +170,29 @@ func (k *keeper) isPublished(name string) bool { return k.Listed(name).Published
 // mayBeLast reports whether a copy may have values that are nowhere else. Its ClusterExternalSecret is then left exactly as it is:
 // removing that deletes the copy, and after an edit its last sync no longer counts as a trace.
 func (k *keeper) mayBeLast(copier *object) bool {
-	listed := k.Listed(copier.copied())
-	// A deleted Secret is waited for only if the pass brings it back from its companion.
-	returning := listed.Absent && !k.Prune && k.spec.Secret(copier.copied()) != nil
-	return !k.Force && (returning || listed.Lost || !listed.HasCompanion)
+	name := copier.copied()
+	listed := k.Listed(name)
+	switch {
+	case k.Force:
+		return false
+	case k.spec.Secret(name) != nil:
+		// A deleted Secret is waited for if the pass brings it back from its companion.
+		return !listed.isSaved() || listed.Absent && !k.Prune
+	case listed.isSaved():
+		return false
+	}
+	// Nothing will bring it back under that name.
+	heirs := k.heirs(name)
+	return len(heirs) == 0 || slices.ContainsFunc(heirs, func(heir *specs.Secret) bool {
+		return !k.Listed(heir.Name).isSaved() && (k.result.pass == nil || !fitForUse(heir, k.result.pass))
+	})
+}
+
+// heirs are the Secrets that take a value from one of those.
+func (k *keeper) heirs(names ...string) []*specs.Secret {
+	if len(names) == 0 {
+		return nil
+	}
+	inherits := func(key *specs.Key) bool { return key.MovedFrom != nil && slices.Contains(names, key.MovedFrom.Secret) }
+	return slices.DeleteFunc(slices.Clone(k.spec.Secrets), func(s *specs.Secret) bool { return !slices.ContainsFunc(s.Keys, inherits) })
 }

@@ -409,3 +409,25 @@ func TestEachCopyHasAnExternalSecretThatThePolicyRecognises(t *testing.T) {
 		seen[name] = true
 	}
 }
+
+func TestTheCopyOfALostSecretGoesOverOnceItsHeirsHaveTheValues(t *testing.T) {
+	const heir, second = "b, data: [{key: k, movedFrom: a/k}], readers: [{namespace: shop, as: db}]", "c, data: [{key: l, movedFrom: a/l}]"
+	for _, c := range []struct {
+		stored, want string
+		spec         []string
+	}{
+		{"b", "b", []string{heir}},
+		{"a-", "b", []string{heir}},
+		{"b c", "b", []string{heir, second}},
+		{"b c-", "a", []string{heir, second}},
+		{"b", "a", []string{heir, "a, readers: []"}},
+		{"b", "a", []string{"b, readers: [{namespace: shop, as: db}]"}},
+	} {
+		n := shopAfter(t, "a, readers: [{namespace: shop, as: db}]", dryKeeper(t, c.stored, c.spec...))
+		n.result.postponed = map[string]*namespace{"shop": n}
+		n.result.Finish(t.Context(), &report.Pass{Secrets: []report.Secret{{Name: "b", State: report.StateReady}}})
+		if got := n.copierOf(n.grants[0]).copied(); got != c.want {
+			t.Errorf("%+v: the copy is made from %s", c, got)
+		}
+	}
+}

@@ -20,6 +20,8 @@ type Result struct {
 
 	// postponed are the namespaces that have copies left to make.
 	postponed map[string]*namespace
+	// pass is nil until it has ended.
+	pass *report.Pass
 	// clock tells the API server's time. It is nil in a dry run.
 	clock *kube.Client
 

@@ -50,13 +50,8 @@ func (n *namespace) withdraw(ctx context.Context) error {
 
 // heirsOf returns the Secrets that have values from those under a new name, and that the namespace may not read.
 func (n *namespace) heirsOf(lost []string) (heirs []string) {
-	if len(lost) == 0 {
-		return nil
-	}
-	inherits := func(key *specs.Key) bool { return key.MovedFrom != nil && slices.Contains(lost, key.MovedFrom.Secret) }
-	granted := n.granted()
-	for _, secret := range n.spec.Secrets {
-		if slices.ContainsFunc(secret.Keys, inherits) && !secret.ReadBy(n.name) && !slices.Contains(granted, secret.Name) {
+	for _, secret := range n.heirs(lost...) {
+		if !secret.ReadBy(n.name) && !slices.Contains(n.granted(), secret.Name) {
 			heirs = append(heirs, secret.Name)
 		}
 	}
