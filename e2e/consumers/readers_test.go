@@ -376,3 +376,33 @@ func TestRunsThatOverlapAgreeOnTheReaders(t *testing.T) {
 	harness.Equal(t, "the Roles", len(strings.Fields(w.kept("roles"))), 2)
 	harness.Equal(t, "the rotations for the reader that left", strings.Count(w.OK("history", "raced").Stdout, "rotate annotation"), 1)
 }
+
+func TestALostSecretComesBackUnderANewNameAndWithFewerReaders(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	const secret = "- {name: %s, rotation: {}, data: [{key: password%s}, {key: token%s}], readers: [%s]}\n"
+	const copies, password, token = "{namespace: NAMESPACE-a, as: db}", ", movedFrom: gone/password", ", movedFrom: gone/token"
+	w.declare(fmt.Sprintf(secret, "gone", "", "", copies))
+	w.run("apply").Expect(0)
+	w.awaitCopy(w.apps[0], "db", "gone")
+	w.await(synced, "secretseed.db")
+	harness.Must(t, w.Cluster.AwaitAllowed(t.Context(), w.User, w.apps[0], harness.Rule("", "pods", "list")))
+
+	lost, person := w.loseEverything(), w.person()
+	w.declare(fmt.Sprintf(secret, "found", password, "", copies))
+	w.recoverAs(person).Expect(1).Says("movedFrom: gone/token")
+	w.declare(fmt.Sprintf(secret, "found", password, token, copies))
+	w.recoverAs(person).Expect(0)
+	w.wantValues("found", lost["gone"])
+	w.run("apply").Expect(0).Says("gets the copy db")
+	w.run("apply").Expect(0)
+
+	t.Log("the last reader leaves while the objects in the spec's namespace are gone")
+	w.kubectl("delete", "roles,rolebindings,serviceaccounts", "--namespace", w.Namespace, "--selector", "secretseed.dev/reader")
+	w.declare(fmt.Sprintf(secret, "found", password, token, ""))
+	w.run("apply").Expect(0).Says("loses the copy db", "rotated")
+	harness.Equal(t, "what is left", w.kept("roles,clustersecretstores,clusterexternalsecrets"), "")
+}

@@ -431,3 +431,27 @@ func TestTheCopyOfALostSecretGoesOverOnceItsHeirsHaveTheValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAReaderThatLeavesWhileItsRoleIsLostIsOwedARotation(t *testing.T) {
+	const gone = "a, readers: [], rotation: {}"
+	for _, reader := range []string{"shop", "{namespace: shop, as: db}"} {
+		n := keepShop(t, dryKeeper(t, "a", "a, readers: ["+reader+"]"), map[objectID]*object{})
+		delete(n.found, objectID{kindRole, n.accountName()})
+		own := &externalSecret{Spec: externalSecretSpec{Store: reference{Name: "store-shop"}, DataFrom: []source{{Extract: reference{Key: "a"}}}}}
+		own.Status.RefreshTime = time.Now()
+		n.keeper, n.grants = dryKeeper(t, "", gone), nil
+		if reader == "shop" {
+			n.children = map[string]*externalSecret{"own": own}
+		}
+		if n.keep(t.Context()); reader != "shop" {
+			n = keepShop(t, withPod(t, dryKeeper(t, "a", gone), time.Now()), n.found)
+			if said := fmt.Sprint(n.result.entries); strings.Contains(said, "rotation due") || strings.Contains(said, "keeps its access") {
+				t.Errorf("while a pod uses the copy, the report has %s", said)
+			}
+		}
+		n = keepShop(t, dryKeeper(t, "a", gone), n.found)
+		if said := fmt.Sprint(n.result.entries); !strings.Contains(said, "rotation due") || len(n.found) > 0 {
+			t.Errorf("%s: the report has %s, and %d objects are left", reader, said, len(n.found))
+		}
+	}
+}

@@ -13,8 +13,8 @@ import (
 
 const rbacPath = "/apis/" + kube.RBACGroup + "/v1"
 
-// keptKinds are those of a reading namespace's objects, in the order in which they are made.
-var keptKinds = []string{kindRole, kindAccount, kindBinding, api.KindClusterSecretStore, api.KindClusterExternalSecret}
+// keptKinds are those of a reading namespace's objects.
+var keptKinds = []string{kindRole, api.KindClusterSecretStore, kindAccount, kindBinding, api.KindClusterExternalSecret}
 
 // externalSecret is one that we made, or one that may read the shared store.
 type externalSecret struct {
@@ -54,8 +54,8 @@ func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]
 			o.Kind = kind
 			named(o.Metadata.Labels[readerLabel]).found[o.id()] = o
 		}
-		// A Role is the first object to be made, and the last to go.
-		if len(all) == 0 {
+		// A Role is the first object to be made, and the last to go. But a store outlasts the deletion of the spec's namespace.
+		if len(all) == 0 && kind != kindRole {
 			return all, nil
 		}
 	}

@@ -33,7 +33,7 @@ func (n *namespace) withdraw(ctx context.Context) error {
 		}
 	}
 	if lost = set(slices.Concat(lost, n.heirsOf(lost), n.withdrawn())); len(lost) > 0 {
-		if err := n.endAccess(ctx, kept, lost); err != nil {
+		if err := n.endAccess(ctx, kept, lost, held); err != nil {
 			return err
 		}
 	}
@@ -124,8 +124,11 @@ func (n *namespace) removeCopies(ctx context.Context) (held []string, err error)
 			continue
 		}
 		if use := n.useOf(ctx, as, time.Time{}); use != "" {
-			held = append(held, secret)
-			n.result.add(secret, report.Undeclared, "%s keeps its access and the copy %s, %s: run `prune` to take them away", n.name, as, use)
+			if held = append(held, secret); slices.Contains(n.granted(), secret) {
+				n.result.add(secret, report.Undeclared, "%s keeps its access and the copy %s, %s: run `prune` to take them away", n.name, as, use)
+			} else {
+				n.result.add(secret, report.Undeclared, "%s keeps the copy %s, %s: run `prune` to take it away", n.name, as, use)
+			}
 			continue
 		}
 		if n.mayBeLast(copier) {
@@ -167,16 +170,36 @@ func (n *namespace) useOf(ctx context.Context, copyName string, until time.Time)
 
 // withdrawn are the Secrets whose access has ended, and whose rotation has yet to be asked for.
 func (n *namespace) withdrawn() []string {
-	role, declared := n.found[objectID{kindRole, n.accountName()}], n.declared()
-	if role == nil {
-		return nil
+	var names []string
+	if role := n.found[objectID{kindRole, n.accountName()}]; role != nil {
+		names = strings.Fields(role.Metadata.Annotations[withdrawnAnnotation])
+	} else if n.found[objectID{api.KindClusterSecretStore, n.storeName()}] != nil {
+		names = n.readThroughStore()
 	}
-	return slices.DeleteFunc(strings.Fields(role.Metadata.Annotations[withdrawnAnnotation]), func(name string) bool { return slices.Contains(declared, name) })
+	declared := n.declared()
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(declared, name) })
+}
+
+// readThroughStore stands in for a Role that was deleted, as with its namespace. It is no ground for giving access.
+func (n *namespace) readThroughStore() (names []string) {
+	for _, copier := range n.unwantedCopiers() {
+		names = append(names, copier.copied())
+	}
+	for _, e := range n.children {
+		if e.Spec.Store.Name == n.storeName() && !e.Status.RefreshTime.IsZero() {
+			names = append(names, e.Spec.secrets()...)
+		}
+	}
+	return slices.DeleteFunc(set(names), func(name string) bool {
+		secret := n.spec.Secret(name)
+		return secret == nil || secret.ExportedByDefault()
+	})
 }
 
 // endAccess narrows the Role before it asks for the rotations, so that the namespace never sees the new
 // values. The Role records what is owed, in case the run is killed or the Secret is not there to be asked.
-func (n *namespace) endAccess(ctx context.Context, kept, lost []string) error {
+// A rotation also waits for the Secrets that pods hold.
+func (n *namespace) endAccess(ctx context.Context, kept, lost, held []string) error {
 	role := n.role(kept, lost)
 	if _, err := n.put(ctx, role); err != nil {
 		return err
@@ -187,6 +210,8 @@ func (n *namespace) endAccess(ctx context.Context, kept, lost []string) error {
 		switch secret := n.spec.Secret(name); {
 		case secret == nil || secret.Rotation == nil || !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.Rotate }):
 			n.result.add(name, n.removal(), "%s loses access, but the values that it has seen stay valid", n.name)
+		case slices.Contains(held, name):
+			owed = append(owed, name)
 		case n.Listed(name).Absent:
 			owed = append(owed, name)
 			n.result.add(name, report.Waiting, "%s has lost access; the first run that finds the Secret there rotates it", n.name)
