@@ -455,3 +455,17 @@ func TestAReaderThatLeavesWhileItsRoleIsLostIsOwedARotation(t *testing.T) {
 		}
 	}
 }
+
+// The Secret may be deleted before the next apply, and a request that is only there would go with it.
+func TestTheRotationThatPruneAsksForStaysOwedUntilAnApply(t *testing.T) {
+	const gone = "a, readers: [], rotation: {}"
+	n := keepShop(t, dryKeeper(t, "a", "a, readers: [shop]"), map[objectID]*object{})
+	for i, step := range []struct{ prune, asks bool }{{true, true}, {true, false}, {false, true}, {false, false}} {
+		k := dryKeeper(t, "a", gone)
+		k.Prune = step.prune
+		n = keepShop(t, k, n.found)
+		if said := fmt.Sprint(k.result.entries); strings.Contains(said, "rotation due") != step.asks || len(n.granted()) > 0 {
+			t.Errorf("run %d: the report has %s, and shop may read %q", i, said, n.granted())
+		}
+	}
+}

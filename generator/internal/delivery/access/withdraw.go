@@ -201,7 +201,8 @@ func (n *namespace) readThroughStore() (names []string) {
 // A rotation also waits for the Secrets that pods hold.
 func (n *namespace) endAccess(ctx context.Context, kept, lost, held []string) error {
 	role := n.role(kept, lost)
-	if _, err := n.put(ctx, role); err != nil {
+	recorded, err := n.put(ctx, role)
+	if err != nil {
 		return err
 	}
 	var owed []string
@@ -210,7 +211,7 @@ func (n *namespace) endAccess(ctx context.Context, kept, lost, held []string) er
 		switch secret := n.spec.Secret(name); {
 		case secret == nil || secret.Rotation == nil || !slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.Rotate }):
 			n.result.add(name, n.removal(), "%s loses access, but the values that it has seen stay valid", n.name)
-		case slices.Contains(held, name):
+		case slices.Contains(held, name), n.Prune && !recorded:
 			owed = append(owed, name)
 		case n.Listed(name).Absent:
 			owed = append(owed, name)
@@ -220,9 +221,13 @@ func (n *namespace) endAccess(ctx context.Context, kept, lost, held []string) er
 				return fmt.Errorf("asking for the rotation of %s: %w", name, err)
 			}
 			n.result.add(name, n.removal(), "%s loses access, which makes a rotation due", n.name)
+			if n.Prune {
+				// No pass follows that would put the request in the companion, so it could still be deleted with the Secret.
+				owed = append(owed, name)
+			}
 		}
 	}
-	_, err := n.put(ctx, n.role(kept, owed))
+	_, err = n.put(ctx, n.role(kept, owed))
 	return err
 }
 
