@@ -469,3 +469,25 @@ func TestTheRotationThatPruneAsksForStaysOwedUntilAnApply(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyLosesNoKeyThatAPodUses(t *testing.T) {
+	const secret = "a, data: [{key: k}, {key: l}], readers: [{namespace: shop, as: db%s}]"
+	const all, one, both = "", ", keys: [k]", ", keys: [k, l]"
+	for _, c := range []struct {
+		before, after, podReads string
+		edited                  bool
+	}{{all, one, "", false}, {all, one, "l", false}, {both, one, "", false}, {all, one, "k", true}, {all, both, "", true}, {one, all, "", true}} {
+		k := withPod(t, dryKeeper(t, "a", fmt.Sprintf(secret, c.after)), time.Now())
+		if c.podReads != "" {
+			var pod kube.Pod
+			if err := yaml.Unmarshal([]byte("spec: {containers: [{env: [{valueFrom: {secretKeyRef: {name: db, key: "+c.podReads+"}}}]}]}"), &pod); err != nil {
+				t.Fatal(err)
+			}
+			k.eachPod = func(_ context.Context, _ string, seen func(*kube.Pod)) error { seen(&pod); return nil }
+		}
+		shopAfter(t, fmt.Sprintf(secret, c.before), k)
+		if said := fmt.Sprint(k.result.entries); strings.Contains(said, "gets the copy") != c.edited {
+			t.Errorf("%+v: the report has %s", c, said)
+		}
+	}
+}

@@ -162,6 +162,10 @@ func (n *namespace) putCopier(ctx context.Context, g grant) error {
 			"to give it up, delete the ClusterExternalSecret %s", n.name, g.As, made.copied(), made.Metadata.Name)
 		return nil
 	}
+	if use := n.useOfDropped(ctx, g, made); use != "" {
+		n.result.add(g.secret.Name, report.Waiting, `the copy %s/%s stays as it is, since it would lose a key %s: for fewer keys, choose another "as"`, n.name, g.As, use)
+		return nil
+	}
 	if from := n.switchesFrom(g); from != "" {
 		copier.Metadata.Annotations = map[string]string{formerlyAnnotation: from + " " + n.now().Format(time.RFC3339)}
 	}
@@ -170,6 +174,27 @@ func (n *namespace) putCopier(ctx context.Context, g grant) error {
 		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
 	}
 	return err
+}
+
+// useOfDropped says why a key that the grant takes out of its copy may be in use. A rotation would no longer find such a pod.
+func (n *namespace) useOfDropped(ctx context.Context, g grant, made *object) string {
+	if made == nil || g.Keys == nil {
+		return ""
+	}
+	var had []string
+	for _, s := range made.Spec.Child.Data {
+		had = append(had, s.SecretKey)
+	}
+	if had == nil {
+		for _, key := range g.secret.Keys {
+			had = append(had, key.Name)
+		}
+	}
+	dropped := slices.DeleteFunc(had, func(key string) bool { return slices.Contains(g.Keys, key) })
+	if len(dropped) == 0 {
+		return ""
+	}
+	return n.useOf(ctx, g.As, time.Time{}, dropped...)
 }
 
 // typeOf is empty for a Secret that does not exist and declares no type. One that is about to be adopted keeps its own.

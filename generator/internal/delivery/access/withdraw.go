@@ -152,13 +152,16 @@ func (n *namespace) removal() report.Action {
 }
 
 // useOf says why a copy may be in use, and is empty if nothing stands in the way of its removal.
-// Unless until is zero, the pods that were created later do not count.
-func (n *namespace) useOf(ctx context.Context, copyName string, until time.Time) (use string) {
+// Unless until is zero, the pods that were created later do not count. If keys are given, only those do.
+func (n *namespace) useOf(ctx context.Context, copyName string, until time.Time, keys ...string) (use string) {
 	if n.Prune {
 		return ""
 	}
+	counts := func(u kube.SecretUse) bool {
+		return u.Secret == copyName && (keys == nil || u.Key == "" || slices.Contains(keys, u.Key))
+	}
 	err := n.eachPod(ctx, n.name, func(pod *kube.Pod) {
-		if slices.Contains(pod.Spec.Secrets(), copyName) && (until.IsZero() || !pod.Metadata.CreationTimestamp.After(until)) {
+		if slices.ContainsFunc(pod.Spec.Uses(), counts) && (until.IsZero() || !pod.Metadata.CreationTimestamp.After(until)) {
 			use = "which the pod " + pod.Metadata.Name + " uses"
 		}
 	})
