@@ -66,11 +66,13 @@ func (g *Generator) Backup(ctx context.Context, spec *specs.Spec) ([]corev1.Secr
 	return manifests, r, nil
 }
 
-// portable leaves out what would act on another cluster: a request to rotate,
+// portable leaves out what would act on another cluster: a request to rotate that has been answered,
 // and kubectl's copy of values that may be long gone.
 func portable(secret *kube.Secret, namespace string) corev1.Secret {
 	clone := secret.Clone()
-	delete(clone.Annotations, state.RotateAnnotation)
+	if record, err := state.ParseRecord(clone.Annotations[state.RecordAnnotation]); err != nil || record.Request == state.RequestID(clone.Annotations[state.RotateAnnotation]) {
+		delete(clone.Annotations, state.RotateAnnotation)
+	}
 	delete(clone.Annotations, corev1.LastAppliedConfigAnnotation)
 	return *clone.Manifest(namespace)
 }

@@ -215,3 +215,23 @@ func TestRestoreLeavesAHandEditThatACommitIsAboutToOvertake(t *testing.T) {
 		}
 	})
 }
+
+// The request may be for a reader who has left.
+func TestARestoreBringsBackOnlyARequestThatIsUnanswered(t *testing.T) {
+	const spec = "secrets: [{name: a, rotation: {}, data: [{key: k}]}]"
+	for _, answered := range []bool{false, true} {
+		inWorld(t, func(w *world) {
+			w.apply(spec)
+			w.store.edit("a", func(s *corev1.Secret) { s.Annotations[state.RotateAnnotation] = "now" })
+			if answered {
+				w.apply(spec)
+			}
+			restoring, saved := w.backup(spec), w.store.value("a", "k")
+			clear(w.store.secrets)
+			w.must("restore", restoring(false))
+			if w.apply(spec); (w.store.value("a", "k") == saved) != answered {
+				w.failf("with the request answered: %t, the restored value is kept: %t", answered, !answered)
+			}
+		})
+	}
+}
