@@ -90,5 +90,6 @@ func (g *Generator) apply(ctx context.Context, spec *specs.Spec, options ApplyOp
 	r, err := p.Run(ctx)
 	access.Finish(ctx, r)
 	access.AddTo(r)
+	p.readersWait = access.Waits
 	return p, r, err
 }

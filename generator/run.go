@@ -45,7 +45,7 @@ func (g *Generator) Run(ctx context.Context, options RunOptions) error {
 		}
 		return &loop.Pass{
 			Report: r, Versions: p.Versions(), ListVersion: p.Listing().Version,
-			Wake: p.Wake(), Unfinished: p.session.Unfinished(), Await: p.session.Await,
+			Wake: p.Wake(), Unfinished: p.session.Unfinished() || p.readersWait, Await: p.session.Await,
 		}, nil
 	}
 	loop.Run(ctx, loop.Config{Spec: options.Spec, Updates: options.Updates, Pass: onePass, Secrets: g.secrets, Log: g.log})

@@ -48,6 +48,8 @@ func (g *Generator) ListEarly(ctx context.Context, namespace, owner string) {
 type pass struct {
 	*reconcile.Pass
 	session *delivery.Session
+	// readersWait is true if the readers need another pass.
+	readersWait bool
 }
 
 // startPass lists the Secrets. This is where a dry run gets its harmless parts.
@@ -65,7 +67,7 @@ func (g *Generator) startPass(ctx context.Context, spec *specs.Spec, m mode) (pa
 		config.Maker, config.Services, config.Patient = g.maker, calls.Real(g.newService), !m.impatient
 	}
 	p, err := reconcile.Start(ctx, spec, config)
-	return pass{p, session}, err
+	return pass{Pass: p, session: session}, err
 }
 
 // runPass makes a whole pass, with the tasks that add gives it.

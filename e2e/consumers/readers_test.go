@@ -406,3 +406,18 @@ func TestALostSecretComesBackUnderANewNameAndWithFewerReaders(t *testing.T) {
 	w.run("apply").Expect(0).Says("loses the copy db", "rotated")
 	harness.Equal(t, "what is left", w.kept("roles,clustersecretstores,clusterexternalsecrets"), "")
 }
+
+func TestTheLoopFinishesWhatAReaderWaitsFor(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	const secret = "- {name: looped, rotation: {}, data: [{key: password}], readers: [%s]}\n"
+	w.declare(fmt.Sprintf(secret, "NAMESPACE-a"))
+	w.run("apply").Expect(0)
+	seen := w.Value("looped", "password")
+	w.Delete("looped")
+	w.declare(fmt.Sprintf(secret, ""))
+	w.command("run").StartLoop().AwaitThat("the rotation", func() bool { return w.Exists("looped") && w.Value("looped", "password") != seen })
+}

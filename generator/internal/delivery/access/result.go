@@ -15,6 +15,8 @@ import (
 type Result struct {
 	// WroteSecrets is true if a rotation was asked for, so that an earlier listing is out of date.
 	WroteSecrets bool
+	// Waits is true if a later pass may get further, though no Secret has changed by then.
+	Waits bool
 	// Removed names the ClusterExternalSecrets that were deleted.
 	Removed []string
 
@@ -34,6 +36,7 @@ type Result struct {
 func (r *Result) add(secret string, action report.Action, format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.Waits = r.Waits || action == report.Waiting
 	if r.entries == nil {
 		r.entries = map[string][]report.Entry{}
 	}
@@ -59,6 +62,12 @@ func (r *Result) noteWrite() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.WroteSecrets = true
+}
+
+func (r *Result) noteWait() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Waits = true
 }
 
 func (r *Result) noteRemoval(copier string) {

@@ -168,6 +168,9 @@ func (n *namespace) useOf(ctx context.Context, copyName string, until time.Time,
 	if err != nil {
 		return fmt.Sprintf("which a pod may use (%v)", err)
 	}
+	if use != "" {
+		n.result.noteWait()
+	}
 	return use
 }
 
