@@ -21,13 +21,15 @@ type Traces struct {
 	listing *store.Listing
 	// found describes the first trace of each key. A Ref with no key stands for a whole Secret.
 	found map[specs.Ref]string
+	// existed has the Secrets that were surely ours under that very name, and are gone with their companions.
+	existed map[string]bool
 	// renamed has, by key name, an irreplaceable key that has left the spec.
 	renamed map[string]specs.Ref
 }
 
 // NewTraces starts with the traces that the owner's own Secrets are.
 func (s *Scope) NewTraces(listing *store.Listing) *Traces {
-	t := &Traces{scope: s, listing: listing, found: map[specs.Ref]string{}, renamed: map[string]specs.Ref{}}
+	t := &Traces{scope: s, listing: listing, found: map[specs.Ref]string{}, existed: map[string]bool{}, renamed: map[string]specs.Ref{}}
 	moved := map[specs.Ref]bool{}
 	for _, secret := range s.spec.Secrets {
 		for _, key := range secret.Keys {
@@ -65,6 +67,13 @@ func (s *Scope) derivedFrom(pair *store.Pair, ref specs.Ref) []specs.Ref {
 
 // Add notes a trace. ours is false if the value may have come from somewhere else.
 func (t *Traces) Add(ref specs.Ref, what string, ours bool) {
+	if stored, known := t.listing.Known(ref.Secret); ours && known && stored == nil && !t.listing.HasCompanion(ref.Secret) {
+		t.existed[ref.Secret] = true
+	}
+	t.add(ref, what, ours)
+}
+
+func (t *Traces) add(ref specs.Ref, what string, ours bool) {
 	stored, known := t.listing.Known(ref.Secret)
 	gone := known && stored == nil
 	t.Emptied = t.Emptied || ours && gone && !t.listing.HasCompanion(ref.Secret)
@@ -80,7 +89,7 @@ func (t *Traces) Add(ref specs.Ref, what string, ours bool) {
 	for _, key := range secret.Keys {
 		if (ref.Key == "" || ref.Key == key.Name) && (gone || !stored.Values.Has(key.Name)) {
 			for _, input := range key.Inputs {
-				t.Add(input, what, ours)
+				t.add(input, what, ours)
 			}
 		}
 	}
