@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -111,4 +112,35 @@ func TestPruneWaitsForTheRenameOfASecretsOnlyKey(t *testing.T) {
 		w.apply(`[{name: a, data: [{key: p}]}]`)
 		w.blocks(pruning(`[{name: a, data: [{key: q, movedFrom: p}]}]`), "`apply` first")
 	})
+}
+
+// The former name keeps its value for good, and ESO would write that over the last copy of the real one.
+func TestALostKeyDoesNotGoBackToTheValueOfItsFormerName(t *testing.T) {
+	const before, after = "secrets: [{name: a, data: [{key: k}]}]", "secrets: [{name: b, data: [{key: k, movedFrom: a/k}]}]"
+	for _, wholeNamespace := range []bool{false, true} {
+		inWorld(t, func(w *world) {
+			w.apply(before)
+			restoring := w.backup(before)
+			w.apply(after)
+			w.must("prune", pruning(after))
+			w.rotate(after, "b")
+			newest := w.store.value("b", "k")
+			delete(w.store.secrets, state.CompanionName("b"))
+			if wholeNamespace {
+				consumer := w.addConsumer("copy", "b", "k")
+				w.downstream.sync(consumer)
+				clear(w.store.secrets)
+				w.must("restore", restoring(false))
+			}
+			delete(w.store.secrets, "b")
+			w.do("apply", applying(loadSpec(after))).says(report.Blocked, "may have changed since")
+			if wholeNamespace {
+				w.must("restore", calling((*Generator).RestoreFromConsumers, loadSpec(after), RestoreFromConsumersOptions{}))
+			} else {
+				w.set(after, "b", "k", newest)
+			}
+			w.apply(after)
+			w.expect("b", "k", newest)
+		})
+	}
 }

@@ -42,6 +42,7 @@ func findMoved(o *Observation, k *key) state.Value {
 			Edited:        source.Differs() && !source.Ahead && !source.Record.Origin.Reproducible(),
 			Irreplaceable: source.Record.Irreplaceable,
 			Overlapping:   pairs[i].Companion != nil && pairs[i].Companion.Overlap != nil,
+			Outdated:      o.Pair.IsRetired(k.facts.Name, source.Own()) || scope.Traces != nil && scope.Traces.existed[o.Pair.Name],
 		}
 		if !former.HasValue && scope.movedFrom(from) == nil {
 			former.Meant = probablyMeant(o, k.facts.Name, from, pairs[i])

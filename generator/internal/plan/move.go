@@ -31,6 +31,8 @@ type FormerKey struct {
 	Irreplaceable   bool
 	// Overlapping is true if its Secret has an overlap.
 	Overlapping bool
+	// Outdated is true if the move was made before, and the Secret has since been lost.
+	Outdated bool
 	// Meant is the key that was probably meant, if this one has no value.
 	Meant string
 }
@@ -55,6 +57,8 @@ func whyUnmovable(in *Input, k *Key, former FormerKey) string {
 	switch {
 	case former.Damage != "":
 		return former.Damage
+	case former.HasValue && former.Outdated:
+		return "this Secret is lost, and its value may have changed since the move; bring it back with `restore --from-consumers`, a backup or `set`"
 	case former.Pending:
 		return "it has a pending value; finish or abandon that first, under the old name"
 	case former.Overlapping:
