@@ -146,3 +146,43 @@ func TestRepairLeavesAPasswordThatWorksAlone(t *testing.T) {
 		}
 	})
 }
+
+const webInPlaceOfDB = "{name: web, login: {server: main, database: shop, user: db}, data: [{key: password, movedFrom: db/password}]}"
+
+// renamedLogin is the spec with another Secret in place of db.
+func (l *logins) renamedLogin(secret string) *specs.Spec {
+	return loadSpec(withoutLogins(l.text) + "- " + secret + "\n")
+}
+
+func pruningUnforced(spec *specs.Spec) command {
+	return calling((*Generator).Prune, spec, PruneOptions{Yes: true})
+}
+
+func TestAPrunedLoginComesBackUnderANewName(t *testing.T) {
+	withLogin(t, func(l *logins) {
+		had := l.published()
+		l.undeclare()
+		l.must("prune", pruningUnforced(l.spec()))
+		renamed := l.renamedLogin(webInPlaceOfDB)
+		l.must("apply", applying(renamed)).says(report.Restored, "which `prune` had locked")
+		if l.must("prune", pruningUnforced(renamed)); l.publishedIn("web") != had || !l.accounts.accepts(had) {
+			l.failf("the renamed login has other values, or does not log in")
+		}
+	})
+}
+
+// The old name still has the first password, and the record that its login was pruned.
+func TestALostLoginDoesNotGoBackToThePasswordOfItsFormerName(t *testing.T) {
+	withLogin(t, func(l *logins) {
+		renamed := l.renamedLogin(webInPlaceOfDB)
+		l.must("prune", pruningUnforced(loadSpec(withoutLogins(l.text))))
+		l.must("apply", applying(renamed))
+		l.must("rotate", calling((*Generator).Rotate, renamed, RotateOptions{Name: "web"}))
+		l.must("revoke", calling((*Generator).Revoke, renamed, RevokeOptions{Name: "web", Force: true}))
+		delete(l.store.secrets, "web")
+		delete(l.store.secrets, state.CompanionName("web"))
+		if l.do("apply", applying(renamed)); l.store.secrets["web"] != nil {
+			l.failf("a revoked password was published")
+		}
+	})
+}

@@ -12,6 +12,9 @@ import (
 func (o *Observation) LoginRecord() *state.Login {
 	var record state.Login
 	stored, p := storedLogin(o.Pair.Companion), o.subject.Spec.Provision()
+	if p != nil && stored == nil {
+		stored = o.prunedPredecessor(p)
+	}
 	switch {
 	case p == nil:
 		return stored
@@ -29,6 +32,18 @@ func (o *Observation) LoginRecord() *state.Login {
 		record.Server = p.Server.Name
 	}
 	return &record
+}
+
+// prunedPredecessor is the record of the same login under the name that its password is moved from, if
+// that was pruned. Its accounts are locked, so the password cannot prove them as in any other rename.
+func (o *Observation) prunedPredecessor(p *specs.Provision) *state.Login {
+	for _, pair := range o.subject.Fetched[specs.LoginPasswordKey] {
+		if l := storedLogin(pair.Companion); l != nil && l.Pruned && l.User == p.User && l.Adopted == p.Adopt &&
+			l.Database == o.subject.Spec.Target().Login.Database && p.Server.IsAt(l.Address) {
+			return l
+		}
+	}
+	return nil
 }
 
 // OwnersLogin returns the record of the login that owns the database. It is nil if that has none yet.
