@@ -3,6 +3,7 @@ package generator
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -183,6 +184,15 @@ func TestALostLoginDoesNotGoBackToThePasswordOfItsFormerName(t *testing.T) {
 		delete(l.store.secrets, state.CompanionName("web"))
 		if l.do("apply", applying(renamed)); l.store.secrets["web"] != nil {
 			l.failf("a revoked password was published")
+		}
+	})
+}
+
+func TestPruneFindsALoginsServerUnderANewName(t *testing.T) {
+	withLogin(t, func(l *logins) {
+		had := l.published()
+		if l.must("prune", pruningUnforced(loadSpec(strings.Replace(withoutLogins(l.text), "name: main", "name: first", 1)))); l.accounts.accepts(had) {
+			l.failf("a pruned login still logs in")
 		}
 	})
 }

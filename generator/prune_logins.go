@@ -83,7 +83,7 @@ func withFormerLogin(p pass, spec *specs.Spec, declared successors, secret *spec
 	if c == nil || c.Login == nil || !slices.Contains(request.Keys, specs.LoginPasswordKey) {
 		return secret
 	}
-	login, server := c.Login, spec.Server(c.Login.Server)
+	login, server := c.Login, spec.ServerAt(c.Login.Address, c.Login.Server)
 	taken, unfinished := declared.of(p.Listing(), secret.Name, login)
 	if taken {
 		return secret
@@ -92,7 +92,7 @@ func withFormerLogin(p pass, spec *specs.Spec, declared successors, secret *spec
 		request.Objections = append(request.Objections, fmt.Sprintf("its accounts would be locked before %s has taken them over; a renamed login needs `user: %s`, and `movedFrom: %s/%s` on its password",
 			unfinished, login.User, secret.Name, specs.LoginPasswordKey))
 	}
-	if server == nil || !server.IsAt(login.Address) {
+	if server == nil {
 		if login.IsMade() {
 			request.Objections = append(request.Objections, fmt.Sprintf("its accounts would stay open, since the spec no longer has the server %q at %s", login.Server, login.Address))
 		}

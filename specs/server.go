@@ -24,8 +24,15 @@ type Server struct {
 	uses []use
 }
 
-// Server returns the declared server of that name, or nil.
-func (s *Spec) Server(name string) *Server { return s.servers[name] }
+// ServerAt returns a server with that Address, and if it can the one with that name. It is nil if there is none.
+func (s *Spec) ServerAt(address, name string) *Server {
+	for _, name := range append([]string{name}, sortedKeys(s.servers)...) {
+		if server := s.servers[name]; server != nil && server.IsAt(address) {
+			return server
+		}
+	}
+	return nil
+}
 
 // Sources names the Secrets that have its admin's password and its certificates.
 func (s *Server) Sources() []string {
