@@ -196,3 +196,38 @@ func TestPruneFindsALoginsServerUnderANewName(t *testing.T) {
 		}
 	})
 }
+
+func TestPruneWaitsForALoginWhoseCompanionIsLost(t *testing.T) {
+	withLogin(t, func(l *logins) {
+		had := l.published()
+		l.undeclare()
+		delete(l.store.secrets, state.CompanionName("db"))
+		for range 2 {
+			l.do("prune", pruningUnforced(l.spec())).says(report.Blocked, "accounts would stay open")
+			l.do("apply", applying(l.spec()))
+		}
+		l.edit = nil
+		l.must("apply", applying(l.spec()))
+		l.undeclare()
+		if l.must("prune", pruningUnforced(l.spec())); l.accounts.accepts(had) {
+			l.failf("a pruned login still logs in")
+		}
+	})
+}
+
+func TestPruneLeavesOpenTheAccountsThatAreNoLongerALogins(t *testing.T) {
+	for _, plain := range []string{"{name: db, data: [{key: password}], rotation: {target: none}}", "{name: web, data: [{key: password, movedFrom: db/password}]}"} {
+		withLogin(t, func(l *logins) {
+			had, spec := l.published(), l.renamedLogin(plain)
+			l.must("apply", applying(spec))
+			if l.undeclare(); spec.Secret("db") != nil {
+				spec = l.spec()
+			}
+			r := l.must("prune", pruningUnforced(spec))
+			if !l.accounts.accepts(had) {
+				l.failf("the accounts were locked after %s", plain)
+			}
+			r.says(report.Kept, "are not locked")
+		})
+	}
+}

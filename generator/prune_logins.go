@@ -53,13 +53,15 @@ func findSuccessors(spec *specs.Spec) successors {
 	return s
 }
 
-// of reports whether another login has the accounts, or is sure to get them. Otherwise
+// of reports whether another Secret has the accounts, or is sure to get them. Otherwise
 // unfinished names a Secret that may be meant to, in a rename that has not come about.
 func (s successors) of(listing *store.Listing, name string, login *state.Login) (taken bool, unfinished string) {
 	moved := s.byOrigin[specs.Ref{Secret: name, Key: specs.LoginPasswordKey}]
 	for _, other := range moved {
 		if !listing.HasCompanion(other.Name) {
 			unfinished = other.Name
+		} else if other.Provision() == nil {
+			return true, ""
 		}
 	}
 	for _, other := range s.byUser[login.User] {
@@ -76,14 +78,25 @@ func (s successors) of(listing *store.Listing, name string, login *state.Login) 
 	return false, unfinished
 }
 
+func hasKeysOfALogin(keys []string) bool {
+	return !slices.ContainsFunc([]string{specs.LoginUserKey, "host", "port", "database", "uri"}, func(key string) bool { return !slices.Contains(keys, key) })
+}
+
 // withFormerLogin adds to the request the login whose password it prunes, unless another Secret now has its accounts.
 // It returns the Secret with the sources that it then needs, which have the admin's password.
 func withFormerLogin(p pass, spec *specs.Spec, declared successors, secret *specs.Secret, request *plan.Request) *specs.Secret {
-	c := p.Listing().Pair(secret.Name).Companion
-	if c == nil || c.Login == nil || !slices.Contains(request.Keys, specs.LoginPasswordKey) {
+	if !slices.Contains(request.Keys, specs.LoginPasswordKey) {
 		return secret
 	}
-	login, server := c.Login, spec.ServerAt(c.Login.Address, c.Login.Server)
+	pair := p.Listing().Pair(secret.Name)
+	if pair.Companion == nil || pair.Companion.Login == nil {
+		if pair.LostHistory() && hasKeysOfALogin(request.Keys) {
+			request.Objections = append(request.Objections, "if it was a login its accounts would stay open, since the companion that named them was lost; declare it again for one `apply`")
+		}
+		return secret
+	}
+	login := pair.Companion.Login
+	server := spec.ServerAt(login.Address, login.Server)
 	taken, unfinished := declared.of(p.Listing(), secret.Name, login)
 	if taken {
 		return secret

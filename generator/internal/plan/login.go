@@ -93,7 +93,11 @@ func lockPrunedLogin(in *Input) step.Step {
 	case in.Request.FormerLogin != nil && password.TargetDropped:
 		return change.LockAccounts(&in.Input)
 	case !in.Companion.Login.Ended:
-		return step.Edit{Name: "note pruning", Weight: step.Harmless, Apply: func(c *state.Companion) {
+		var said step.Report
+		if login := in.Companion.Login; login.IsMade() && !login.Pruned {
+			said.Entries = []report.Entry{{Action: report.Kept, Why: "its accounts on " + login.Server + " are not locked, since another Secret has them or the spec has let go of them"}}
+		}
+		return step.Edit{Name: "note pruning", Weight: step.Harmless, Report: said, Apply: func(c *state.Companion) {
 			c.Login.Ended, c.Login.Pruned = true, c.Login.Pruned || password.TargetDropped
 		}}
 	}
