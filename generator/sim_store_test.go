@@ -53,7 +53,13 @@ func (s *apiServer) put(secret *corev1.Secret) {
 	if secret.UID == "" {
 		secret.UID, secret.CreationTimestamp = types.UID(secret.ResourceVersion), metav1.Now()
 	}
-	secret.ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.Now()), FieldsV1: metav1.NewFieldsV1(`{"f:data":{}}`)}}
+	fields := `".":{}`
+	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+		if valueOf(secret, key) != s.value(secret.Name, key) {
+			fields += `,"f:` + key + `":{}`
+		}
+	}
+	secret.ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.Now()), FieldsV1: metav1.NewFieldsV1(`{"f:data":{` + fields + `}}`)}}
 	if secret.Type == "" {
 		secret.Type = corev1.SecretTypeOpaque
 	}
@@ -172,6 +178,7 @@ func (s *apiServer) serve(r *wireRequest) *http.Response {
 		next.CreationTimestamp = old.CreationTimestamp
 	}
 	s.put(next)
+	next.ManagedFields[0].Manager = "secretseed"
 	s.onWrite(old, next)
 	return s.reply(http.StatusOK, next)
 }

@@ -55,3 +55,24 @@ func TestEachStepOfAReplacementWorksWithTheStepBefore(t *testing.T) {
 		})
 	}
 }
+
+// Only a real API server says who wrote a key.
+func TestOnlyABundleThatSomeoneHasOverwrittenStartsTheWaitAgain(t *testing.T) {
+	t.Parallel()
+	const again = "starts again"
+	f := harness.NewSite(t)
+	f.Apply(pinnedSpec("", ""))
+	old := f.Value("client", "ca.crt")
+	f.Do("rotate", "server")
+	harness.NextSecond()
+	f.Delete("client")
+	if said := f.Do("apply").Stdout; strings.Contains(said, again) {
+		t.Errorf("a bundle that was only deleted gave: %s", said)
+	}
+	f.EditValue("client", "ca.crt", old)
+	f.Do("plan").Says(again)
+	f.Do("apply").Says(again)
+	if said := f.Do("apply").Stdout; strings.Contains(said, again) {
+		t.Errorf("the next pass gave: %s", said)
+	}
+}

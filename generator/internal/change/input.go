@@ -98,6 +98,8 @@ type Outlook struct {
 type Consumers struct {
 	state.Progress
 	Holders []report.Holder
+	// Relapsed is true if a derived key has had a wrong value since it was published, so that Progress proves nothing.
+	Relapsed bool
 }
 
 // Pending returns the change that waits for the target, or nil.

@@ -27,6 +27,9 @@ func advance(in *Input) step.Step {
 	}
 	why, forced := whyRevoke(in, found)
 	switch {
+	case found.Relapsed && !forced:
+		again := report.Entry{Action: report.Updated, Why: "its overlap starts again, since a derived key was overwritten and pods may have started with that"}
+		return step.Edit{Name: "wait again", Report: step.Report{Entries: []report.Entry{again}}, Apply: func(c *state.Companion) { c.BeginWait(*o, in.Now) }}
 	case why == "" || in.Command.KeepsOld:
 		return nil
 	case o.Wait == state.ForNext || o.Wait == state.ForBundles && (!in.Command.Revoke || !in.Command.Force):

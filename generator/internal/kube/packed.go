@@ -31,6 +31,7 @@ type rareParts struct {
 	immutable  bool
 	owners     []metav1.OwnerReference
 	finalizers []string
+	byOthers   []string
 }
 
 // lengthSize is the bytes of a text's length.
@@ -61,8 +62,9 @@ func (k *packer) pack(m *corev1.Secret) *Packed {
 		texts: state.NewValue(b), annotations: len(m.Annotations), labels: k.labels,
 		createdAt: m.CreationTimestamp.Unix(), changedAt: changedAt(m).Unix(),
 	}
-	if immutable := m.Immutable != nil && *m.Immutable; immutable || m.OwnerReferences != nil || m.Finalizers != nil {
-		p.rare = &rareParts{immutable, m.OwnerReferences, m.Finalizers}
+	immutable, byOthers := m.Immutable != nil && *m.Immutable, writtenByOthers(m)
+	if immutable || m.OwnerReferences != nil || m.Finalizers != nil || byOthers != nil {
+		p.rare = &rareParts{immutable, m.OwnerReferences, m.Finalizers, byOthers}
 	}
 	return p
 }
@@ -102,7 +104,7 @@ func (p *Packed) Unpack() *Secret {
 		s.Values[key] = state.TextValue(r.next())
 	}
 	if p.rare != nil {
-		s.Immutable, s.owners, s.finalizers = p.rare.immutable, p.rare.owners, p.rare.finalizers
+		s.Immutable, s.owners, s.finalizers, s.WrittenByOthers = p.rare.immutable, p.rare.owners, p.rare.finalizers, p.rare.byOthers
 	}
 	return s
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type Secret struct {
 	// ChangedAt is the last write by anyone who wrote to its data, on the server's clock.
 	ChangedAt time.Time
 	CreatedAt time.Time
+	// WrittenByOthers names the keys whose values secretseed was not the one to write.
+	WrittenByOthers []string
 	// OnlyMetadata is for a write that changes no value. It leaves ChangedAt as it is,
 	// so that copies and pods do not seem out of date. It is not stored.
 	OnlyMetadata bool
@@ -109,8 +112,24 @@ func (s *Secret) Manifest(namespace string) *corev1.Secret {
 func fromStored(m *corev1.Secret) *Secret {
 	s := FromManifest(m)
 	s.ResourceVersion, s.uid, s.owners, s.finalizers = m.ResourceVersion, m.UID, m.OwnerReferences, m.Finalizers
-	s.CreatedAt, s.ChangedAt = m.CreationTimestamp.UTC(), changedAt(m)
+	s.CreatedAt, s.ChangedAt, s.WrittenByOthers = m.CreationTimestamp.UTC(), changedAt(m), writtenByOthers(m)
 	return s
+}
+
+// writtenByOthers goes by the field managers: whoever changes a value takes its key from all others.
+func writtenByOthers(m *corev1.Secret) (keys []string) {
+	for _, entry := range m.ManagedFields {
+		if entry.Manager == patchManager || !ownsData(entry) {
+			continue
+		}
+		for key := range m.Data {
+			if bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+key+`"`)) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 func changedAt(m *corev1.Secret) time.Time {

@@ -46,9 +46,12 @@ func observeFollower(ctx context.Context, o *Observation, k *key) error {
 	}
 	if !want.Value.Equal(k.value) {
 		k.record.Changed = o.Now.Truncate(time.Second)
+		if s := o.Pair.Secret; s != nil && slices.Contains(s.WrittenByOthers, spec.Name) {
+			k.record.WrongAt = s.ChangedAt
+		}
 	}
 	k.value, k.facts.RenewAt = want.Value, want.RenewAt
-	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, Fingerprint: want.Fingerprint, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
+	k.record = state.KeyRecord{Origin: origin, Changed: k.record.Changed, WrongAt: k.record.WrongAt, Fingerprint: want.Fingerprint, Irreplaceable: k.record.Irreplaceable && !origin.Reproducible()}
 	if origin == state.Derived {
 		k.record.From = inputsText(o.Pair.Name, spec)
 	}

@@ -45,7 +45,9 @@ func (p *Pass) follow(ctx context.Context) (again bool, err error) {
 			if lagging[t] != nil {
 				progress = t.actor.pair.Companion.Overlap.Progress
 			}
-			t.actor.resume(&change.Consumers{Progress: progress, Holders: slices.Concat(lagging[t], found.Holders)})
+			overwritten := p.putRightSince(t.actor.pair.Companion.Overlap.Published, followed.Keys)
+			t.relapsed = overwritten != nil
+			t.actor.resume(&change.Consumers{Progress: progress, Holders: slices.Concat(lagging[t], overwritten, found.Holders), Relapsed: t.relapsed})
 			again = true
 		}
 	}
@@ -105,6 +107,18 @@ func (p *Pass) published(reached map[string][]string) (at time.Time, lagging []r
 		}
 	}
 	return at, lagging
+}
+
+// putRightSince names the Secrets in which someone has overwritten a key that a change reached, as an old manifest does.
+func (p *Pass) putRightSince(published time.Time, reached map[string][]string) (holders []report.Holder) {
+	for _, name := range slices.Sorted(maps.Keys(reached)) {
+		t := p.byName[name]
+		if t != nil && !published.IsZero() && slices.ContainsFunc(reached[name], func(key string) bool { return t.result.putRight[key].After(published) }) {
+			why := "someone has overwritten what it derives from the changed key, and pods may have started with that"
+			holders = append(holders, report.Holder{Kind: report.KindSecret, Namespace: p.spec.Namespace, Name: name, Why: why})
+		}
+	}
+	return holders
 }
 
 // findOldValues searches the owner's Secrets, as the pass has left them, for the old values of all its overlaps.

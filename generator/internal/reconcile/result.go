@@ -29,6 +29,8 @@ type result struct {
 	standing state.Standing
 	// underived names the published keys that lack an input, and so keep an old value.
 	underived []string
+	// putRight has the [state.KeyRecord.WrongAt] of each key that has one.
+	putRight map[string]time.Time
 	// retired is the companion's list. It is nil unless the roster has yet to remember that.
 	retired *state.Retired
 	// foundSeq and seq are the companion's before and after the pass, and commits its recent changes.
@@ -67,7 +69,7 @@ func (j *journal) sumUp(last *store.Pair) *result {
 		r.retired = new(c.RetiredForGood())
 	}
 	r.secretVersion, r.companionVersion = store.Version(last.Secret), store.Version(last.CompanionObject)
-	r.foundSeq, r.seq = j.found.Seq(), last.Seq()
+	r.foundSeq, r.seq, r.putRight = j.found.Seq(), last.Seq(), last.Record.PutRight()
 	if c := last.Companion; c != nil && last.Seq() == c.Seq {
 		r.commits = change.RecentCommits(c, last.Secret.ChangedAt, j.scope.Start)
 	}

@@ -32,7 +32,7 @@ func (p *Pass) Run(ctx context.Context) (*report.Pass, error) {
 			break
 		}
 		err = cmp.Or(p.round(ctx, p.unfinished()), err)
-		if !slices.ContainsFunc(p.tasks, func(t *task) bool { return len(t.result.source.Changed) > 0 }) {
+		if !slices.ContainsFunc(p.tasks, func(t *task) bool { return len(t.result.source.Changed) > 0 || t.relapsed }) {
 			break
 		}
 		err = cmp.Or(err, p.refresh(ctx, err != nil))

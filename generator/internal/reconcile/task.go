@@ -47,6 +47,8 @@ type task struct {
 	result *result
 	// restarts are those of the workloads that read the Secret.
 	restarts []report.Restart
+	// relapsed is as in [change.Consumers]. The overlap then starts again, and is followed once more.
+	relapsed bool
 }
 
 // resume gives the task what was found of its consumers. An earlier login or count of sessions says nothing of now.

@@ -83,6 +83,8 @@ type KeyRecord struct {
 	MovedFrom string `json:"movedFrom,omitempty"`
 	// From lists the keys of other Secrets that a derived value was made from, as SECRET/KEY with spaces between.
 	From string `json:"from,omitempty"`
+	// WrongAt is set if a derived value took the place of one that someone else had written. It is the time of that write, on the server's clock.
+	WrongAt time.Time `json:"wrongAt,omitzero"`
 	// Fingerprint spares a slow hash its verification. It is useless without the hash.
 	Fingerprint string `json:"proof,omitempty"`
 }
@@ -115,6 +117,22 @@ func ParseRecord(text string) (*Record, error) {
 		return nil, errors.New("its seq is out of range")
 	}
 	return &r, nil
+}
+
+// PutRight returns the WrongAt of each key that has one. r may be nil.
+func (r *Record) PutRight() (times map[string]time.Time) {
+	if r == nil {
+		return nil
+	}
+	for name, key := range r.Keys {
+		if !key.WrongAt.IsZero() {
+			if times == nil {
+				times = map[string]time.Time{}
+			}
+			times[name] = key.WrongAt
+		}
+	}
+	return times
 }
 
 // Equal reports whether the two say the same, whatever their Format.
