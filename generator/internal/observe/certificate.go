@@ -3,6 +3,8 @@ package observe
 import (
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
+	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/generator/internal/value"
@@ -54,6 +56,35 @@ func findCertificate(o *Observation, k *key) state.Value {
 		return k.stored.Saved
 	}
 	return k.stored.Published
+}
+
+// resumeReplacement gives a companion that replaces a lost one the overlap which the bundles show that it had.
+func resumeReplacement(o *Observation, c *state.Companion) {
+	secret, scope := o.subject.Spec, o.subject.scope
+	keys := o.Pair.Published().Keys()
+	if !o.Pair.LostHistory() || !secret.Overlaps() || secret.Target() != nil || change.FirstWait(secret, keys) == "" {
+		return
+	}
+	overlap := state.Overlap{MinLength: state.Duration(secret.Rotation.Overlap), MaxLength: state.Duration(secret.Rotation.MaxOverlap), Wait: state.ForServers}
+	for name, values := range scope.Holders.Secrets {
+		for _, key := range values.Keys() {
+			bundle := scope.declared(specs.Ref{Secret: name, Key: key})
+			if bundle == nil || bundle.Type != specs.TypeTrustBundle || bundle.Inputs[0].Secret != secret.Name {
+				continue
+			}
+			from := secret.Key(bundle.Inputs[0].Key)
+			if old := value.Beside(values[key], o.Pair.Published()[from.Name]); plan.Certificate(from) && !old.Empty() && !overlap.Old.Values.Has(from.Name) {
+				overlap.Old.Values = overlap.Old.Values.With(state.Values{from.Name: old})
+				overlap.Changed = append(overlap.Changed, from.Inputs[0].Key)
+			}
+		}
+	}
+	if slices.Sort(overlap.Changed); secret.Roots(overlap.Changed) != nil {
+		overlap.Wait = state.ForBundles
+	}
+	if overlap.Changed != nil {
+		c.BeginWait(overlap, o.Now)
+	}
 }
 
 // privateKeyEdited keeps the old certificate in the companion until the edit is committed, since an overlap needs both.

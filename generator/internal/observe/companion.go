@@ -34,12 +34,13 @@ func (o *Observation) Companion() *state.Companion {
 		}
 	default:
 		c = newCompanion(o)
+		resumeReplacement(o, c)
 	}
 	c.SetUndeclared(o.undeclared, o.Pair.Published())
 	if o.subject.Spec.SaysNoTarget() {
 		c.ForgetService()
 	}
-	// A root that a lost companion had is in no bundle any more, so there is nothing to revoke.
+	// Only the bundles can have an old certificate, and resumeReplacement has looked there.
 	spec := o.subject.Spec
 	c.MayHaveOverlap = c.MayHaveOverlap && spec.Overlaps() && (spec.Target() != nil || !spec.Rotation.OverlapByDefault)
 	c.Handled = o.Facts.Handled

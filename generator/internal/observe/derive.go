@@ -132,6 +132,9 @@ func withOldRoot(o *Observation, spec *specs.Key, ref specs.Ref, input value.Inp
 	case spec.Type == specs.TypeTrustBundle:
 		input.Old = old[ref.Key]
 	case overlap.Wait != state.ForBundles || c == nil || c.Issuer == nil || !old.Has(c.Issuer.Key):
+	case !old.Has(c.IssuerKey.Key):
+		// The old root's key was lost with a companion. What it has signed can still stay.
+		input.Keyless = old[ref.Key]
 	case ref == *c.Issuer || ref == *c.IssuerKey:
 		input.Value = old[ref.Key]
 	}

@@ -39,6 +39,9 @@ func (*Maker) deriveCertificate(_ context.Context, d derivation) (Derived, error
 	}
 	have, damage := readChain(d.have.Value.Reveal())
 	last := c.predecessor(have)
+	if c.awaitsBundles(last, d) {
+		return Derived{Value: d.have.Value, RenewAt: c.renewAt(last), Fingerprint: d.have.Fingerprint}, nil
+	}
 	own := last
 	if own == nil || !c.matches(own) || due(c.renewAt(own), c.now) {
 		if own, err = c.issue(last); err != nil {
@@ -50,6 +53,15 @@ func (*Maker) deriveCertificate(_ context.Context, d derivation) (Derived, error
 		derived.Value = append(chain{own}, c.intermediates()...).value()
 	}
 	return derived, nil
+}
+
+// awaitsBundles is true if last is still good, and its issuer's successor is not trusted yet.
+func (c certifier) awaitsBundles(last *x509.Certificate, d derivation) bool {
+	if last == nil || c.issuer == nil {
+		return false
+	}
+	old, _ := readChain(d.input(*c.spec.Issuer).Keyless.Reveal())
+	return len(old) > 0 && c.key.public.Equal(last.PublicKey) && hasSignature(last, old[0]) && c.now.Before(last.NotAfter)
 }
 
 // predecessor returns the first of have if that is for the same key or from the same issuer.

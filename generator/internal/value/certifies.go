@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
 )
@@ -21,4 +22,14 @@ func Supersedes(next, last state.Value) bool {
 	a, _ := readChain(next.Reveal())
 	b, _ := readChain(last.Reveal())
 	return len(a) > 0 && len(b) > 0 && isRoot(b[0]) && !a[0].Equal(b[0]) && bytes.Equal(a[0].RawSubjectPublicKeyInfo, b[0].RawSubjectPublicKeyInfo)
+}
+
+// Beside returns the other certificate of a bundle that has that one and one more, or else nothing.
+func Beside(bundle, certificate state.Value) state.Value {
+	all, _ := readChain(bundle.Reveal())
+	own, _ := readChain(certificate.Reveal())
+	if len(all) != 2 || len(own) == 0 || !slices.ContainsFunc(all, own[0].Equal) {
+		return state.Value{}
+	}
+	return slices.DeleteFunc(all, own[0].Equal).value()
 }

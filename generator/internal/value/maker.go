@@ -49,6 +49,8 @@ type Input struct {
 	Value state.Value
 	// Old is for a trust bundle: the root before or after Value, which must be trusted beside it.
 	Old state.Value
+	// Keyless is for an issuer: the root before Value, whose certificates are to stay although it can sign no more.
+	Keyless state.Value
 }
 
 // Derived is the value of a derived key.
