@@ -71,3 +71,24 @@ func TestLosingTheCompanionOfASettledCertificateBeginsNoOverlap(t *testing.T) {
 		})
 	}
 }
+
+func TestACommandOnAnotherSecretDoesNotFollowAnEditThatMustReachTheBundlesFirst(t *testing.T) {
+	const key = `{key: tls.key, type: privateKey}`
+	for _, fields := range []string{"isCA: true, commonName: mesh", "dnsNames: [shop]"} {
+		pair := `data: [` + key + `, {key: tls.crt, type: certificate, from: tls.key, ` + fields + `}]`
+		spec := `[{name: trusted, ` + pair + `}, {name: client, data: [{key: token}, {key: ca.crt, type: trustBundle, from: trusted/tls.crt}]}]`
+		inWorld(t, func(w *world) {
+			w.apply(spec)
+			w.apply(`{owner: elsewhere, secrets: [{name: other, ` + pair + `}]}`)
+			bundle := w.store.value("client", "ca.crt")
+			for _, key := range []string{"tls.key", "tls.crt"} {
+				w.write("trusted", key, w.store.value("other", key))
+			}
+			w.rotate(spec, "client")
+			w.expect("client", "ca.crt", bundle)
+			if w.apply(spec); strings.Count(w.store.value("client", "ca.crt"), "BEGIN CERTIFICATE") != 2 {
+				w.failf("the edit has not reached the bundle beside the old certificate")
+			}
+		})
+	}
+}

@@ -74,8 +74,13 @@ func (o *Observation) Value(ref specs.Ref) state.Value {
 	if ref.Secret == o.Pair.Name {
 		return o.inputs[ref.Key]
 	}
-	source := o.subject.Sources[ref.Secret].Key(ref.Key)
-	return inputValue(o.subject.scope.spec.Secret(ref.Secret), ref.Key, source, source.Published)
+	pair, secret := o.subject.Sources[ref.Secret], o.subject.scope.spec.Secret(ref.Secret)
+	source, declared := pair.Key(ref.Key), secret.Key(ref.Key)
+	// A hand edit may have to begin an overlap, which only its own Secret's task can do.
+	if secret.Overlaps() && source.Differs() && pair.Seq() == pair.Companion.Seq && (plan.Kept(declared) || plan.Certificate(declared)) {
+		return source.Saved
+	}
+	return inputValue(secret, ref.Key, source, source.Published)
 }
 
 // inputValue is what derived keys read in place of value. A hand edit does not
