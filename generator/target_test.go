@@ -3,6 +3,7 @@ package generator
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,6 +55,22 @@ func TestSayingNoOverlapFinishesAChangeThatWasPendingWithOne(t *testing.T) {
 		if w.accounts.accepts(old) || w.store.companion("db").Overlap != nil {
 			w.failf("it has begun an overlap")
 		}
+	})
+}
+
+// A release in which no overlap was the default leaves the same state.
+func TestAChangeThatWasPendingWithNoOverlapGetsOneForItsPods(t *testing.T) {
+	inWorld(t, func(w *world) {
+		o := newOverlaps(w, twoPasswordsSpec)
+		old, without := o.published(), loadSpec(strings.Replace(fmt.Sprintf(o.text, 0), "keep: 2", "overlap: none", 1))
+		w.accounts.locked = true
+		w.do("rotate", calling((*Generator).Rotate, without, RotateOptions{Name: "db"})).says(report.Failed, "stays pending")
+		w.accounts.locked = false
+		time.Sleep(time.Hour)
+		w.must("apply", applying(o.spec())).says(report.Rotated, "")
+		o.checkLogins()
+		o.issued[old] = true
+		o.checkEnd()
 	})
 }
 

@@ -53,6 +53,11 @@ func sparePods(in *Input) step.Step {
 	case login.Outcome == Refused:
 		return nil // The service may have the pending values, and publishing them is then the pods' only help.
 	}
+	// The change was begun with no overlap, and the account now has room for one.
+	if o := newOverlap(in, true); o != nil && o.AccountKey == "" && in.Overlap() == nil {
+		o.Copies = outlook.Copies
+		return step.Edit{Name: "add overlap", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Pending.Overlap = o }}
+	}
 	return step.Stop{Reason: step.Hold, Entries: in.Objection("", "stays pending, "+onlyOneValid(outlook)+"give the change up with `rotate --abandon`"+orNoOverlap)}
 }
 
