@@ -92,3 +92,17 @@ func TestACommandOnAnotherSecretDoesNotFollowAnEditThatMustReachTheBundlesFirst(
 		})
 	}
 }
+
+func TestRestoringASettledCertificateBeginsNoOverlap(t *testing.T) {
+	for name, seed := range replaceable {
+		inWorld(t, func(w *world) {
+			o, _ := seed(w)
+			restoring := w.backupOf(o.spec())
+			clear(w.store.secrets)
+			w.must("restore", restoring(false))
+			if w.must("apply", applying(o.spec())); w.store.companion(name).Overlap != nil {
+				w.failf("%s has an overlap", name)
+			}
+		})
+	}
+}

@@ -201,11 +201,16 @@ func firstWait(in *Input, keys []string) state.Wait {
 	}
 }
 
+// MayHideOverlap is false if only a certificate overlaps. An old one is valid only for as long as the bundles show it.
+func MayHideOverlap(secret *specs.Secret) bool {
+	return secret.Overlaps() && (secret.Target() != nil || !secret.Rotation.OverlapByDefault)
+}
+
 // assumeOverlap is for a companion that was made anew or restored. The one before
 // it may have had an overlap, so there may be a valid credential that pods still use.
 func assumeOverlap(in *Input) step.Step {
 	o := newOverlap(in, in.Spec.Target() != nil)
-	if o == nil || !in.Exists || !in.Command.FinishesPending && !in.Command.Revoke {
+	if !MayHideOverlap(in.Spec) || !in.Exists || !in.Command.FinishesPending && !in.Command.Revoke {
 		return nil
 	}
 	for _, key := range in.Spec.Keys {

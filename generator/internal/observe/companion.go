@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/change"
 	"github.com/secretseed/secretseed/generator/internal/plan"
 	"github.com/secretseed/secretseed/generator/internal/state"
 )
@@ -40,9 +41,8 @@ func (o *Observation) Companion() *state.Companion {
 	if o.subject.Spec.SaysNoTarget() {
 		c.ForgetService()
 	}
-	// Only the bundles can have an old certificate, and resumeReplacement has looked there.
 	spec := o.subject.Spec
-	c.MayHaveOverlap = c.MayHaveOverlap && spec.Overlaps() && (spec.Target() != nil || !spec.Rotation.OverlapByDefault)
+	c.MayHaveOverlap = c.MayHaveOverlap && change.MayHideOverlap(spec)
 	c.Handled = o.Facts.Handled
 	if spec.Provision() != nil {
 		c.Login = o.LoginRecord()
