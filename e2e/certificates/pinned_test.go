@@ -235,7 +235,7 @@ func TestABackupHasTheNextCertificateAndBringsNoEarlierOneBack(t *testing.T) {
 	expectHandshake(t, f, peersOf(f), trusting, true)
 	f.Do("revoke", "server")
 	last := peersOf(f)
-	f.Run(append(early, "--overwrite")...).Says("retired")
+	f.Run(append(early, "--overwrite")...).Says("has a newer value than the backup")
 	if f.Do("apply"); peersOf(f) != last || last.certificate == trusting.certificate {
 		t.Error("the server or the client is back at the first certificate")
 	}
