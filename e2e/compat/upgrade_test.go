@@ -143,8 +143,10 @@ func TestAnUpgradeMidRotationFinishesWithTheSameValues(t *testing.T) {
 		harness.Equal(t, "the other values", got, want)
 		w.expectRestarted("rotated", "follower")
 
+		// The service has room for one password, and a pod holds the published one.
 		s.web.SetFrozen(false)
-		s.Do("apply")
+		s.Try("apply").Expect(1).Says("only one value can be valid")
+		s.Do("rotate", "web", "--force")
 		s.expectValue("the password that was pending", s.Value("web", "password"), pending)
 		s.expectTargetsInStep()
 		w.expectRestarted("rotated", "follower", "web")
