@@ -149,6 +149,8 @@ func (m mapping) checkServerKeeps(field, name string, most int, product string) 
 		m.errorf(m.place(field), "the name %s is too long for %s: write a %q of at most %d bytes", quote(name), product, field, most)
 	case name != strings.TrimSpace(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains(name, "{{"):
 		m.errorf(m.place(field), "%q is a name: it is not a template, and has no control character and no space at either end", field)
+	default:
+		m.refuseDots(field, name)
 	}
 }
 

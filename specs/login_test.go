@@ -107,6 +107,8 @@ func TestOneMistakeInAServerOrALoginGivesOneError(t *testing.T) {
 		{withLogins("{name: s, login: {server: PG, database: shop}}"), `(did you mean "pg"?)`},
 		{withLogins("{name: s, logins: {server: pg, database: shop}}"), `(did you mean "login"?)`},
 		{withLogins("{name: s, login: {server: pg}}"), `"database" is missing`},
+		{withLogins("{name: s, login: {server: pg, database: ..}}"), "which no URL can hold"},
+		{"[{name: s, rotation: {target: {rabbitmq: {host: mq, vhost: ., user: a, passwordKey: k}}}, data: [{key: k}]}]", "which no URL can hold"},
 		{withLogins("{name: s, login: {server: pg, vhost: shop}}"), `has "database", not "vhost"`},
 		{withLogins("{name: s, login: {server: pg, database: shop, access: all}}"), "choose from owner, write, read"},
 		{withLogins(shop + "{name: s, login: {server: pg, database: shop}}"), "shop owns the database \"shop\", which has one owner: write access: write"},

@@ -146,8 +146,17 @@ func (m mapping) name(field string, names nameRules) string {
 		m.errorf(m.get(field), "%q must be a %s name: at most %d bytes, with no NUL", field, names.product, names.maxBytes)
 	case strings.Contains(name, "{{"):
 		m.errorf(m.get(field), "%q is a name, not a template", field)
+	default:
+		m.refuseDots(field, name)
 	}
 	return name
+}
+
+// refuseDots is for a name that may be part of a URL's path, where no escape keeps it from meaning a folder.
+func (m mapping) refuseDots(field, name string) {
+	if name == "." || name == ".." {
+		m.errorf(m.place(field), "%q cannot be %s, which no URL can hold: choose another name", field, quote(name))
+	}
 }
 
 func (m mapping) userKey(names nameRules) (Ref, [2]string) {
