@@ -219,10 +219,11 @@ func primaryDiesWithTheWrite(s *scene, m *mongoService) {
 	s.wantNoChange("a majority")
 
 	doomed.Kill()
-	m.elect(s.t, others[0])
+	// One may be behind the other, and gets no vote until it has caught up.
 	for _, member := range others {
 		harness.Must(s.t, member.Replicate(s.t.Context(), true))
 	}
+	m.elect(s.t, others[0])
 	s.wantRefused(pending, "on the new primary, the pending credential")
 	s.skipWaiting()
 	s.ok("apply")
