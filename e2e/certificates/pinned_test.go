@@ -236,6 +236,7 @@ func TestABackupHasTheNextCertificateAndBringsNoEarlierOneBack(t *testing.T) {
 	f.Do("revoke", "server")
 	last := peersOf(f)
 	f.Run(append(early, "--overwrite")...).Says("has a newer value than the backup")
+	harness.Equal(t, "the peers after the restore", peersOf(f) == last, true)
 	if f.Do("apply"); peersOf(f) != last || last.certificate == trusting.certificate {
 		t.Error("the server or the client is back at the first certificate")
 	}

@@ -41,7 +41,7 @@ func findOutdated(backups []*store.Pair, listing *store.Listing, copies *Copies,
 		lacked, has := state.Values{}, latestValues(live)
 		for key, v := range latestValues(backup) {
 			switch side := whichIsNewer(live, backup, key, has[key], v); {
-			case backup.Key(key).Record.Origin.Reproducible() && has.Has(key):
+			case backup.Key(key).Record.Origin.Reproducible() && has.Has(key) && !live.IsRetired(key, v):
 			case side == theCluster && live.Companion == nil && live.Key(key).Latest().Empty():
 				r.note(backup, key, report.Blocked, "has had a newer value than the backup's, which is now in its history; bring the newer one back with `restore --from-consumers` or `set`, or go back with `rollback`")
 			case side == theCluster || side == theCopy || side == unrelated && !overwrite:
