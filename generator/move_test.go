@@ -144,3 +144,43 @@ func TestALostKeyDoesNotGoBackToTheValueOfItsFormerName(t *testing.T) {
 		})
 	}
 }
+
+func TestAllowNewGivesUpALostKeyThatWasMoved(t *testing.T) {
+	const before, after = `[{name: a, data: [{key: k}]}]`, `[{name: b, data: [{key: k, movedFrom: a/k}]}]`
+	for _, rotated := range []bool{false, true} {
+		inWorld(t, func(w *world) {
+			w.apply(before)
+			w.apply(after)
+			first := w.store.value("b", "k")
+			if rotated {
+				w.must("prune", pruning(after))
+				w.rotate(after, "b")
+			}
+			w.downstream.sync(w.addConsumer("copy", "b", "k"))
+			delete(w.store.secrets, "b")
+			delete(w.store.secrets, state.CompanionName("b"))
+			w.do("apply", applying(loadSpec(after))).says(report.Blocked, "`apply --allow-new b`")
+			w.must("apply", calling((*Generator).Apply, loadSpec(after), ApplyOptions{AllowNew: []string{"b"}})).says(report.Created, "missing")
+			w.apply(after)
+			if now := w.store.value("b", "k"); now == "" || now == first {
+				w.failf("it has no new value")
+			}
+		})
+	}
+}
+
+// A new value would be of no use, and the old name almost surely has the right one.
+func TestALostIrreplaceableKeyThatWasMovedIsNotMadeAnew(t *testing.T) {
+	const after = `[{name: b, data: [{key: k, irreplaceable: true, movedFrom: a/k}]}]`
+	inWorld(t, func(w *world) {
+		w.apply(`[{name: a, data: [{key: k, irreplaceable: true}]}]`)
+		w.apply(after)
+		w.downstream.sync(w.addConsumer("copy", "b", "k"))
+		delete(w.store.secrets, "b")
+		delete(w.store.secrets, state.CompanionName("b"))
+		allowing := calling((*Generator).Apply, loadSpec(after), ApplyOptions{AllowNew: []string{"b"}})
+		w.do("apply", allowing).says(report.Blocked, "secretseed get a k | secretseed set -f SPEC b k")
+		w.set(after, "b", "k", w.store.value("a", "k"))
+		w.apply(after)
+	})
+}

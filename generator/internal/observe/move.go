@@ -44,6 +44,10 @@ func findMoved(o *Observation, k *key) state.Value {
 			Overlapping:   pairs[i].Companion != nil && pairs[i].Companion.Overlap != nil,
 			Outdated:      o.Pair.IsRetired(k.facts.Name, source.Own()) || scope.Traces != nil && scope.Traces.existed[o.Pair.Name],
 		}
+		if former.HasValue && former.Outdated && !former.Irreplaceable && o.AllowsNew() {
+			// The user has given up on the value, and this one may have been replaced after a leak.
+			return state.Value{}
+		}
 		if !former.HasValue && scope.movedFrom(from) == nil {
 			former.Meant = probablyMeant(o, k.facts.Name, from, pairs[i])
 		}

@@ -70,7 +70,7 @@ func (in *Input) describeChange(k *Key) (report.Action, string) {
 		return report.Created, "names the account in use"
 	case k.Origin == state.Supplied:
 		return report.Set, "supplied with `set`"
-	case k.Spec.MovedFrom != nil:
+	case k.Spec.MovedFrom != nil && !in.Request.AllowNew:
 		return report.Created, "missing, and so is " + k.Spec.MovedFrom.String()
 	case k.Recorded:
 		return report.Created, "was lost, and this is a new value"

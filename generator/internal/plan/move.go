@@ -58,7 +58,11 @@ func whyUnmovable(in *Input, k *Key, former FormerKey) string {
 	case former.Damage != "":
 		return former.Damage
 	case former.HasValue && former.Outdated:
-		return "this Secret is lost, and its value may have changed since the move; bring it back with `restore --from-consumers`, a backup or `set`"
+		why := "this Secret is lost, and its value may have changed since the move; bring it back with `restore --from-consumers`, a backup or `set`"
+		if !former.Irreplaceable {
+			why += ", or give it up with `apply --allow-new " + in.Spec.Name + "`"
+		}
+		return why + "; if it has not changed, take it with: " + takeCommand(in, former.Ref, k)
 	case former.Pending:
 		return "it has a pending value; finish or abandon that first, under the old name"
 	case former.Overlapping:
