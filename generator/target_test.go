@@ -117,6 +117,19 @@ func TestAPendingChangeEndsNoPasswordOfPodsThatHaveStartedSince(t *testing.T) {
 				o.addApps("password")
 				time.Sleep(2 * time.Hour)
 
+				if c.heldFirst {
+					// With no answer, nothing says which password the service has.
+					r := w.start("apply", applying(o.spec()))
+					for len(w.waiting()) > 0 {
+						next, f := w.waiting()[0], served
+						if next.what == "login" {
+							f = replyLost
+						}
+						w.settle(next, f)
+					}
+					w.finish()
+					r.says(report.Failed, "stays pending")
+				}
 				if r := w.do("apply", applying(o.spec())); c.heldFirst {
 					if r.says(report.Blocked, "only one value can be valid"); !w.accounts.accepts(old) {
 						w.failf("the pods' password was ended")

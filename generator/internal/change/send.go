@@ -52,6 +52,8 @@ func sparePods(in *Input) step.Step {
 		return step.Login
 	case login.Outcome == Refused:
 		return nil // The service may have the pending values, and publishing them is then the pods' only help.
+	case login.Outcome == Failed:
+		return step.Held(report.Failed, login.Error+"; the new value stays pending")
 	}
 	// The change was begun with no overlap, and the account now has room for one.
 	if o := newOverlap(in, true); o != nil && o.AccountKey == "" && in.Overlap() == nil {
