@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 const dbSpec = `[{name: db, rotation: {` + pgTarget + `}, data: [{key: password}]}]`
@@ -86,6 +87,20 @@ func TestAHandEditedPasswordGoesToTheIdleAccount(t *testing.T) {
 	})
 }
 
+// applyWithNoLogin makes a pass in which the service answers no login.
+func (w *world) applyWithNoLogin(spec *specs.Spec) *simRun {
+	r := w.start("apply", applying(spec))
+	for len(w.waiting()) > 0 {
+		next, f := w.waiting()[0], served
+		if next.what == "login" {
+			f = replyLost
+		}
+		w.settle(next, f)
+	}
+	w.finish()
+	return r
+}
+
 // No pod runs during a database's maintenance, so a rotation that falls due then is not blocked.
 func TestAPendingChangeEndsNoPasswordOfPodsThatHaveStartedSince(t *testing.T) {
 	for _, c := range []struct {
@@ -119,16 +134,7 @@ func TestAPendingChangeEndsNoPasswordOfPodsThatHaveStartedSince(t *testing.T) {
 
 				if c.heldFirst {
 					// With no answer, nothing says which password the service has.
-					r := w.start("apply", applying(o.spec()))
-					for len(w.waiting()) > 0 {
-						next, f := w.waiting()[0], served
-						if next.what == "login" {
-							f = replyLost
-						}
-						w.settle(next, f)
-					}
-					w.finish()
-					r.says(report.Failed, "stays pending")
+					w.applyWithNoLogin(o.spec()).says(report.Failed, "stays pending")
 				}
 				if r := w.do("apply", applying(o.spec())); c.heldFirst {
 					if r.says(report.Blocked, "only one value can be valid"); !w.accounts.accepts(old) {
