@@ -246,3 +246,20 @@ func TestPuttingAValueRightRestartsOnlyPodsThatMayHaveStartedOnIt(t *testing.T) 
 		}
 	})
 }
+
+// The search for traces lists the Secrets a second time.
+func TestASecretThatLeftTheSpecMayBeDeletedDuringAPass(t *testing.T) {
+	const spec = `[{name: lost, data: [{key: password}]}]`
+	inWorld(t, func(w *world) {
+		w.apply(`[{name: lost, data: [{key: password}]}, {name: left, data: [{key: password}]}]`)
+		w.addConsumer("web", "lost", "password")
+		delete(w.store.secrets, "lost")
+		delete(w.store.secrets, state.CompanionName("lost"))
+		r := w.start("rotate", calling((*Generator).Rotate, loadSpec(spec), RotateOptions{All: true}))
+		w.settle(w.waiting()[0], served)
+		delete(w.store.secrets, "left")
+		if w.finish(); r.report == nil || len(r.report.Exposed) > 0 {
+			w.failf("it ended with %v, and the report %+v", r.err, r.report)
+		}
+	})
+}

@@ -70,18 +70,26 @@ type Pass struct {
 // Start lists the spec's Secrets, and returns a pass that has no task yet.
 func Start(ctx context.Context, spec *specs.Spec, config Config) (*Pass, error) {
 	start := state.Now()
-	listing, err := config.Store.List(ctx, spec.Owner, plan.Names(spec.Secrets))
-	if err != nil {
-		return nil, err
-	}
 	scope := observe.NewScope(spec)
 	scope.Run, scope.Start, scope.Maker, scope.ArgoCD = rand.Text()[:16], start, config.Maker, config.ArgoCD
-	scope.Undeclared = listing.Undeclared(func(name string) bool { return spec.Secret(name) != nil })
-	return &Pass{
-		Config: config, spec: spec, listing: listing, scope: scope, byName: map[string]*task{},
+	p := &Pass{
+		Config: config, spec: spec, scope: scope, byName: map[string]*task{},
 		events:  &events.Announcer{Store: config.Store, Log: config.Log},
 		derived: sync.OnceValue(func() change.DerivedKeys { return change.FindDerivedKeys(spec) }),
-	}, nil
+	}
+	if err := p.list(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// list takes a new listing, with all that follows from it.
+func (p *Pass) list(ctx context.Context) error {
+	listing, err := p.Store.List(ctx, p.spec.Owner, plan.Names(p.spec.Secrets))
+	if err == nil {
+		p.listing, p.scope.Undeclared = listing, listing.Undeclared(func(name string) bool { return p.spec.Secret(name) != nil })
+	}
+	return err
 }
 
 // Listing is the namespace as the pass found it. Run takes the tasks' companions out of it.

@@ -27,11 +27,9 @@ func (p *Pass) searchForTraces(ctx context.Context) error {
 	}
 	if found != nil {
 		// Another run may have created a Secret, and a pod started with it, since the first list.
-		listing, err := p.Store.List(ctx, p.spec.Owner, plan.Names(p.spec.Secrets))
-		if err != nil {
+		if err := p.list(ctx); err != nil {
 			return err
 		}
-		p.listing = listing
 	}
 	traces := p.scope.NewTraces(p.listing)
 	for _, trace := range found {
