@@ -54,6 +54,8 @@ type oracle struct {
 	masters []string
 	meddled bool
 	typed   int
+	// trimmedAndBack has the values that had left the history when a stalled run made the Secret anew with them.
+	trimmedAndBack []string
 }
 
 func newOracle(w *world, keep int, targeted bool) *oracle {
@@ -118,9 +120,12 @@ func seqOf(secret *corev1.Secret) int64 {
 func (o *oracle) sawPublish(old, next *corev1.Secret) {
 	for _, key := range []string{"password", "second", "master", "token"} {
 		was, is := valueOf(old, key), valueOf(next, key)
+		if old == nil && len(o.until[is]) > 0 && !o.store.inCompanion("db", is) {
+			o.trimmedAndBack = append(o.trimmedAndBack, is)
+		}
 		switch {
 		case was == is:
-		case was != "" && !o.store.inCompanion("db", was):
+		case was != "" && !o.store.inCompanion("db", was) && !slices.Contains(o.trimmedAndBack, was):
 			o.failf("promise 2: %s lost a value that is not saved", key)
 		case is == "" && o.acting.verb != "prune":
 			o.failf("promise 3: %s was removed", key)
