@@ -193,6 +193,11 @@ func (k *keeper) heirs(names ...string) []*specs.Secret {
 	if len(names) == 0 {
 		return nil
 	}
-	inherits := func(key *specs.Key) bool { return key.MovedFrom != nil && slices.Contains(names, key.MovedFrom.Secret) }
-	return slices.DeleteFunc(slices.Clone(k.spec.Secrets), func(s *specs.Secret) bool { return !slices.ContainsFunc(s.Keys, inherits) })
+	named := func(name string) bool { return slices.Contains(names, name) }
+	return slices.DeleteFunc(slices.Clone(k.spec.Secrets), func(s *specs.Secret) bool { return !isMovedFrom(s, named) })
+}
+
+// isMovedFrom reports whether a key of the Secret has a movedFrom that names a matching Secret.
+func isMovedFrom(secret *specs.Secret, matches func(name string) bool) bool {
+	return slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.MovedFrom != nil && matches(key.MovedFrom.Secret) })
 }

@@ -46,12 +46,11 @@ func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]
 		}
 	}
 	for _, kind := range keptKinds {
-		found, err := kube.ListAll[object](ctx, k.operator.Client, k.collection(kind))
+		found, err := k.listKept(ctx, kind, "")
 		if err != nil {
 			return nil, err
 		}
 		for _, o := range found {
-			o.Kind = kind
 			named(o.Metadata.Labels[readerLabel]).found[o.id()] = o
 		}
 		// A Role is the first object to be made, and the last to go. But a store outlasts the deletion of the spec's namespace.
@@ -72,18 +71,28 @@ func (k *keeper) survey(ctx context.Context, operators *api.Finder) (map[string]
 func (n *namespace) surveyAgain(ctx context.Context) error {
 	clear(n.found)
 	for _, kind := range keptKinds {
-		of := n.collection(kind)
-		of.Labels += "," + readerLabel + "=" + n.name
-		found, err := kube.ListAll[object](ctx, n.client, of)
+		found, err := n.listKept(ctx, kind, n.name)
 		if err != nil {
 			return err
 		}
 		for _, o := range found {
-			o.Kind = kind
 			n.found[o.id()] = o
 		}
 	}
 	return nil
+}
+
+// listKept lists the release's objects of one kind: those of one reading namespace or, if reader is empty, of all.
+func (k *keeper) listKept(ctx context.Context, kind, reader string) ([]*object, error) {
+	of := k.collection(kind)
+	if reader != "" {
+		of.Labels += "," + readerLabel + "=" + reader
+	}
+	found, err := kube.ListAll[object](ctx, k.client, of)
+	for _, o := range found {
+		o.Kind = kind
+	}
+	return found, err
 }
 
 func (k *keeper) surveyNamespaces(ctx context.Context, all map[string]*namespace) error {
