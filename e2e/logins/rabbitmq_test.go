@@ -218,7 +218,9 @@ func (r rabbitServer) givenRightsStay(s *scene) {
 
 	s.can("app", "CREATE TABLE orders")
 	r.manage(s.t, http.MethodPut, `{"configure": ".*", "write": ".*", "read": ".*"}`, "permissions", vhost, s.named("@_reports_a"))
+	r.manage(s.t, http.MethodPut, `{"configure": "^$", "write": "^$", "read": "^$"}`, "permissions", vhost, adopted)
 	s.Try("verify").Expect(1).Says("not those of read access")
 	s.Do("apply")
 	s.cannot("reports", "DROP TABLE orders")
+	harness.Equal(s.t, "both users, after the idle one lost its permissions", []string{describe(adopted), describe(adopted + "_b")}, []string{before, before})
 }

@@ -55,6 +55,14 @@ func (l Login) Twins(idle Values) (used, twin string, err error) {
 	return used, twin, err
 }
 
+// InUseFirst returns the names of two accounts, starting with the published one. A login that is being pruned has none.
+func (l Login) InUseFirst() []string {
+	if l.UserKey != (specs.Ref{}) && l.Published(l.UserKey).Reveal() == l.Accounts[1] {
+		return []string{l.Accounts[1], l.Accounts[0]}
+	}
+	return l.Accounts[:]
+}
+
 // As returns the account's credentials under those values.
 func (l Login) As(values Values) (Credentials, error) {
 	user, err := l.UserIn(values)

@@ -22,7 +22,7 @@ type Provisioner interface {
 	//
 	// The account that is published is created with the published password, and the other with none that
 	// anyone knows. An account that exists keeps its password. An adopted one gets the mark, and
-	// if it is the owner's, it and its database keep the rights that they have.
+	// if it is the owner's, the account in use and its database keep the rights that they have.
 	Provision(ctx context.Context, approve Approve) error
 	// LockAccounts gives a survey to approve, and then keeps the accounts from logging in, and ends their
 	// sessions. The spec's Provision has only Server, User and Adopt, and no password is published.

@@ -165,8 +165,9 @@ func (s *site) fault() string {
 }
 
 // wanted lets an adopted owner keep its own permissions, unless they are those that an earlier `access` gave it.
+// They are those of the user in use, since a person may take the idle one for a leftover.
 func (s *site) wanted() patterns {
-	for _, name := range s.login.Accounts() {
+	for _, name := range s.spec.InUseFirst() {
 		if own, admitted := s.accounts[name].in(s.spec.Database); admitted && s.login.Adopt && s.login.Access == specs.AccessOwner {
 			if own != accessPatterns[specs.AccessWrite] && own != accessPatterns[specs.AccessRead] {
 				return own
