@@ -213,9 +213,12 @@ func (m mongoServer) adminOfOneDatabase(s *scene) {
 }
 
 func (m mongoServer) emptyDatabaseIsTaken(s *scene) {
-	m.run(s.t, s.named("@_shop"), mongodb.Command("createUser", s.named("@_app"), bson.M{"pwd": "its-password", "roles": []string{"readWrite"}}))
+	m.run(s.t, s.named("@_shop"), mongodb.Command("createUser", s.named("@_app"), bson.M{"pwd": "its-password", "roles": []string{"read"}}))
 	s.wantBlocked(`the database "@_shop" exists`, owner)
 	s.Create(harness.NewSecret("app", map[string]string{"password": "its-password"}))
+	s.wantBlocked("has no owner's rights", login("app", shop+", adopt: true"))
+	m.run(s.t, s.named("@_shop"), mongodb.Command("grantRolesToUser", s.named("@_app"), bson.M{"roles": []string{"readWrite"}}))
+	s.SkipWaiting("app")
 	s.apply(login("app", shop+", adopt: true"))
 	s.rotate("app")
 	s.Do("verify")

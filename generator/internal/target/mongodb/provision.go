@@ -124,6 +124,8 @@ func (s *site) survey() target.Survey {
 			found.DatabaseMarks = append(found.DatabaseMarks, u.mark())
 		}
 	}
+	adopted := s.users[s.login.User]
+	found.Guest = adopted.mark() == "" && s.hasLesserAccess(adopted)
 	if repairs := s.repairs("", target.Credentials{}); len(repairs) > 0 {
 		found.Fault = repairs[0].fault
 	}

@@ -95,14 +95,19 @@ func (s *site) rolesFor(access specs.Access) (roles []role) {
 	return roles
 }
 
+// hasLesserAccess is true of a user with the very roles of a writer or a reader.
+func (s *site) hasLesserAccess(u user) bool {
+	own := s.rolesHere(u)
+	return sameSet(own, s.rolesFor(specs.AccessWrite)) || sameSet(own, s.rolesFor(specs.AccessRead))
+}
+
 // wantedRoles lets an adopted owner keep its own, unless they are those that an earlier `access` gave it.
 // They are those of the user in use, since a person may take the idle one for a leftover.
 func (s *site) wantedRoles() []role {
 	for _, name := range s.spec.InUseFirst() {
 		if found, exists := s.users[name]; exists && s.login.Adopt && s.login.Access == specs.AccessOwner {
-			own := s.rolesHere(found)
-			if !sameSet(own, s.rolesFor(specs.AccessWrite)) && !sameSet(own, s.rolesFor(specs.AccessRead)) {
-				return own
+			if !s.hasLesserAccess(found) {
+				return s.rolesHere(found)
 			}
 			break
 		}
