@@ -210,6 +210,10 @@ func (m mongoServer) adminOfOneDatabase(s *scene) {
 	s.rotate("worker")
 	s.apply(owner)
 	s.Do("prune", "--yes").Says("are locked")
+
+	m.addOwner(s.t, s.named("@_old"), "its-password", database)
+	s.Create(harness.NewSecret("old", map[string]string{"password": "its-password"}))
+	s.wantBlocked("the admin lacks a right (grantRole)", owner, login("old", shop+", adopt: true, access: read"))
 }
 
 func (m mongoServer) emptyDatabaseIsTaken(s *scene) {

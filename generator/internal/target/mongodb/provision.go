@@ -25,6 +25,8 @@ type site struct {
 	*service
 	admin *session
 	login *specs.Provision
+	// adminMay has the admin's privileges.
+	adminMay []privilege
 	// users has every user of the database, with the restrictions of the login's own.
 	users          map[string]user
 	roles          map[string]customRole
@@ -48,6 +50,9 @@ func (s *service) Provision(ctx context.Context, approve target.Approve) error {
 		inUse, err := s.spec.As(s.spec.Published)
 		if err == nil {
 			err = checkPassword(inUse.Key, inUse.Password)
+		}
+		if err == nil {
+			err = here.checkAdminCanMakeTwin()
 		}
 		if err != nil {
 			return err

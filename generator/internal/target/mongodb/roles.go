@@ -68,8 +68,28 @@ func (s *site) checkAdmin(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading the admin's rights: %w", err)
 	}
-	for _, action := range adminActions {
-		if !allows(reply.Session.Privileges, s.spec.Database, action) {
+	s.adminMay = reply.Session.Privileges
+	return s.checkAdminMay(s.spec.Database, adminActions...)
+}
+
+// checkAdminCanMakeTwin is for the roles in other databases that a missing user gets from its twin.
+func (s *site) checkAdminCanMakeTwin() error {
+	first, hasFirst := s.users[s.login.Accounts()[0]]
+	second, hasSecond := s.users[s.login.Accounts()[1]]
+	if hasFirst && hasSecond {
+		return nil
+	}
+	for _, r := range slices.Concat(first.Roles, second.Roles) {
+		if err := s.checkAdminMay(r.Database, "grantRole"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *site) checkAdminMay(database string, actions ...string) error {
+	for _, action := range actions {
+		if !allows(s.adminMay, database, action) {
 			return fmt.Errorf(`%w (%s), so nothing was changed; have root run in the database admin: db.grantRolesToUser(%q, ["userAdminAnyDatabase", "dbAdminAnyDatabase"])`,
 				target.ErrAdminLacksRight, action, s.spec.AdminUser)
 		}
