@@ -131,6 +131,17 @@ func TestWhatOnlyPostgreSQLHas(t *testing.T) {
 		s.can("reports", "SELECT 1")
 	})
 
+	t.Run("only the login's own database changes hands", func(t *testing.T) {
+		t.Parallel()
+		s := newScene(t, p)
+		s.apply(owner)
+		harness.Must(t, p.Exec(t.Context(), s.named("CREATE DATABASE @_other OWNER @_app")))
+		before := p.snapshot(t, s.named("@_other"))
+		s.apply(login("app", shop+", access: write"), login("migrations", shop))
+		s.cannot("app", "CREATE TABLE orders (id int)")
+		harness.Equal(t, "the other database", p.snapshot(t, s.named("@_other")), before)
+	})
+
 	t.Run("adopting a role takes the admin option", func(t *testing.T) {
 		t.Parallel()
 		s := newScene(t, p)

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -29,11 +30,16 @@ func (s *site) mendRights(ctx context.Context, conn *pgconn.PgConn) error {
 		if s.login.Adopt {
 			return fmt.Errorf("the adopted role %q keeps all that it owns, so the database is not handed to %q; make that its owner by hand", s.login.User, s.login.Owner().User)
 		}
+		givingBack, err := s.keepingOthers(ctx, conn)
+		if err != nil {
+			return err
+		}
 		owner := quoteName(s.login.Owner().User)
 		opening = append(opening, "ALTER DATABASE "+quoteName(s.spec.Database)+" OWNER TO "+owner)
 		for _, name := range s.roleNames() {
 			opening = append(opening, "REASSIGN OWNED BY "+quoteName(name)+" TO "+owner)
 		}
+		opening = append(opening, givingBack...)
 	}
 	if err := run(ctx, conn, "handing the database to its new owner", opening...); err != nil {
 		return err
@@ -43,6 +49,18 @@ func (s *site) mendRights(ctx context.Context, conn *pgconn.PgConn) error {
 		return err
 	}
 	return run(ctx, conn, "granting the rights", append(statements, "COMMIT")...)
+}
+
+// keepingOthers returns what undoes REASSIGN OWNED outside this database: it also takes the roles' other databases, and their tablespaces.
+func (s *site) keepingOthers(ctx context.Context, conn *pgconn.PgConn) ([]string, error) {
+	tables, err := query(ctx, conn, []int{1}, `SELECT format('ALTER %s %I OWNER TO %I', kind, name, rolname) FROM (
+		SELECT 'DATABASE', datname, datdba FROM pg_database WHERE datname <> current_database()
+		UNION ALL SELECT 'TABLESPACE', spcname, spcowner FROM pg_tablespace) shared (kind, name, owner)
+	JOIN pg_roles r ON r.oid = owner WHERE rolname = ANY (`+quoteTexts(s.roleNames())+`)`)
+	if err != nil {
+		return nil, fmt.Errorf("reading what else the roles own: %w", err)
+	}
+	return slices.Concat(tables[0]...), nil
 }
 
 // rightsToMend has the server compare the group's rights with those of its access, and write the statements that would
@@ -73,9 +91,5 @@ WHERE privileges IS DISTINCT FROM (SELECT string_agg(DISTINCT privilege_type, ',
 	if err != nil {
 		return nil, fmt.Errorf("reading the rights: %w", err)
 	}
-	statements := make([]string, len(tables[0]))
-	for i, row := range tables[0] {
-		statements[i] = row[0]
-	}
-	return statements, nil
+	return slices.Concat(tables[0]...), nil
 }
