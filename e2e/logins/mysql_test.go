@@ -126,3 +126,14 @@ func TestWhatOnlyMySQLHas(t *testing.T) {
 		eachAccessHasItsRights(newScene(t, m))
 	})
 }
+
+func TestAServerMayKeepNamesInLowerCase(t *testing.T) {
+	t.Parallel()
+	m := startMySQL(t, mysql.MariaDB)
+	harness.Must(t, m.Restart(t.Context(), "--lower-case-table-names=1"))
+	s := newScene(t, m)
+	s.apply(login("app", "database: '@_Shop'"), login("reports", "database: '@_Shop', access: read"))
+	s.can("app", "CREATE TABLE orders (id int)")
+	s.can("reports", "SELECT id FROM orders")
+	s.Do("verify")
+}

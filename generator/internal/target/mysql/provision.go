@@ -22,8 +22,8 @@ type site struct {
 	conn  *conn
 	login *specs.Provision
 	who   account
-	// pattern is how a grant names the database.
-	pattern string
+	// name is how the server keeps the database's name, and pattern is how a grant names it.
+	name, pattern string
 	found   target.Survey
 	// toGrant and toRevoke are the privileges that the account lacks, and that it should not have.
 	toGrant, toRevoke []string

@@ -29,16 +29,7 @@ func (s *site) exists() bool {
 }
 
 func (s *site) read(ctx context.Context) error {
-	s.pattern = wildcards.Replace(s.spec.Database)
-	if !s.conn.isMariaDB {
-		// With this setting a grant has no wildcards, and a backslash is part of the name.
-		if literal, err := s.conn.queryOne(ctx, "SELECT @@partial_revokes"); err != nil {
-			return err
-		} else if literal != "0" {
-			s.pattern = s.spec.Database
-		}
-	}
-	for _, read := range []func(context.Context) error{s.readAccounts, s.readPrivileges, s.readDatabase} {
+	for _, read := range []func(context.Context) error{s.readNaming, s.readAccounts, s.readPrivileges, s.readDatabase} {
 		if err := read(ctx); err != nil {
 			return err
 		}
@@ -56,6 +47,22 @@ func (s *site) read(ctx context.Context) error {
 		s.found.Fault = fmt.Sprintf("the account %s has %s", s.who, strings.Join(s.toRevoke, ", "))
 	}
 	return nil
+}
+
+func (s *site) readNaming(ctx context.Context) error {
+	folds, err := s.conn.queryOne(ctx, "SELECT @@lower_case_table_names")
+	if s.name = s.spec.Database; folds != "0" {
+		s.name = strings.ToLower(s.name)
+	}
+	if s.pattern = wildcards.Replace(s.name); err != nil || s.conn.isMariaDB {
+		return err
+	}
+	// With this setting a grant has no wildcards, and a backslash is part of the name.
+	literal, err := s.conn.queryOne(ctx, "SELECT @@partial_revokes")
+	if literal != "0" {
+		s.pattern = s.name
+	}
+	return err
 }
 
 // markOf is an expression for the text that has the mark of the account in the row u.
@@ -107,7 +114,7 @@ func (s *site) readDatabase(ctx context.Context) error {
 		s.toGrant = nil
 	}
 	holders, err := s.conn.query(ctx, fmt.Sprintf("SELECT CONCAT_WS(' ', %s) FROM mysql.user u WHERE (User, Host) IN (SELECT User, Host FROM mysql.db WHERE HEX(Db) IN ('%X', '%X')) OR HEX(User) = '%X'",
-		s.markOf(), s.pattern, s.spec.Database, s.adoptedOwner()))
+		s.markOf(), s.pattern, s.name, s.adoptedOwner()))
 	if tables[0] == "0" && s.login.Access == specs.AccessOwner {
 		holders = append(holders, s.found.Accounts[s.who.user])
 	}
