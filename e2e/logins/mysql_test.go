@@ -121,6 +121,27 @@ func TestWhatOnlyMySQLHas(t *testing.T) {
 		s.wantBlocked("this login did not make it", owner)
 	})
 
+	t.Run("a definer keeps its privileges", func(t *testing.T) {
+		harness.Must(t, m.Exec(t.Context(), "SET GLOBAL log_bin_trust_function_creators = ON"))
+		s := newScene(t, m)
+		s.apply(owner)
+		defining := []string{
+			"CREATE TRIGGER one BEFORE INSERT ON orders FOR EACH ROW SET NEW.id = 1",
+			"CREATE EVENT one ON SCHEDULE EVERY 1 DAY DO DO 1", "CREATE PROCEDURE one() DO 1",
+		}
+		s.can("app", "CREATE TABLE orders (id int)")
+		s.can("app", defining...)
+		s.declare(login("app", shop+", access: write"), login("migrations", shop))
+		s.Try("apply").Expect(1).Says("blocked", "run as that account (3 in all)")
+		s.can("app", "INSERT INTO orders VALUES (1)")
+
+		s.can("migrations", "DROP TRIGGER one", "DROP EVENT one", "DROP PROCEDURE one")
+		s.can("migrations", defining...)
+		s.Do("apply")
+		s.can("app", "INSERT INTO orders VALUES (1)")
+		s.cannot("app", "DROP TABLE orders")
+	})
+
 	t.Run("a grant is no pattern under partial_revokes either", func(t *testing.T) {
 		harness.Must(t, m.Exec(t.Context(), "SET GLOBAL partial_revokes = ON"))
 		eachAccessHasItsRights(newScene(t, m))

@@ -61,3 +61,8 @@ func MarkIn(text string) string { return markPattern.FindString(text) }
 
 // ErrAdminLacksRight marks a Provision that changed nothing for that reason. Its error goes on to name the grant.
 var ErrAdminLacksRight = errors.New("the admin lacks a right")
+
+// Obstacle is an error that only a person can mend.
+type Obstacle string
+
+func (o Obstacle) Error() string { return string(o) }

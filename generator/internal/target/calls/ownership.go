@@ -11,12 +11,9 @@ import (
 	"github.com/secretseed/secretseed/specs"
 )
 
-// obstacle is an error that only a person can mend.
-type obstacle string
-
-func (o obstacle) Error() string { return string(o) }
-
-func obstaclef(format string, args ...any) error { return obstacle(fmt.Sprintf(format, args...)) }
+func obstaclef(format string, args ...any) error {
+	return target.Obstacle(fmt.Sprintf(format, args...))
+}
 
 // ownership decides whether what a server has under a login's names is ours to alter.
 //
@@ -129,6 +126,6 @@ func (o ownership) checkDatabase(found target.Survey, mark string) error {
 }
 
 func isObstacle(err error) bool {
-	_, ok := errors.AsType[obstacle](err)
+	_, ok := errors.AsType[target.Obstacle](err)
 	return ok || errors.Is(err, target.ErrAdminLacksRight)
 }

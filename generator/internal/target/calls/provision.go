@@ -81,7 +81,7 @@ func (c *caller) provesPassword(ctx context.Context) (bool, error) {
 		return false, nil
 	} else if err != nil {
 		// The server has just answered the admin, so this is about the account.
-		return false, obstacle(err.Error())
+		return false, target.Obstacle(err.Error())
 	}
 	if err := c.loginWithDecoy(ctx, nil); !errors.Is(err, target.ErrRefused) {
 		return false, err

@@ -58,8 +58,23 @@ func (s *service) Provision(ctx context.Context, approve target.Approve) error {
 		if err := here.alterPrivileges(ctx, "GRANT %s ON %s.* TO %s", here.toGrant); err != nil {
 			return err
 		}
-		return here.alterPrivileges(ctx, "REVOKE %s ON %s.* FROM %s", here.toRevoke)
+		return here.revoke(ctx)
 	})
+}
+
+// revoke takes nothing from a definer. A trigger whose definer has lost TRIGGER fails every write to its table, whoever makes it.
+func (s *site) revoke(ctx context.Context) error {
+	if len(s.toRevoke) == 0 {
+		return nil
+	}
+	switch count, err := s.countDefined(ctx); {
+	case err != nil:
+		return fmt.Errorf("reading what runs as %s: %w", s.who, err)
+	case count > 0:
+		return target.Obstacle(fmt.Sprintf("%s keeps its privileges, since triggers, events or routines run as that account (%d in all) and could fail without them; "+
+			"create those again as the database's owner (information_schema shows each one's DEFINER), or put `access` back", s.who, count))
+	}
+	return s.alterPrivileges(ctx, "REVOKE %s ON %s.* FROM %s", s.toRevoke)
 }
 
 func (s *service) LockAccounts(ctx context.Context, approve target.Approve) error {

@@ -126,6 +126,15 @@ func (s *site) readDatabase(ctx context.Context) error {
 	return err
 }
 
+// countDefined counts the database's triggers, events and routines that run with the account's privileges.
+func (s *site) countDefined(ctx context.Context) (int, error) {
+	rows, err := s.conn.query(ctx, fmt.Sprintf(`SELECT 1 FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = %[1]s AND HEX(DEFINER) = '%[2]X'
+		UNION ALL SELECT 1 FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %[1]s AND HEX(DEFINER) = '%[2]X'
+		UNION ALL SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %[1]s AND HEX(DEFINER) = '%[2]X' AND SECURITY_TYPE = 'DEFINER'`,
+		quote(s.name), s.who.user+"@"+s.who.host))
+	return len(rows), err
+}
+
 // adoptedOwner names the owner if it keeps the rights that it had, which may be to every database. Otherwise it is a name that no user has.
 func (s *site) adoptedOwner() string {
 	if len(s.login.Logins) > 0 && s.login.Owner().Adopt {
