@@ -115,10 +115,13 @@ func TestWhatOnlyMySQLHas(t *testing.T) {
 	t.Parallel()
 	m := startMySQL(t, mysql.MySQL)
 
-	t.Run("an account for another host is a stranger's", func(t *testing.T) {
+	t.Run("an account for another host is not the login's", func(t *testing.T) {
 		s := newScene(t, m)
 		harness.Must(t, m.Exec(t.Context(), "CREATE USER "+s.named("@_app")+"@'10.%' IDENTIFIED BY 'theirs'"))
 		s.wantBlocked("this login did not make it", owner)
+		s.apply(s.handMade())
+		s.apply()
+		s.Do("prune", "--yes").Says("lock those by hand")
 	})
 
 	t.Run("a definer keeps its privileges", func(t *testing.T) {
@@ -137,7 +140,7 @@ func TestWhatOnlyMySQLHas(t *testing.T) {
 
 		s.can("migrations", "DROP TRIGGER one", "DROP EVENT one", "DROP PROCEDURE one")
 		s.can("migrations", defining...)
-		s.Do("apply")
+		s.Do("apply").Says("restart its clients")
 		s.can("app", "INSERT INTO orders VALUES (1)")
 		s.cannot("app", "DROP TABLE orders")
 	})

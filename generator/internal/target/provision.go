@@ -52,6 +52,8 @@ type Approval struct {
 	Mark string
 	// Unlock undoes LockAccounts, so that the published password logs in again. Without it, a locked account stays locked.
 	Unlock bool
+	// Warn is told what goes on working although the work is done.
+	Warn func(warning string)
 }
 
 var markPattern = regexp.MustCompile(state.MarkPrefix + `[0-9a-f]{16}`)

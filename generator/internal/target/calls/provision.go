@@ -68,7 +68,7 @@ func (c *caller) approve(ctx context.Context, found target.Survey) (approval tar
 		isSiblings: func(marks []string) (bool, error) { return c.isSiblings(ctx, marks) },
 	}.judge(found)
 	c.answer.Fault = found.Fault
-	return target.Approval{Mark: c.answer.Mark, Unlock: record.Pruned}, err
+	return target.Approval{Mark: c.answer.Mark, Unlock: record.Pruned, Warn: c.Warn}, err
 }
 
 func (c *caller) provesPassword(ctx context.Context) (bool, error) {
@@ -140,6 +140,6 @@ func (c *caller) lockAccounts(ctx context.Context) error {
 				return target.Approval{}, obstaclef("the account %q is not one that this login made", name)
 			}
 		}
-		return target.Approval{Mark: mark}, c.Store.Confirm(ctx, c.Seen.Pair)
+		return target.Approval{Mark: mark, Warn: c.Warn}, c.Store.Confirm(ctx, c.Seen.Pair)
 	})
 }

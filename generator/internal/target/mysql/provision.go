@@ -24,7 +24,9 @@ type site struct {
 	who   account
 	// name is how the server keeps the database's name, and pattern is how a grant names it.
 	name, pattern string
-	found   target.Survey
+	found         target.Survey
+	// hasOtherHosts is true if an adopted user has accounts beside the login's.
+	hasOtherHosts bool
 	// toGrant and toRevoke are the privileges that the account lacks, and that it should not have.
 	toGrant, toRevoke []string
 }
@@ -58,12 +60,12 @@ func (s *service) Provision(ctx context.Context, approve target.Approve) error {
 		if err := here.alterPrivileges(ctx, "GRANT %s ON %s.* TO %s", here.toGrant); err != nil {
 			return err
 		}
-		return here.revoke(ctx)
+		return here.revoke(ctx, approval)
 	})
 }
 
 // revoke takes nothing from a definer. A trigger whose definer has lost TRIGGER fails every write to its table, whoever makes it.
-func (s *site) revoke(ctx context.Context) error {
+func (s *site) revoke(ctx context.Context, approval target.Approval) error {
 	if len(s.toRevoke) == 0 {
 		return nil
 	}
@@ -74,16 +76,24 @@ func (s *site) revoke(ctx context.Context) error {
 		return target.Obstacle(fmt.Sprintf("%s keeps its privileges, since triggers, events or routines run as that account (%d in all) and could fail without them; "+
 			"create those again as the database's owner (information_schema shows each one's DEFINER), or put `access` back", s.who, count))
 	}
-	return s.alterPrivileges(ctx, "REVOKE %s ON %s.* FROM %s", s.toRevoke)
+	if err := s.alterPrivileges(ctx, "REVOKE %s ON %s.* FROM %s", s.toRevoke); err != nil {
+		return err
+	}
+	approval.Warn(fmt.Sprintf("the open sessions of %s keep the privileges that it has lost, so restart its clients", s.who))
+	return nil
 }
 
 func (s *service) LockAccounts(ctx context.Context, approve target.Approve) error {
 	return s.visit(ctx, true, func(ctx context.Context, here *site) error {
-		if _, err := approve(ctx, here.found); err != nil || !here.exists() {
+		approval, err := approve(ctx, here.found)
+		if err != nil || !here.exists() {
 			return err
 		}
 		if err := here.conn.exec(ctx, "ALTER USER "+here.who.sql()+" ACCOUNT LOCK"); err != nil {
 			return fmt.Errorf("locking %s: %w", here.who, needing("CREATE USER", err))
+		}
+		if here.hasOtherHosts {
+			approval.Warn(fmt.Sprintf("only %s is locked, and the user's accounts for other hosts may have the same password; lock those by hand", here.who))
 		}
 		return visitSessions(ctx, here.conn, here.who, endSession)
 	})

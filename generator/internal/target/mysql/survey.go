@@ -79,9 +79,12 @@ func (s *site) readAccounts(ctx context.Context) error {
 	rows, err := s.conn.query(ctx, fmt.Sprintf("SELECT CONCAT_WS(' ', Host, %s) FROM mysql.user u WHERE HEX(User) = '%X'", s.markOf(), s.who.user))
 	s.found.Accounts = map[string]string{}
 	for _, row := range rows {
-		if host, text, _ := strings.Cut(row, " "); host == s.who.host {
+		switch host, text, _ := strings.Cut(row, " "); {
+		case host == s.who.host:
 			s.found.Accounts[s.who.user] = target.MarkIn(text)
-		} else if !s.login.Adopt {
+		case s.login.Adopt:
+			s.hasOtherHosts = true
+		default:
 			s.found.Accounts[s.who.user+"@"+host] = ""
 		}
 	}
