@@ -258,12 +258,17 @@ func (m mongoServer) givenRightsStay(s *scene) {
 		s.t.Errorf("a new user has SCRAM-SHA-1: %s", created)
 	}
 
-	m.run(s.t, database, mongodb.Command("revokeRolesFromUser", s.named("@_app"), bson.M{"roles": []string{"dbOwner"}}))
 	m.run(s.t, database, mongodb.Command("grantRolesToUser", s.named("@_worker_a"), bson.M{"roles": []string{"dbAdmin"}}))
 	m.run(s.t, database, mongodb.Command("updateRole", "secretseed_write", bson.M{"privileges": bson.A{}}))
 	s.Try("verify").Expect(1).Says("lacks a privilege")
 	s.Do("apply")
 	s.can("worker", "INSERT INTO orders VALUES (1)")
 	s.cannot("worker", "DROP TABLE orders")
-	harness.Equal(s.t, "both users, after the idle one lost a role", []string{describe("@_app"), describe("@_app_b")}, []string{rights, rights})
+
+	elsewhere := bson.M{"role": "read", "db": s.named("@_archive")}
+	for name, roles := range map[string]bson.A{"@_app": {elsewhere, "dbAdmin"}, "@_app_b": {elsewhere}} {
+		m.run(s.t, database, mongodb.Command("updateUser", s.named(name), bson.M{"roles": roles}))
+		s.Do("verify", "--repair")
+		harness.Equal(s.t, "both users, after "+name+" lost its role", []string{describe("@_app"), describe("@_app_b")}, []string{rights, rights})
+	}
 }

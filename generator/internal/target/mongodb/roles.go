@@ -124,13 +124,14 @@ func (s *site) hasLesserAccess(u user) bool {
 // wantedRoles lets an adopted owner keep its own, unless they are those that an earlier `access` gave it.
 // They are those of the user in use, since a person may take the idle one for a leftover.
 func (s *site) wantedRoles() []role {
+	var model user
 	for _, name := range s.spec.InUseFirst() {
-		if found, exists := s.users[name]; exists && s.login.Adopt && s.login.Access == specs.AccessOwner {
-			if !s.hasLesserAccess(found) {
-				return s.rolesHere(found)
-			}
-			break
+		if found, exists := s.users[name]; exists && len(s.rolesHere(model)) == 0 {
+			model = found
 		}
+	}
+	if s.login.Adopt && s.login.Access == specs.AccessOwner && model.Name != "" && !s.hasLesserAccess(model) {
+		return s.rolesHere(model)
 	}
 	return s.rolesFor(s.login.Access)
 }
