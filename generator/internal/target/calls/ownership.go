@@ -55,6 +55,8 @@ func (o ownership) markOf(found target.Survey) (mark, named string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(found.Accounts)) {
 		switch its := found.Accounts[name]; {
 		case its == "" && o.spec.Adopt && name == o.spec.User:
+		case its == "" && o.record.IsMade():
+			return "", "", obstaclef("the account %q has no mark, so nothing was changed; if its tags, comment or customData were rewritten, put %s back; if this login did not make it, it needs another name", name, o.record.Mark)
 		case its == "" || named != "" && its != mark:
 			return "", "", obstaclef("the account %q exists, and this login did not make it, so nothing was changed; write another `user`, or take it over with `user: %s` and `adopt: true`", name, o.spec.User)
 		case named == "":

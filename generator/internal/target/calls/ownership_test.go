@@ -39,6 +39,7 @@ func TestWhoseAccountsAndDatabaseTheyAre(t *testing.T) {
 		{"all in place", []trait{made}, heldBy(ours, "ours"), "ours"},
 		{"a stranger's account, whatever logs in", []trait{logsIn, allowNew}, target.Survey{Accounts: accounts{"app_b": ""}}, "did not make it"},
 		{"one of two was replaced", []trait{made, logsIn}, heldBy(accounts{"app_a": "ours", "app_b": "theirs"}, "ours"), "did not make it"},
+		{"a mark that was overwritten", []trait{made, logsIn}, heldBy(accounts{"app_a": "", "app_b": "ours"}, "ours"), "put ours back"},
 		{"another cluster's", []trait{allowNew}, heldBy(theirs, "theirs"), "another cluster"},
 		{"a lost mark, and the password", []trait{rebuilt, logsIn}, heldBy(theirs, "theirs"), "theirs"},
 		{"a stranger's database", []trait{allowNew}, heldBy(nil, ""), "no login of this spec owns it"},
