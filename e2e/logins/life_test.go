@@ -132,8 +132,9 @@ func creatingCanBeKilledAnywhere(s *scene) {
 		started := make(chan *harness.Running, 1)
 		stop := watched.Watch(func(m *relay.Message) {
 			if changes.MatchString(m.Text) && seen.Add(1) == int64(fatal) {
-				(<-started).Kill()
+				// Killed first, the run would let the next one start while the server still works on the statement.
 				m.DeliverAndCut()
+				(<-started).Kill()
 			}
 		})
 		run := s.WithSpec("apply").Start()

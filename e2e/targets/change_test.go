@@ -40,10 +40,10 @@ func TestEveryWayOfChangingAPasswordReachesTheService(t *testing.T) {
 		s.Do("apply")
 		password = s.wantReplaced(password)
 
-		s.rotation = "every: 1s"
+		s.rotation = "every: 1d"
 		s.Do("apply")
 		wantEqual(t, s.wantSettled(), password)
-		time.Sleep(2 * time.Second)
+		s.SetClock("app", time.Now().Add(-25*time.Hour))
 		s.Do("apply").Says("due since")
 		s.wantReplaced(password)
 	})
