@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -122,10 +124,13 @@ func writtenByOthers(m *corev1.Secret) (keys []string) {
 		if entry.Manager == patchManager || !ownsData(entry) {
 			continue
 		}
-		for key := range m.Data {
-			if bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+key+`"`)) {
-				keys = append(keys, key)
-			}
+		for _, part := range []string{"f:data", "f:stringData"} {
+			gjson.GetBytes(entry.FieldsV1.GetRawBytes(), part).ForEach(func(field, _ gjson.Result) bool {
+				if key, ok := strings.CutPrefix(field.Str, "f:"); ok {
+					keys = append(keys, key)
+				}
+				return true
+			})
 		}
 	}
 	slices.Sort(keys)
