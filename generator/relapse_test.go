@@ -121,3 +121,32 @@ func TestAnOverlapGoesOnThroughChangesThatTheSpecMakesToAURL(t *testing.T) {
 		}
 	})
 }
+
+func TestAManifestThatKeepsComingBackPutsOffNeitherMaxOverlapNorTheAlarm(t *testing.T) {
+	for _, name := range []string{"db", "client"} {
+		for _, limited := range []bool{true, false} {
+			inWorld(t, func(w *world) {
+				o := newOverlaps(w, twoPasswordsSpec)
+				if limited {
+					o.edit = func(text string) string { return strings.Replace(text, "keep: 2", "maxOverlap: 20h", 1) }
+				}
+				old, first := w.store.secrets[name].DeepCopy(), o.published()
+				o.drained()
+				var last *simRun
+				for range 5 {
+					o.putBack(old, false, w.downstream.apps[1])
+					last = w.do("apply", applying(o.spec()))
+					o.converge()
+					w.do("apply", applying(o.spec()))
+					time.Sleep(7 * time.Hour)
+				}
+				if w.accounts.accepts(first) == limited {
+					w.failf("with %s put back and maxOverlap %t, the old password logs in: %t", name, limited, !limited)
+				}
+				if !limited {
+					last.says(report.Failed, "stuck")
+				}
+			})
+		}
+	}
+}

@@ -29,7 +29,7 @@ func advance(in *Input) step.Step {
 	switch {
 	case found.Relapsed && !forced:
 		again := report.Entry{Action: report.Updated, Why: "its overlap starts again, since a derived key was overwritten and pods may have started with that"}
-		return step.Edit{Name: "wait again", Report: step.Report{Entries: []report.Entry{again}}, Apply: func(c *state.Companion) { c.BeginWait(*o, in.Now) }}
+		return step.Edit{Name: "wait again", Report: step.Report{Entries: []report.Entry{again}}, Apply: func(c *state.Companion) { c.WaitAgain(in.Now) }}
 	case why == "" || in.Command.KeepsOld:
 		return nil
 	case o.Wait == state.ForNext || o.Wait == state.ForBundles && (!in.Command.Revoke || !in.Command.Force):
@@ -181,14 +181,13 @@ func limitsOf(in *Input) limits {
 	var l limits
 	o := in.Overlap()
 	least, most := overlapTimes(in)
-	start := cmp.Or(o.Published, o.Began)
 	if !o.Delivered.IsZero() {
 		// The time of a sync is rounded down to whole seconds.
 		l.notBefore = o.Delivered.Add(least + time.Second)
 	}
 	if most > 0 {
-		l.deadline = start.Add(most)
+		l.deadline = o.Start().Add(most)
 	}
-	l.stuck = cmp.Or(l.notBefore, start.Add(least)).Add(stuckAfter)
+	l.stuck = cmp.Or(o.FirstPublished, o.Delivered, o.Start()).Add(least + stuckAfter)
 	return l
 }

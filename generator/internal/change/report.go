@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,7 +34,7 @@ func DescribeOverlap(in *Input) *report.Overlap {
 		return nil
 	}
 	limits := limitsOf(in)
-	r := &report.Overlap{Keys: o.Changed, Since: o.Began, NotBefore: limits.notBefore, Deadline: limits.deadline, Stuck: in.reached(limits.stuck), Phase: report.PhaseRevoking}
+	r := &report.Overlap{Keys: o.Changed, Since: cmp.Or(o.FirstPublished, o.Began), NotBefore: limits.notBefore, Deadline: limits.deadline, Stuck: in.reached(limits.stuck), Phase: report.PhaseRevoking}
 	if found := in.Findings.Consumers; found != nil {
 		r.Holders = slices.Clone(found.Holders)
 	}

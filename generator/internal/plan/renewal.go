@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"github.com/secretseed/secretseed/generator/internal/state"
@@ -37,21 +36,13 @@ func renewPinned(in *Input) step.Step {
 // are restarted, and an overlap counts its holders anew: the wrong value may be its old one.
 func noteRevival(in *Input) step.Step {
 	c, o := in.Companion, in.Overlap()
-	inOverlap := func(k *Key) bool { return o != nil && o.Revocation == nil && slices.Contains(o.Changed, k.Name) }
-	wrong := func(k *Key) bool {
-		return k.Saved && k.Changes && (k.Revived || k.Published && inOverlap(k) && !o.Published.IsZero())
-	}
-	keys := in.keys(wrong)
+	keys := in.keys(func(k *Key) bool {
+		return k.Saved && k.Changes && (k.Revived || k.Published && o.Awaits(k.Name) && !o.Published.IsZero())
+	})
 	if keys == nil || in.ClaimedByAnother() || c.Renewal != nil && c.Renewal.Seq == c.Seq && c.Seq > in.Secret.Seq && !c.Renewal.At.Before(in.Start) {
 		return nil
 	}
-	again := in.first(func(k *Key) bool { return wrong(k) && inOverlap(k) }) != nil
-	return step.Edit{Name: "note revival", Weight: step.Harmless, Apply: func(c *state.Companion) {
-		c.Renew(keys, in.Now)
-		if c.Renewal.WrongFrom = in.Secret.WrittenAt; again {
-			c.BeginOverlap(*c.Overlap, in.Now)
-		}
-	}}
+	return step.Edit{Name: "note revival", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Correct(keys, in.Secret.WrittenAt, in.Now) }}
 }
 
 // renewalWake is when the first of the Secret's values is due for renewal, or starts to be reported as old. It may be zero.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -17,6 +18,8 @@ type Overlap struct {
 	// Seq is that of the commit which began it.
 	Seq   int64     `json:"seq,omitempty"`
 	Began time.Time `json:"began,omitzero"`
+	// FirstPublished is set once the wait has had to start again. The limits on its length go on counting from then.
+	FirstPublished time.Time `json:"firstPublished,omitzero"`
 	// MinLength and MaxLength are the spec's overlap and maxOverlap when it began.
 	MinLength Duration `json:"minLength"`
 	MaxLength Duration `json:"maxLength,omitempty"`
@@ -109,7 +112,7 @@ type Revocation struct {
 // BeginOverlap starts an overlap at the companion's present Seq. It takes the place of
 // the one before, if any, whose copies may still have pods and so are looked at again.
 func (c *Companion) BeginOverlap(o Overlap, now time.Time) {
-	o.Seq, o.Began = c.Seq, now
+	o.Seq, o.Began, o.FirstPublished = c.Seq, now, time.Time{}
 	if c.Overlap != nil {
 		o.Copies = slices.Concat(o.Copies, slices.DeleteFunc(slices.Clone(c.Overlap.Copies), func(old Copy) bool {
 			return slices.ContainsFunc(o.Copies, func(known Copy) bool {
@@ -126,6 +129,34 @@ func (c *Companion) BeginWait(o Overlap, now time.Time) {
 	c.advance(now)
 	c.BeginOverlap(o, now)
 }
+
+// WaitAgain counts the overlap's holders anew, because pods may have been given the old values again.
+func (c *Companion) WaitAgain(now time.Time) {
+	c.advance(now)
+	c.restartOverlap(now)
+}
+
+// Correct notes that those keys have had wrong values since wrongFrom. If they are the overlap's, those may be its old ones.
+func (c *Companion) Correct(keys []string, wrongFrom, now time.Time) {
+	c.Renew(keys, now)
+	if c.Renewal.WrongFrom = wrongFrom; slices.ContainsFunc(keys, c.Overlap.Awaits) {
+		c.restartOverlap(now)
+	}
+}
+
+func (c *Companion) restartOverlap(now time.Time) {
+	before := *c.Overlap
+	c.BeginOverlap(before, now)
+	c.Overlap.FirstPublished, c.Overlap.Stuck = before.Start(), before.Stuck
+}
+
+// Awaits reports whether the overlap, which may be nil, still waits for the holders of a key's old value.
+func (o *Overlap) Awaits(key string) bool {
+	return o != nil && o.Revocation == nil && slices.Contains(o.Changed, key)
+}
+
+// Start is the time from which the overlap's length is counted.
+func (o *Overlap) Start() time.Time { return cmp.Or(o.FirstPublished, o.Published, o.Began) }
 
 func unsynced(copies []Copy) []Copy {
 	copies = slices.Clone(copies)
