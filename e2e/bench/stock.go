@@ -67,9 +67,10 @@ func (s *site) stock(ctx context.Context, n int, fields shape) error {
 // copyPair returns the model's companion and Secret as they would be under that name.
 func copyPair(stored map[string]*corev1.Secret, model, name string) []*corev1.Secret {
 	old := string(stored[model].Data["password"])
-	// The same characters in another order still fit the spec.
+	// The same characters in another order still fit the spec, as long as the first stays a letter.
 	next := []byte(old)
-	rand.Shuffle(len(next), func(i, j int) { next[i], next[j] = next[j], next[i] })
+	rest := next[1:]
+	rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	replacer := strings.NewReplacer(model, name, old, string(next))
 	var pair []*corev1.Secret
 	for i, from := range inWriteOrder(model) {
