@@ -163,6 +163,12 @@ func aPrunedNameIsUsedAgain(s *scene) {
 		s.Do("prune", "--yes")
 		s.wantRefused(keys)
 	}
+
+	other := login("other", "database: '@_other'")
+	s.apply(owner, other, writer)
+	s.apply(owner, other)
+	s.Do("prune", "--yes")
+	s.wantBlocked("write another `user`", owner, other, login("worker", "database: '@_other', access: read"))
 }
 
 func aDatabaseIsMadeAnewDuringAChange(s *scene) {

@@ -22,6 +22,8 @@ func keepLoginInPlace(in *Input) step.Step {
 	misnamed := user.hasValue() && !user.Edited() && (user.isAccount() && user.InUse == 0 || !user.isAccount() && user.endangered())
 	unused := made.Pruned || !in.Companion.Rebuilt && !in.Companion.KnowsService() && (user.Origin == state.Generated || user.Origin == state.Supplied)
 	switch why := whyMisplaced(in, made); {
+	case made.Pruned && !made.Owns && made.User == p.User && p.Server.IsAt(made.Address) && made.Database != in.Spec.Target().Login.Database:
+		return step.Blocked("", fmt.Sprintf("its locked accounts still have rights to the database %q, and would get those back; write another `user`", made.Database))
 	case why != "" && made.Pruned && !in.Key(specs.LoginPasswordKey).Published:
 		// The name is free for another login. The accounts keep their mark, in case that has the same user.
 		return step.Edit{Name: "forget login", Weight: step.Harmless, Apply: func(c *state.Companion) { c.Login.Made = time.Time{} }}
