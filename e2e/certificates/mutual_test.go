@@ -7,8 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
-	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -81,9 +79,7 @@ func newMesh(t *testing.T, spec string) *mesh {
 	t.Helper()
 	n := node.Shared(t)
 	m := &mesh{t: t, node: n, outcomes: &outcomes{counts: map[string]int{}}}
-	reports := httptest.NewServer(m.outcomes)
-	t.Cleanup(reports.Close)
-	url := "http://" + n.Expose(t, int(netip.MustParseAddrPort(reports.Listener.Addr().String()).Port()))
+	url := n.Serve(t, m.outcomes)
 	m.sources, m.apps = n.Fixture(t).Site(), n.Fixture(t)
 	n.StartESO(t)
 	n.LoadProgram(t, "peer", "./testdata/peer")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -21,20 +19,6 @@ import (
 const FewerCollections = "GOGC=400"
 
 var errPortTaken = errors.New("a port was taken")
-
-// FreePort returns a loopback port on which nothing listens. It lies below the
-// range given to outgoing connections, so it stays free while a server restarts.
-func FreePort() (int, error) {
-	var err error
-	for range 100 {
-		port := 15000 + rand.IntN(17000)
-		var l net.Listener
-		if l, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			return port, l.Close()
-		}
-	}
-	return 0, fmt.Errorf("find a free port: %w", err)
-}
 
 func (c *Cluster) writeServerFiles(adminToken string) error {
 	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", c.opts.IPs, append([]string{"localhost"}, c.opts.Names...))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -59,7 +60,7 @@ func (n *Node) HTTPClient() *http.Client {
 	return &http.Client{Timeout: harness.Patience, Transport: &http.Transport{DialContext: n.Dial, DisableKeepAlives: true}}
 }
 
-// Expose lets pods reach a server on the host's loopback, such as one of package
+// Expose lets pods reach a server on a [harness.FreePort], such as one of package
 // postgres, until the test ends. They find it at the same port of [Address], which
 // this returns as HOST:PORT. The server sees them come from 127.0.0.1.
 func (n *Node) Expose(t testing.TB, port int) string {
@@ -68,6 +69,17 @@ func (n *Node) Expose(t testing.TB, port int) string {
 	harness.Must(t, err)
 	t.Cleanup(r.close)
 	return net.JoinHostPort(Address, strconv.Itoa(port))
+}
+
+// Serve answers pods with a handler until the test ends, and returns its URL.
+func (n *Node) Serve(t testing.TB, handler http.Handler) string {
+	t.Helper()
+	listener, port, err := harness.Listen()
+	harness.Must(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ReadHeaderTimeout: harness.Patience}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return "http://" + n.Expose(t, port)
 }
 
 func (n *Node) expose(port int) (*relay, error) {

@@ -120,14 +120,11 @@ func (n *Node) startControlPlane(ctx context.Context) (err error) {
 
 // connect configures the node's network, and joins the API server and the kubelet across its border.
 func (n *Node) connect(ctx context.Context) error {
-	kubelet, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	kubelet, kubeletPort, err := harness.Listen()
 	if err != nil {
 		return err
 	}
-	n.relays = append(n.relays, startRelay(kubelet, n.Dial))
-	if n.kubeletPort, err = portOf(kubelet.Addr().String()); err != nil {
-		return err
-	}
+	n.relays, n.kubeletPort = append(n.relays, startRelay(kubelet, n.Dial)), kubeletPort
 	crun, err := harness.Tool("crun")
 	if err != nil {
 		return err

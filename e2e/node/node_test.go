@@ -4,9 +4,7 @@ package node_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,13 +37,11 @@ func TestAPodReachesAnExposedServerAndServicesAndTheHostIsUntouched(t *testing.T
 	before := hostState(t)
 	n := node.New(t)
 	f := n.Fixture(t)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "from the host") }))
-	defer server.Close()
-	port := server.Listener.Addr().(*net.TCPAddr).AddrPort().Port() //nolint:forcetypeassert // It listens on TCP.
+	url := n.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "from the host") }))
 
 	n.Apply(t, f.Namespace, fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: get}, spec: {template: {spec: {restartPolicy: Never,
-  containers: [{name: get, image: %q, args: ["http://%s", "http://kubernetes.default.svc:443"]}]}}}}`,
-		n.LoadProgram(t, "get", "./testdata/get"), n.Expose(t, int(port))))
+  containers: [{name: get, image: %q, args: [%q, "http://kubernetes.default.svc:443"]}]}}}}`,
+		n.LoadProgram(t, "get", "./testdata/get"), url))
 	n.AwaitJob(t, f.Namespace, "get").Expect(0, "from the host", "HTTP request to an HTTPS server")
 
 	n.Inside(t, f.Command("apply", "-f", f.Spec(`[{name: app, data: [{key: password}]}]`))).Run().Expect(0)

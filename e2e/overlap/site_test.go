@@ -5,9 +5,7 @@ package overlap
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -193,11 +191,7 @@ type ledger struct {
 func newLedger(t *testing.T, n *node.Node) *ledger {
 	t.Helper()
 	l := &ledger{tallies: map[string]traffic.Tally{}}
-	server := httptest.NewServer(l)
-	t.Cleanup(server.Close)
-	address, err := net.ResolveTCPAddr("tcp", server.Listener.Addr().String())
-	harness.Must(t, err)
-	l.url = "http://" + n.Expose(t, address.Port)
+	l.url = n.Serve(t, l)
 	return l
 }
 
