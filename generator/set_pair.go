@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -63,6 +64,9 @@ func (g *Generator) settlePairs(ctx context.Context, s supply) error {
 	var pairs []tlsPair
 	for _, pair := range tlsPairs(s.spec) {
 		if (s.gives(pair.certificate) || s.gives(pair.key)) && !slices.Contains(pairs, pair) {
+			if err := s.checkText(pair); err != nil {
+				return err
+			}
 			pairs = append(pairs, pair)
 			s.split(pair)
 		}
@@ -73,6 +77,17 @@ func (g *Generator) settlePairs(ctx context.Context, s supply) error {
 		}
 		if err := g.checkMatch(ctx, s, pair); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkText refuses DER or UTF-16 beside PEM. A PEM reader passes over those, so a private
+// key would be published with the certificate, or a part of the chain would be dropped.
+func (s supply) checkText(pair tlsPair) error {
+	for _, ref := range []specs.Ref{pair.certificate, pair.key} {
+		if s.gives(ref) && strings.Contains(s.values[ref.Key].Reveal(), "\x00") {
+			return &UsageError{fmt.Sprintf("%s cannot be set: all or part of the value is binary, such as DER or PKCS#12, or is UTF-16; give PEM, with every file saved as UTF-8", ref)}
 		}
 	}
 	return nil
