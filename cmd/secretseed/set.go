@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -113,15 +114,16 @@ func (a *app) readValue(ctx context.Context, ref string, form valueForm) ([]byte
 	case len(value) > maxValueBytes:
 		return nil, usageErrorf("the value is over 1 MiB, the most that a Secret holds")
 	}
-	var encodingNote, newlineNote string
+	var encodingNote, newlineNote, spaceNote string
 	if !form.binary {
 		value, encodingNote = settleEncoding(value)
+		spaceNote = noteStraySpace(value)
 		value, newlineNote = settleNewline(value, form.keepNewline)
 	}
 	if len(bytes.Trim(value, "\r\n")) == 0 {
 		return nil, usageErrorf("the value is empty: give it on standard input")
 	}
-	for _, note := range []string{encodingNote, newlineNote} {
+	for _, note := range []string{encodingNote, newlineNote, spaceNote} {
 		if note != "" {
 			a.stderr.Say("note: " + note)
 		}
@@ -157,4 +159,14 @@ func settleNewline(value []byte, keep bool) (settled []byte, note string) {
 		return value, "kept the trailing newline, since the value is not a single line of text"
 	}
 	return line, "dropped the trailing newline (--keep-newline keeps it)"
+}
+
+// noteStraySpace points out what a paste, an editor or cmd.exe's echo leaves around a single line of text.
+func noteStraySpace(value []byte) string {
+	text := string(value)
+	line := strings.TrimSpace(text)
+	if strings.Contains(line, "\n") || !plainText(line) || slices.Contains([]string{line, line + "\n", line + "\r\n"}, text) {
+		return ""
+	}
+	return "kept the spaces or blank lines around the value: if they are no part of it, set it again without them"
 }

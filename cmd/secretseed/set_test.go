@@ -16,6 +16,9 @@ func TestOnlyASingleLineOfTextLosesItsNewline(t *testing.T) {
 	}{
 		{"secret", false, "secret", ""},
 		{" secret \n", false, " secret ", "dropped"},
+		{"secret \r\n", false, "secret ", "spaces or blank lines"},
+		{"secret\n\n", false, "secret\n\n", "spaces or blank lines"},
+		{"\tsecret", false, "\tsecret", "spaces or blank lines"},
 		{"secret\r\n", false, "secret", "dropped"},
 		{"secret\n", true, "secret\n", "kept"},
 		{"-----BEGIN\nEND-----\n", false, "-----BEGIN\nEND-----\n", "kept"},
