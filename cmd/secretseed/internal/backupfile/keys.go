@@ -50,7 +50,7 @@ func readRecipients(path string) ([]age.Recipient, error) {
 	}
 	var recipients []age.Recipient
 	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
+		if line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
 		recipient, err := parseRecipient(line)
@@ -106,6 +106,9 @@ func parseIdentities(text []byte, passphrase func() ([]byte, error)) ([]age.Iden
 	if identities, err := age.ParseIdentities(bytes.NewReader(text)); err == nil {
 		return identities, nil
 	}
+	if _, err := unwrap(text); err == nil {
+		return nil, errors.New("not an age identity file, but itself encrypted with age: if it holds an identity, give --identity <(age -d KEYFILE)")
+	}
 	identity, err := agessh.ParseIdentity(text)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		return unlock(text, passphrase)
@@ -157,7 +160,16 @@ func readKeyFile(path string) ([]byte, error) {
 	if decoded.Damaged {
 		return nil, fmt.Errorf("%s starts as UTF-16, and is damaged or cut short", path)
 	}
-	return decoded.Text, err
+	return trimLines(decoded.Text), err
+}
+
+// trimLines takes away the spaces that pasting leaves around lines. They mean nothing in a key or in armor.
+func trimLines(text []byte) []byte {
+	trimmed := make([]byte, 0, len(text)+1)
+	for line := range bytes.Lines(text) {
+		trimmed = append(append(trimmed, bytes.TrimSpace(line)...), '\n')
+	}
+	return trimmed
 }
 
 func isPrivateKey(text string) bool {

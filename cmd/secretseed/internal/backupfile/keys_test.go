@@ -96,6 +96,7 @@ func TestBadIdentitiesAreRefusedAndNeverQuoted(t *testing.T) {
 		private:                              "where the name of a file belongs",
 		writeFile(t, []byte(private+"X")):    "not an age identity file",
 		writeFile(t, []byte("age1qqqqqqqq")): "not an age identity file",
+		writeFile(t, []byte(armor.Header)):   "itself encrypted with age",
 		locked:                               "the passphrase is wrong",
 	} {
 		_, err := Identities([]string{path}, typed("a guess"))
@@ -108,11 +109,11 @@ func TestBadIdentitiesAreRefusedAndNeverQuoted(t *testing.T) {
 	wantError(t, err, "no terminal")
 }
 
-func TestKeysAndArmoredBackupsMayBeSavedOnWindows(t *testing.T) {
+func TestKeysAndArmoredBackupsMayBePastedAndSavedOnWindows(t *testing.T) {
 	identity := must(age.GenerateX25519Identity())
 	for _, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
 		saved := func(text string) string {
-			return writeFile(t, must(form.NewEncoder().Bytes([]byte(strings.ReplaceAll(text+"\n", "\n", "\r\n")))))
+			return writeFile(t, must(form.NewEncoder().Bytes([]byte(strings.ReplaceAll(text+"\n", "\n", " \r\n  ")))))
 		}
 		for _, pair := range []keyPair{{identity.Recipient().String(), identity.String()}, sshPair(newEd25519(), "")} {
 			path := backUp(t, writeFile(t, nil), must(Recipients(nil, []string{saved(pair.public)}))...)

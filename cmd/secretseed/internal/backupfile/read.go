@@ -108,7 +108,7 @@ func unwrap(data []byte) (io.Reader, error) {
 	decoded := yamldoc.Decode(data)
 	switch text := bytes.TrimSpace(decoded.Text); {
 	case bytes.HasPrefix(text, []byte(armor.Header)):
-		return armor.NewReader(bytes.NewReader(text)), nil
+		return armor.NewReader(bytes.NewReader(trimLines(text))), nil
 	case decoded.From != "" && bytes.HasPrefix(text, []byte(ageMagic)):
 		return nil, fmt.Errorf("it is binary, and was spoilt by being saved as %s, as PowerShell's > does: give backup the name of a file instead", decoded.From)
 	}
