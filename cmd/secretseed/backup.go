@@ -36,7 +36,7 @@ Decrypted with the age command, it is plain Secret manifests. FILE is one of:
 A file is replaced in one step, and only if it is an age file. It is left as it is
 while a random key, or a supplied one that was there, is missing from the cluster.
 A dated backup is never replaced or deleted. If it lacks such a value, its name
-ends in -incomplete.age, and the exit status is 1.
+ends in -incomplete.age, and the exit status is still 0.
 
 ` + s3Help,
 		Example: `  secretseed backup -f secrets.yaml --recipient "$PUBLIC_KEY" secrets.age
