@@ -27,29 +27,38 @@ func load(t rapid.TB, text string) *specs.Spec {
 
 func TestAValueIsRecognizedByItsForm(t *testing.T) {
 	for text, want := range map[string]string{
-		"Xk3mPq9ZrT2vLw8Y":                     "length: 16",
-		"Xk3mPq9ZrT2vLw8Y\n":                   "length: 16",
-		"pässw0rd!with$":                       "length: 14, special: true",
-		"a/b+c=":                               "type: password, special: true",
-		"hunter2":                              "type: password",
-		"0F1E2D3C4B5A6978":                     `length: 16, alphabet: "0123456789ABCDEF"`,
-		"JBSWY3DPEHPK3PXP":                     "type: bytes, length: 10, encoding: base32",
-		"AAECAwQFBgcICQoLDA0_Dw":               "type: bytes, length: 16, encoding: base64url, padding: false",
-		"AAECAwQFBgcICQoLDA0/Dw":               "type: bytes, length: 16, padding: false",
-		"20481024":                             `length: 8, alphabet: "0123456789"`,
-		"0f1e2d3c4b5a69788796a5b4c3d2e1f0":     "type: bytes, length: 16, encoding: hex",
-		"AAECAwQFBgcICQoLDA0ODw==":             "type: bytes, length: 16",
-		"AAECAwQFBgcICQoLDA0_Dw==":             "type: bytes, length: 16, encoding: base64url",
-		"base64:AAECAwQFBgcICQoLDA0ODw==":      `type: bytes, length: 16, prefix: "base64:"`,
-		"6f1c1c1e-3b0a-4b7e-9d55-0c2f6f1e8a11": "type: uuid",
-		"\x00\xff\x10\n":                       "type: bytes, length: 4, encoding: raw",
-		strings.Repeat("\xff", 300):            "",
-		`{"auths":{}}`:                         "",
-		"postgres://u:p@db/shop":               "",
-		"eyJhbGciOiJIUzI1NiJ9.e30.c2ln":        "",
-		"admin:$2y$10$abcdefghijklmnopqrstuv":  "",
-		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5":     "",
-		"two\nlines":                           "",
+		"Xk3mPq9ZrT2vLw8Y":                         "length: 16",
+		"Xk3mPq9ZrT2vLw8Y\n":                       "length: 16",
+		"pässw0rd!with$":                           "length: 14, special: true",
+		"a/b+c=":                                   "type: password, special: true",
+		"hunter2":                                  "type: password",
+		"0F1E2D3C4B5A6978":                         `length: 16, alphabet: "0123456789ABCDEF"`,
+		"JBSWY3DPEHPK3PXP":                         "type: bytes, length: 10, encoding: base32",
+		"AAECAwQFBgcICQoLDA0_Dw":                   "type: bytes, length: 16, encoding: base64url, padding: false",
+		"AAECAwQFBgcICQoLDA0/Dw":                   "type: bytes, length: 16, padding: false",
+		"20481024":                                 `length: 8, alphabet: "0123456789"`,
+		"0f1e2d3c4b5a69788796a5b4c3d2e1f0":         "type: bytes, length: 16, encoding: hex",
+		"AAECAwQFBgcICQoLDA0ODw==":                 "type: bytes, length: 16",
+		"AAECAwQFBgcICQoLDA0_Dw==":                 "type: bytes, length: 16, encoding: base64url",
+		"base64:AAECAwQFBgcICQoLDA0ODw==":          `type: bytes, length: 16, prefix: "base64:"`,
+		"6f1c1c1e-3b0a-4b7e-9d55-0c2f6f1e8a11":     "type: uuid",
+		"\x00\xff\x10\n":                           "type: bytes, length: 4, encoding: raw",
+		strings.Repeat("\xff", 300):                "",
+		`{"auths":{}}`:                             "",
+		"postgres://u:p@db/shop":                   "",
+		"eyJhbGciOiJIUzI1NiJ9.e30.c2ln":            "",
+		"admin:$2y$10$abcdefghijklmnopqrstuv":      "",
+		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5":         "",
+		"0x0f1e2d3c4b5a6978":                       `type: bytes, length: 8, encoding: hex, prefix: "0x"`,
+		"\x30\x08\x02\x01\x01\x04\x03\x91\xe2\xf3": "",
+		"\xff\xfeX\x00k\x003\x00m\x00P\x00":        "",
+		"p\xe4ssw\xf6rter-lang":                    "",
+		"\ufeff0f1e2d3c4b5a6978":                   "",
+		`["Xk3mPq9ZrT2vLw8Y"]`:                     "",
+		"$pbkdf2-sha512$310000$c2FsdA$aGFzaA":      "",
+		"SCRAM-SHA-256$4096:c2FsdA==$YQ==:Yg==":    "",
+		"admin:{SHA}c2FsdHNhbHRzYWx0":              "",
+		"two\nlines":                               "",
 	} {
 		if got := recognize(state.TextValue(text)); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -65,6 +74,9 @@ func TestAPrivateKeyIsRecognizedAsTheKindThatMadeIt(t *testing.T) {
 		made, err := value.NewMaker().Generate(t.Context(), load(t, "[{name: s, data: [{key: k, "+want+"}]}]").Secrets[0].Keys[0])
 		if got := recognize(made); err != nil || got != want {
 			t.Errorf("got %q (%v), want %q", got, err, want)
+		}
+		if got := recognize(state.TextValue(made.Reveal() + "\n" + made.Reveal())); got != "" {
+			t.Errorf("two keys would rotate to one: %q", got)
 		}
 	}
 }

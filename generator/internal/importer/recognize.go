@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"encoding/asn1"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/json"
@@ -24,6 +25,7 @@ const (
 	// A password of fewer than minPasswordLength characters gets the default length at its next rotation.
 	minPasswordLength = 12
 	laravelPrefix     = "base64:"
+	hexPrefix         = "0x"
 )
 
 var (
@@ -32,7 +34,7 @@ var (
 	base32Text = regexp.MustCompile(`^[A-Z2-7]{16,}=*$`)
 	symbol     = regexp.MustCompile(`[^A-Za-z0-9]`)
 	// structured matches a URL, a JWT, a password hash and an SSH public key.
-	structured = regexp.MustCompile(`^[a-z][a-z0-9+.:-]*://|^eyJ[\w-]+\.[\w-]+\.|^(\S+:)?\$(2[aby]|argon2i?d?|apr1|[156])\$|^(ssh|ecdsa)-\S+ AAAA`)
+	structured = regexp.MustCompile(`^[a-z][a-z0-9+.:-]*://|^eyJ[\w-]+\.[\w-]+\.|^(\S+:)?(\$(2[aby]|argon2i?d?|apr1|pbkdf2[\w-]*|scrypt|[1567y])\$|\{S?SHA\d*\})|^SCRAM-SHA-\d+\$|^(ssh|ecdsa)-\S+ AAAA`)
 )
 
 // alphabets are the encodings that the type bytes lacks. A password of the same characters and length stands in for each.
@@ -50,11 +52,13 @@ func recognize(v state.Value) string {
 	// A file or `echo` adds a line break, which says nothing of the kind of value.
 	text := strings.TrimSuffix(v.Reveal(), "\n")
 	switch {
-	case isBinary(text) && v.Len() <= maxRawBytes:
+	case strings.HasPrefix(text, "\ufeff"):
+		return ""
+	case isBinary(text) && couldBeRandom(v.Reveal()):
 		return fmt.Sprintf("type: bytes, length: %d, encoding: raw", v.Len())
 	case strings.Contains(text, "PRIVATE KEY-----") || strings.Contains(text, "AGE-SECRET-KEY-1"):
 		return privateKeyFields(v)
-	case isBinary(text) || strings.ContainsAny(text, "\r\n") || structured.MatchString(text) || isJSONObject(text):
+	case isBinary(text) || strings.ContainsAny(text, "\r\n") || structured.MatchString(text) || isJSONDocument(text):
 		return ""
 	case value.Misfit(&specs.Key{Type: specs.TypeUUID}, state.TextValue(text), true) == "":
 		return "type: uuid"
@@ -62,6 +66,8 @@ func recognize(v state.Value) string {
 		return fmt.Sprintf(`length: %d, alphabet: "0123456789"`, len(text))
 	case hexBytes.MatchString(text):
 		return fmt.Sprintf("type: bytes, length: %d, encoding: hex", len(text)/2)
+	case strings.HasPrefix(text, hexPrefix) && hexBytes.MatchString(strings.ToLower(text[len(hexPrefix):])):
+		return fmt.Sprintf("type: bytes, length: %d, encoding: hex, prefix: %q", (len(text)-len(hexPrefix))/2, hexPrefix)
 	}
 	for _, alphabet := range alphabets {
 		if alphabet.pattern.MatchString(text) {
@@ -75,7 +81,25 @@ func isBinary(text string) bool {
 	return !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
 }
 
-func isJSONObject(text string) bool { return strings.HasPrefix(text, "{") && json.Valid([]byte(text)) }
+// couldBeRandom tells random bytes from a file, from a key in DER, and from text in UTF-16 or Latin-1.
+func couldBeRandom(data string) bool {
+	var der asn1.RawValue
+	if rest, err := asn1.Unmarshal([]byte(data), &der); len(data) > maxRawBytes || err == nil && len(rest) == 0 && der.Tag == asn1.TagSequence {
+		return false
+	}
+	textual := 0
+	for _, b := range []byte(data) {
+		if b == 0 || ' ' <= b && b <= '~' {
+			textual++
+		}
+	}
+	// Of random bytes, three in eight are such.
+	return 4*textual <= 3*len(data)
+}
+
+func isJSONDocument(text string) bool {
+	return strings.IndexAny(text, "{[") == 0 && json.Valid([]byte(text))
+}
 
 // codec is an encoding of the standard library's.
 type codec interface {
@@ -151,8 +175,8 @@ var keyKinds = []struct {
 
 // privateKeyFields tries each kind of key until the value fits one.
 func privateKeyFields(v state.Value) string {
-	if strings.Contains(v.Reveal(), "CERTIFICATE-----") {
-		return "" // A new key would take the place of the certificate too.
+	if strings.Contains(v.Reveal(), "CERTIFICATE-----") || strings.Count(v.Reveal(), "PRIVATE KEY-----") > 2 {
+		return "" // A new key would take the place of the certificate, or of the other keys, too.
 	}
 	for _, format := range []string{"pkcs8", "pkcs1", "openssh", "sec1", "age"} {
 		for _, kind := range keyKinds {
