@@ -61,10 +61,12 @@ const rights = `---
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: role}, subjects: [{kind: ServiceAccount, name: reader}]}
 `
 
+const workload = "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 1}}\n"
+
 // edits are fields of a kustomization. NAME stands for the name of an ExternalSecret, and LEVEL for the folder.
 var edits = [][]string{
 	{"namePrefix: LEVEL-", "nameSuffix: -LEVEL"},
-	{"namespace: LEVEL", "commonLabels: {LEVEL: set}"},
+	{"namespace: LEVEL", "commonLabels: {LEVEL: set}", "replicas: [{name: web, count: 2}]"},
 	{
 		"patches: [{path: patch.yaml}]",
 		"patchesStrategicMerge: [patch.yaml]",
@@ -84,7 +86,7 @@ var edits = [][]string{
 }
 
 func anyTree(t *rapid.T) files {
-	tree := files{"base/objects.yaml": secret("a", "a") + secret("b", "b") + secret("c", "c") + rights}
+	tree := files{"base/objects.yaml": secret("a", "a") + secret("b", "b") + secret("c", "c") + rights + workload}
 	starts := [][2]string{
 		{"base", "resources: [objects.yaml]\nsecretGenerator: [{name: token, literals: [a=b]}]\nconfigMapGenerator: [{name: settings, literals: [key=base]}]"},
 		{"middle", "resources: [../base, objects.yaml]"},
@@ -171,6 +173,7 @@ func TestAValueIsTracedToTheLineThatSetIt(t *testing.T) {
 		"patches: [{path: patch.yaml}]":  "top/patch.yaml:9",
 		"patches: [{path: repeat.yaml}]": "top/repeat.yaml:9",
 		"patches:\n- target: {kind: ExternalSecret}\n  patch: |\n    - op: replace\n      path: /spec/data/0/remoteRef/key\n      value: new\n": "top/kustomization.yaml:7",
+		"patches:\n- target: {kind: ExternalSecret}\n  patch: |\n    - op: replace\n      path: /spec/data/0/remoteRef/key\n      value: app\n": "top/kustomization.yaml:7",
 		replace + "configMapGenerator:\n- name: c\n  literals:\n  - k=new":                                                                      "top/kustomization.yaml:6",
 		replace + "configMapGenerator: [{name: c, envs: [settings.env]}]":                                                                       "top/settings.env:2",
 	} {

@@ -118,8 +118,10 @@ func (o *Object) Place(n *yaml.Node) Place {
 type tracer struct {
 	// origin is the object's own text. texts has that too, among the others, the likeliest first.
 	origin, texts []*marks
-	hashes        map[*yaml.Node]uint64
-	places        map[*yaml.Node]Place
+	// changes has the same with the object's own text last, for a value that was not written there.
+	changes []*marks
+	hashes  map[*yaml.Node]uint64
+	places  map[*yaml.Node]Place
 }
 
 func newTracer(it *item) *tracer {
@@ -131,7 +133,7 @@ func newTracer(it *item) *tracer {
 	for b := it.branch; b != nil; b = b.parent {
 		edits = slices.Concat(b.edits, edits)
 	}
-	t.texts = slices.Concat(t.texts, t.origin, edits)
+	t.texts, t.changes = slices.Concat(t.texts, t.origin, edits), slices.Concat(t.texts, edits, t.origin)
 	return t
 }
 
@@ -139,10 +141,12 @@ func (t *tracer) record(n *yaml.Node, place Place) {
 	t.places[n] = place
 	for i, child := range n.Content {
 		if n.Kind == yaml.MappingNode && i%2 == 1 && child.Kind == yaml.ScalarNode {
-			if inField, found := t.find(t.texts, hashField(n.Content[i-1], child), place); found {
-				t.places[child] = inField
-				continue
+			inField, _ := t.find(t.texts, hashField(n.Content[i-1], child), place)
+			if inField == (Place{}) {
+				inField, _ = t.find(t.changes, t.hashes[child], place)
 			}
+			t.places[child] = cmp.Or(inField, place)
+			continue
 		}
 		t.record(child, t.locate(child, place))
 	}
@@ -161,11 +165,24 @@ func (t *tracer) locate(n *yaml.Node, around Place) Place {
 		}
 		if place, found := t.find(t.origin, hashField(n.Content[i-1], value), around); found {
 			unchanged = cmp.Or(unchanged, place)
-		} else if place, found := t.find(t.texts, t.hashes[value], around); found {
+		} else if place, found := t.find(t.changes, t.hashes[value], around); found {
 			return place
 		}
 	}
-	return cmp.Or(unchanged, around)
+	if unchanged == (Place{}) {
+		return t.locateWrapper(n, around)
+	}
+	return unchanged
+}
+
+// locateWrapper gives a mapping with no value of its own, such as an entry of dataFrom, the place of the one in it that was changed.
+func (t *tracer) locateWrapper(n *yaml.Node, around Place) Place {
+	for i := 1; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		if _, written := t.find(t.origin, t.hashes[n.Content[i]], around); !written && n.Content[i].Kind == yaml.MappingNode {
+			return t.locate(n.Content[i], around)
+		}
+	}
+	return around
 }
 
 func (t *tracer) find(texts []*marks, hash uint64, around Place) (Place, bool) {

@@ -36,7 +36,7 @@ type branch struct {
 	components []*branch
 	// isComponent is true if it works on its parent's objects.
 	isComponent bool
-	// sources are the items that its replacements read.
+	// sources are the items that its replacements read, and those that its replicas name.
 	sources []*item
 	// general has the indexes of the patches that are part of every batch. The others come with their items.
 	general []int
@@ -240,6 +240,10 @@ func (b *branch) noteSources(known *index) {
 	// Of the generators that merge into one object, the last decides.
 	for _, it := range b.sources {
 		b.edits = slices.Concat(it.marks(), b.edits)
+	}
+	// An entry of replicas fails without its workload.
+	for _, replica := range b.spec.Replicas {
+		b.sources = append(b.sources, known.find("", replica.Name)...)
 	}
 }
 
