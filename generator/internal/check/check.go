@@ -54,6 +54,7 @@ func newChecker(c *eso.Catalog, s *eso.Stores, objects *api.Objects) *checker {
 // Manifests holds manifests against a spec. Stores that are named count as ours.
 func Manifests(spec *specs.Spec, manifests *manifest.Set, named []string) *report.Check {
 	s := eso.NewStores(spec.Namespace, manifests.Stores)
+	uniteNamesakes(s)
 	s.Trust(named)
 	s.ExpectReaders(spec)
 	k := newChecker(eso.NewCatalog(spec, nil), s, &manifests.Objects)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
@@ -21,6 +22,26 @@ func (k *checker) checkOverlay(overlay *api.Objects) {
 		defer override(k.namespaces, namespace.Metadata.Name, namespace.Metadata.Labels)()
 	}
 	k.checkConsumers(overlay)
+}
+
+// uniteNamesakes makes one store of those that have the same name and read our namespace. A repository
+// has one for each cluster, and does not say which a consumer will meet, so it admits what any of them does.
+func uniteNamesakes(s *eso.Stores) {
+	united := map[report.Object]*api.Store{}
+	for _, store := range s.All {
+		name := eso.StoreName(store)
+		switch all := united[name]; {
+		case !s.ReadsUs(store):
+		case all == nil:
+			first := *store
+			first.Spec.Conditions = slices.Clone(store.Spec.Conditions)
+			united[name], s.Known[name] = &first, &first
+		case len(all.Spec.Conditions) == 0 || len(store.Spec.Conditions) == 0:
+			all.Spec.Conditions = nil
+		default:
+			all.Spec.Conditions = append(all.Spec.Conditions, store.Spec.Conditions...)
+		}
+	}
 }
 
 // placeOfFault is the place of a reference, or in an overlay that of its property, if that is what is wrong.
