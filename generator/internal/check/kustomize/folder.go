@@ -30,6 +30,8 @@ type folder struct {
 	bases, components []*folder
 	patches           []*patch
 	generators        []*generator
+	// values has the files of its generators, and the values that it gives its charts inline.
+	values [][]byte
 	// configures is true if it teaches Kustomize the fields of the operator's objects, which holds for a whole build.
 	configures bool
 }
@@ -87,9 +89,7 @@ func (r *reader) folder(dir string) *folder {
 	if f.problem = r.readSpec(f, names); f.problem != nil {
 		return f
 	}
-	if len(f.spec.HelmCharts) > 0 {
-		f.fail(&Problem{f.lineOf("helmCharts"), "it has a chart, which takes Helm to render"})
-	}
+	r.readCharts(f)
 	for _, name := range f.spec.Resources {
 		if base := r.listedFolder(f, name); base != nil {
 			f.bases = append(f.bases, base)
@@ -132,6 +132,18 @@ func (r *reader) readSpec(f *folder, names []string) *Problem {
 	f.spec.FixKustomization()
 	f.marks = documents[0].marks
 	return nil
+}
+
+// readCharts notes the values of the folder's charts.
+func (r *reader) readCharts(f *folder) {
+	for _, chart := range f.spec.HelmCharts {
+		f.fail(&Problem{f.lineOf("helmCharts"), "it has a chart, which takes Helm to render"})
+		for _, name := range append([]string{chart.ValuesFile}, chart.AdditionalValuesFiles...) {
+			r.chartValues[f.path(name)] = true
+		}
+		inline, _ := yaml.Marshal(chart.ValuesInline) // It was read from YAML.
+		f.values = append(f.values, inline)
+	}
 }
 
 // remote matches, in lower case, all that Kustomize would download or clone.
@@ -270,6 +282,7 @@ func (r *reader) readGenerators(f *folder) {
 		}
 		for _, name := range g.FileSources {
 			path, text := r.listedFile(f, name[strings.IndexByte(name, '=')+1:])
+			f.values = append(f.values, text)
 			g.marks = append(g.marks, &marks{start: Place{File: r.shown(path)}, list: []mark{{hash: hashText(string(text))}}})
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -40,13 +41,18 @@ type Repository struct {
 	texts     map[string][]byte
 	documents map[string][]*document
 	// broken has the files that are listed, but are not YAML.
-	broken               map[string]*Problem
+	broken map[string]*Problem
+	// chartValues has the files of values that charts name.
+	chartValues          map[string]bool
 	bytesRead, nodesRead int
 }
 
 // NewRepository returns an empty one.
 func NewRepository() *Repository {
-	return &Repository{folders: map[string]*folder{}, texts: map[string][]byte{}, documents: map[string][]*document{}, broken: map[string]*Problem{}}
+	return &Repository{
+		folders: map[string]*folder{}, texts: map[string][]byte{}, documents: map[string][]*document{},
+		broken: map[string]*Problem{}, chartValues: map[string]bool{},
+	}
 }
 
 // Overlay is a folder that can be handed to `kustomize build`.
@@ -102,7 +108,7 @@ func (r *Repository) UseOf(name string) Use {
 	path := realPath(name)
 	_, read := r.texts[path]
 	switch beside := r.folders[realPath(filepath.Dir(name))]; {
-	case r.broken[path] != nil:
+	case r.broken[path] != nil || r.chartValues[path]:
 		return Unrelated
 	case read:
 		return Input
@@ -128,24 +134,23 @@ var ErrMemory = errors.New("building it is over the limit of 256 MiB of memory")
 // error, which is a [*Problem] or [ErrMemory], the objects before that are to be dropped.
 func (o *Overlay) Build() iter.Seq2[*Object, error] { return o.build(batchSize) }
 
-// Texts yields the objects and patches that the overlay is made from, even if it cannot be built.
+// Texts yields the objects, patches and values that the overlay is made from, even if it cannot be built.
 func (o *Overlay) Texts() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		reached := map[*folder]bool{}
 		o.folder.reach(reached)
 		for f := range reached {
-			for _, d := range f.documents {
-				if !yield(d.text) {
-					return
-				}
-			}
-			for _, p := range f.patches {
-				if !yield(p.Patch.Patch) {
-					return
-				}
+			if !f.yieldTexts(yield) {
+				return
 			}
 		}
 	}
+}
+
+func (f *folder) yieldTexts(yield func(string) bool) bool {
+	return !slices.ContainsFunc(f.documents, func(d *document) bool { return !yield(d.text) }) &&
+		!slices.ContainsFunc(f.patches, func(p *patch) bool { return !yield(p.Patch.Patch) }) &&
+		!slices.ContainsFunc(f.values, func(text []byte) bool { return !yield(string(text)) })
 }
 
 func kustomizationsIn(dir string) []string {

@@ -39,7 +39,8 @@ type Set struct {
 	Barren []*yamldoc.Error
 	// Unread has the consumers that cannot be made out until they are rendered.
 	Unread []Unread
-	// Unbuilt has the Kustomize folders that cannot be built, and the files that none uses. Their Why is a whole message.
+	// Unbuilt has the Kustomize folders that cannot be built, the files that none uses, and the
+	// patches of Flux and Argo CD. Their Why is a whole message.
 	Unbuilt []Unread
 	// Overlays has the objects of each Kustomize overlay. All but its consumers are in Objects too.
 	Overlays []api.Objects
@@ -150,6 +151,7 @@ func (r *reader) add(found *finder) {
 	r.Roles = append(r.Roles, found.Roles...)
 	r.Bindings = append(r.Bindings, found.Bindings...)
 	r.Unread = append(r.Unread, found.unread...)
+	r.Unbuilt = append(r.Unbuilt, found.unbuilt...)
 }
 
 var (

@@ -28,6 +28,8 @@ func (f *finder) nested(n *yaml.Node, name string, in source) {
 		f.operatorObject(kind, n, in)
 	case fieldOf(n, "secretStoreRef") != nil:
 		f.bareSpec(n, name, in)
+	case patchesConsumers(n):
+		f.leavePatch(n, in)
 	case n.Kind == yaml.SequenceNode:
 		for _, item := range n.Content {
 			f.nested(item, name, in)
@@ -41,6 +43,23 @@ func (f *finder) nested(n *yaml.Node, name string, in source) {
 			f.nested(n.Content[i+1], inner, in)
 		}
 	}
+}
+
+// patchesConsumers reports whether n is a patch that Flux or Argo CD will apply to the references of ExternalSecrets.
+func patchesConsumers(n *yaml.Node) bool {
+	patch, target := textOf(fieldOf(n, "patch")), textOf(fieldOf(fieldOf(n, "target"), "kind"))
+	return patch != "" && (strings.HasSuffix(target, api.KindExternalSecret) || mentionsConsumer(patch)) && referenceWord.MatchString(patch)
+}
+
+var referenceWord = regexp.MustCompile(`\b(data|dataFrom|secretStoreRef)\b`)
+
+// leavePatch reports such a patch, and judges the whole references that it has.
+func (f *finder) leavePatch(n *yaml.Node, in source) {
+	if f.used.take(1, 0) {
+		why := "this patch is not built here, so its ExternalSecrets are judged without it: check a folder whose kustomization has it, or pipe in what is built with it"
+		f.unbuilt = append(f.unbuilt, Unread{Place: in.place(n), Why: why})
+	}
+	f.inString(fieldOf(n, "patch"), in)
 }
 
 // bareSpec takes a mapping that has a secretStoreRef, from which a chart will make an ExternalSecret.

@@ -27,7 +27,8 @@ type finder struct {
 	properties      map[*api.RemoteRef]api.Place
 
 	faults []*yamldoc.Error
-	unread []Unread
+	// unread and unbuilt are as in [Set].
+	unread, unbuilt []Unread
 	// empty is set for a file with no document.
 	empty *yamldoc.Error
 	// hasObject is true once any Kubernetes object was seen, and misnamed once one was that is meant for the operator.

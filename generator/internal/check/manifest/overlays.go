@@ -71,7 +71,7 @@ func (r *reader) isOverlays(f file, repository *kustomize.Repository) bool {
 		return false
 	}
 	use := repository.UseOf(f.name)
-	if use == kustomize.Unlisted && mentionsConsumer(string(f.text)) {
+	if use == kustomize.Unlisted && mentionsOperator(f.text) {
 		why := "no kustomization lists this file, so it is not judged: if it is deployed in another way, name it as a PATH"
 		r.Unbuilt = append(r.Unbuilt, Unread{Place: api.Place{File: f.name, Line: 1}, Why: why})
 	}
