@@ -84,7 +84,7 @@ func isBinary(text string) bool {
 // couldBeRandom tells random bytes from a file, from a key in DER, and from text in UTF-16 or Latin-1.
 func couldBeRandom(data string) bool {
 	var der asn1.RawValue
-	if rest, err := asn1.Unmarshal([]byte(data), &der); len(data) > maxRawBytes || err == nil && len(rest) == 0 && der.Tag == asn1.TagSequence {
+	if rest, err := asn1.Unmarshal([]byte(data), &der); len(data) > maxRawBytes || err == nil && len(rest) == 0 && der.Class == asn1.ClassUniversal && der.Tag == asn1.TagSequence {
 		return false
 	}
 	textual := 0
