@@ -138,7 +138,7 @@ func TestOpenSSLTrustsLeavesWithNoKeyIdentifierWhileTheirRootIsReplaced(t *testi
 			}
 			before, next := f.Values("leaf"), f.Spec(strings.Replace(text, "generation: 0", "generation: 1", 1))
 			harness.Eventually(t, func() error {
-				f.OK("apply", "-f", next)
+				applyOneStep(t, f, next)
 				after := f.Values("leaf")
 				trusts(t, f, after["ca.crt"], before["tls.crt"])
 				trusts(t, f, after["ca.crt"], after["tls.crt"])

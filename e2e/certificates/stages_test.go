@@ -21,6 +21,15 @@ const (
 
 func leafUnder(issuer string) string { return strings.Replace(leafKeys, "ISSUER", issuer, 1) }
 
+// applyOneStep applies a spec while a new pod reads the Secret leaf. The pod is older than whatever the run
+// publishes, and so it keeps a slow run from outlasting `overlap` and taking the next step as well.
+func applyOneStep(t *testing.T, f *harness.Site, spec string) {
+	t.Helper()
+	harness.Must(t, f.Cluster.AddPod(t.Context(), f.Namespace, "reader", "leaf"))
+	f.OK("apply", "-f", spec)
+	harness.Must(t, f.Cluster.RemovePod(t.Context(), f.Namespace, "reader"))
+}
+
 func TestEachStepOfAReplacementWorksWithTheStepBefore(t *testing.T) {
 	apart := "- name: root" + withOverlap + rootKeys + "\n- name: leaf\n  data:" + leafUnder("root/root.crt")
 	for name, text := range map[string]string{
@@ -42,7 +51,7 @@ func TestEachStepOfAReplacementWorksWithTheStepBefore(t *testing.T) {
 			first, spec := f.Values("leaf"), f.Spec(strings.NewReplacer("generation: 0", "generation: 1", "first", "second").Replace(text))
 			before := first
 			harness.Eventually(t, func() error {
-				f.OK("apply", "-f", spec)
+				applyOneStep(t, f, spec)
 				after := f.Values("leaf")
 				verifyChain(t, f, before["tls.crt"], after["ca.crt"]).Expect(0)
 				verifyChain(t, f, after["tls.crt"], before["ca.crt"]).Expect(0)
