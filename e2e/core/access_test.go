@@ -67,10 +67,11 @@ var clusterTrouble = map[string]struct {
 	"no right to create": {func(_ *testing.T, f *harness.Site, c *harness.Command) {
 		c.As(f.NewUser(harness.Rule("", "secrets", "get", "list")))
 	}, "cannot create", "Role"},
-	"an unreachable server": {func(_ *testing.T, f *harness.Site, c *harness.Command) {
-		proxy := f.Proxy(func(*harness.Exchange) {})
-		proxy.Close()
-		c.Via(proxy).Args = append(c.Args, "--timeout", "5s")
+	"an unreachable server": {func(t *testing.T, f *harness.Site, c *harness.Command) {
+		port, err := harness.FreePort()
+		harness.Must(t, err)
+		c.Kubeconfig = kubeconfigFor(t, f, fmt.Sprint("https://127.0.0.1:", port), f.User.Token)
+		c.Args = append(c.Args, "--timeout", "5s")
 	}, "cannot reach", "--kubeconfig"},
 }
 

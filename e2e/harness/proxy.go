@@ -21,7 +21,7 @@ type Proxy struct {
 	server *httptest.Server
 }
 
-// Close ends the proxy before the test does. Its address then refuses connections.
+// Close ends the proxy before the test does. Another server may then get its port.
 func (p *Proxy) Close() {
 	p.server.CloseClientConnections()
 	p.server.Close()

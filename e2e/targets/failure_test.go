@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"fmt"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -33,9 +34,10 @@ func TestAServiceThatIsDownHoldsUpOnlyItsOwnSecret(t *testing.T) {
 	t.Parallel()
 	t.Run("stopped", func(t *testing.T) {
 		w := newWeb(t, webOptions{})
-		s, server := newScene(t, w), w.listen(nil)
-		s.target = w.targetAt(server)
-		server.Close()
+		s := newScene(t, w)
+		port, err := harness.FreePort()
+		harness.Must(t, err)
+		s.target = w.targetAt(fmt.Sprint("http://127.0.0.1:", port), "")
 		s.recovers(s.failsAlone("nothing listens"))
 	})
 	forEach(t, plainKinds, func(_ *testing.T, s *scene) {

@@ -124,9 +124,16 @@ const (
 	queryText    = "text-of-the-query"
 )
 
-func (w *web) target(hook func(request)) string { return w.targetAt(w.listen(hook)) }
+func (w *web) target(hook func(request)) string {
+	server, ca := w.listen(hook), ""
+	if w.tls {
+		ca = ", " + trusting(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	}
+	return w.targetAt(server.URL, ca)
+}
 
-func (w *web) targetAt(server *httptest.Server) string {
+// targetAt ends the target's fields with more.
+func (w *web) targetAt(origin, more string) string {
 	set := `method: PUT, url: "%[1]s/api/user/password?%[2]s", headers: {Content-Type: application/json},
    basicAuth: {username: app, password: '{{ current "password" }}'},
    body: '{"oldPassword": {{ current "password" | json }}, "newPassword": {{ .password | json }}}'`
@@ -134,10 +141,6 @@ func (w *web) targetAt(server *httptest.Server) string {
 		set = `url: "%[1]s/reset?%[2]s", body: '{"password": {{ .password | json }}}',
    headers: {Content-Type: application/json, Authorization: 'Bearer {{ key "admin/password" }}'}`
 	}
-	ca := ""
-	if w.tls {
-		ca = ", " + trusting(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	}
 	return fmt.Sprintf(`{http: {set: {`+set+`},
-   verify: {url: "%[1]s/api/user?%[2]s", basicAuth: {username: app, password: "{{ .password }}"}}%[3]s}}`, server.URL, queryText, ca)
+   verify: {url: "%[1]s/api/user?%[2]s", basicAuth: {username: app, password: "{{ .password }}"}}%[3]s}}`, origin, queryText, more)
 }
