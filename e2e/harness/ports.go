@@ -14,36 +14,37 @@ var reserved sync.Map
 
 // FreePort returns a loopback port on which nothing listens, and which no other test is given.
 // It lies below the range of outgoing connections, so none of those takes it, here or on a node's network.
-func FreePort() (port int, err error) {
-	for range 100 {
-		port = 15000 + rand.IntN(17000)
-		if err = reserve(port); err == nil {
-			return port, nil
-		}
+func FreePort() (int, error) {
+	listener, port, err := Listen()
+	if err != nil {
+		return 0, err
 	}
-	return 0, fmt.Errorf("find a free port: %w", err)
+	return port, listener.Close()
 }
 
-func reserve(port int) error {
+// Listen listens on a [FreePort]. Listening anew on one could fail: a process that is
+// being started holds a copy of each socket for a moment, even after that is closed here.
+func Listen() (listener net.Listener, port int, err error) {
+	for range 100 {
+		port = 15000 + rand.IntN(17000)
+		if listener, err = reserve(port); err == nil {
+			return listener, port, nil
+		}
+	}
+	return nil, 0, fmt.Errorf("find a free port: %w", err)
+}
+
+func reserve(port int) (net.Listener, error) {
 	marker, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	listener, err := listenOn(port)
 	if err != nil {
-		return errors.Join(err, marker.Close())
+		return nil, errors.Join(err, marker.Close())
 	}
 	reserved.Store(port, marker)
-	return listener.Close()
-}
-
-// Listen listens on a [FreePort].
-func Listen() (listener net.Listener, port int, err error) {
-	if port, err = FreePort(); err != nil {
-		return nil, 0, err
-	}
-	listener, err = listenOn(port)
-	return listener, port, err
+	return listener, nil
 }
 
 func listenOn(port int) (net.Listener, error) {

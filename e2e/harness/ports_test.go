@@ -2,11 +2,11 @@ package harness
 
 import "testing"
 
+// Not parallel: a process that another test starts could hold the port for a moment, as [Listen] explains.
 func TestAPortIsGivenOutOnceEvenBeforeItsServerStarts(t *testing.T) {
-	t.Parallel()
 	port, err := FreePort()
 	Must(t, err)
-	if reserve(port) == nil {
+	if _, err := reserve(port); err == nil {
 		t.Errorf("%d could be given out again", port)
 	}
 	listener, err := listenOn(port)
