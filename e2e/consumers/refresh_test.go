@@ -32,6 +32,8 @@ func syncedWorld(t *testing.T) *world {
 	w.consumeEverywhere("all", readsPassword)
 	w.await(synced, "all", w.apps...)
 	w.run("apply", "--wait").Expect(0)
+	// That may have prompted them, and a second sync would pick up the test's first change unasked.
+	harness.Must(t, w.operator.AwaitQueue(t.Context()))
 	return w
 }
 

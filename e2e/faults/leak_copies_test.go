@@ -45,6 +45,7 @@ func TestNoValueLeaksFromTheConsumersCopies(t *testing.T) {
 		harness.Must(t, operator.Apply(t.Context(), apps, fmt.Sprintf(copyingConsumer, name, q.Namespace)))
 		_, err = operator.Kubectl(t.Context(), "", "wait", "-n", apps, "--for=condition=Ready", "externalsecret/"+name, "--timeout="+harness.Patience.String())
 		harness.Must(t, err)
+		harness.Must(t, operator.AwaitQueue(t.Context()))
 	}
 	q.Lose("app")
 
