@@ -7,6 +7,7 @@
 package eso
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -74,8 +75,15 @@ func InstallKinds(ctx context.Context, cluster *harness.Cluster) error {
 	if _, err := o.Kubectl(ctx, "", "create", "--validate=false", "-f", crds); err != nil {
 		return err
 	}
-	_, err = o.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", patience)
-	return err
+	// kubectl fails, and does not wait, at a CRD whose conditions are still null.
+	waitErr := harness.Poll(ctx, func() error {
+		_, err = o.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", patience)
+		if err != nil && strings.Contains(err.Error(), ".status.conditions accessor error") {
+			return err
+		}
+		return nil
+	})
+	return cmp.Or(waitErr, err)
 }
 
 var patience = "--timeout=" + harness.Patience.String()
