@@ -30,6 +30,12 @@ func newJourney(t *testing.T) journey {
 	n.StartESO(t)
 	r := newReader(t, n.Cluster)
 	r.place = n.Inside // From there, a look-up of a name in a page cannot leave this machine.
+	r.adapt = strings.NewReplacer(
+		// The server's certificate is not for that name, so the reader does as the page says for one with no TLS.
+		"host: db.data.svc,", "host: db.data.svc, sslmode: disable,",
+		// A scheduled run would put back what a journey has just deleted.
+		"# values.yaml\n", "cronJob: {suspend: true}\n",
+	)
 	return journey{r, n}
 }
 
@@ -93,8 +99,6 @@ endpoints: [{addresses: [%s]}]
 
 func giveAnApplicationADatabase(j journey) {
 	j.node.TagImage(j.t, j.node.LoadProgram(j.t, "shop", "./testdata/shop"), "registry.example.com/shop:v1")
-	// The server's certificate is not for that name, so the reader does as the page says for one with no TLS.
-	j.adapt = strings.NewReplacer("host: db.data.svc,", "host: db.data.svc, sslmode: disable,")
 	j.events = map[string]func(){"PostgreSQL is running": func() {
 		server, err := postgres.Start(j.t.Context())
 		harness.Must(j.t, err)
