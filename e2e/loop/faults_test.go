@@ -107,11 +107,12 @@ func TestReplicasWithDifferentSpecsFightSlowlyAndThenSettle(t *testing.T) {
 	f := harness.New(t)
 	const spec = `[{name: app, data: [{key: user, value: %s}]}]`
 	a := start(t, runCommand(f, f.WriteFile("a/spec.yaml", fmt.Sprintf(spec, "old"))))
+	began := time.Now()
 	b := start(t, runCommand(f, f.WriteFile("b/spec.yaml", fmt.Sprintf(spec, "new"))))
 	a.AwaitThat("the first burst to be spent", func() bool { return a.passes() > 12 })
-	began, before := time.Now(), a.passes()
 	time.Sleep(2 * quietTime)
-	if passes := a.passes() - before; passes > 2+int(time.Since(began)/(5*time.Second)) {
+	// After the first pass, changes may start 10 at once and then one in 5 s. A slow fight saves some of those for later.
+	if passes := a.passes(); passes > 12+int(time.Since(began)/(5*time.Second)) {
 		t.Errorf("%d passes in %s", passes, time.Since(began))
 	}
 
