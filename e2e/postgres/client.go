@@ -4,9 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/secretseed/secretseed/e2e/harness"
 )
 
 // Name quotes the name of a role.
@@ -67,7 +72,22 @@ func (s *Server) Accepts(ctx context.Context, role, password string) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	return true, conn.Close(ctx)
+	return true, leave(conn)
+}
+
+// leave returns once the server no longer lists the session, which would hold up a revocation or a rotation.
+// PostgreSQL keeps the socket open until the session's process has ended.
+func leave(conn *pgconn.PgConn) error {
+	raw, err := conn.Hijack()
+	if err != nil {
+		return err
+	}
+	// Any error here means that the server has ended the session itself.
+	raw.Frontend.Send(&pgproto3.Terminate{})
+	_ = raw.Conn.SetDeadline(time.Now().Add(harness.Patience))
+	_ = raw.Frontend.Flush()
+	_, _ = io.Copy(io.Discard, raw.Conn)
+	return raw.Conn.Close()
 }
 
 // Psql logs in with libpq, whose treatment of a password most applications share.
