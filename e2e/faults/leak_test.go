@@ -134,6 +134,7 @@ func TestNoValueLeaksFromAnyCommand(t *testing.T) {
 		do("", "revoke", "root", "--force")
 	}
 	q.record(0, q.verbose(q.WithSpec("rotate", "--all", "-l", "changes=seldom")))
+	q.awaitMaxAge()
 	q.both(3, q.WithSpec("status", "--keys", "--exit-code"))
 	q.both(0, q.Command("history", "app"))
 	q.both(0, q.Command("history", "root"))
@@ -156,6 +157,16 @@ func TestNoValueLeaksFromAnyCommand(t *testing.T) {
 	q.both(1, q.WithSpec("prune"))
 	q.both(0, q.WithSpec("prune", "--yes", "--force"))
 	q.conclude(append(outputOfEachCommand(t), "a request", "an Event", "the metadata of secretseed-", "the index of", "a backup", "/metrics")...)
+}
+
+func (q *inquiry) awaitMaxAge() {
+	q.t.Helper()
+	harness.Eventually(q.t, func() error {
+		if result := q.Try("status", "--keys"); !strings.Contains(result.Stdout, "too old") {
+			return fmt.Errorf("no value is past its maxAge: %s", result)
+		}
+		return nil
+	})
 }
 
 func (q *inquiry) earlierVersion(name string) int {
