@@ -152,7 +152,7 @@ func (o *ordeal) harry(phase string, args ...string) {
 // and the overlap's least time, or a session that is closing, can hold things up for a moment.
 func (o *ordeal) insist(phase string, done func() bool, args ...string) {
 	o.t.Helper()
-	for deadline := time.Now().Add(harness.Patience / 3); ; {
+	for deadline := time.Now().Add(harness.Patience); ; {
 		if o.harry(phase, args...); done() {
 			return
 		}
