@@ -145,10 +145,10 @@ func (r *roleRotator) changeRole(ctx context.Context, c *bare, secret *corev1.Se
 		return err
 	}
 	*password = next
-	if accepted, err := r.database.Accepts(ctx, role, next); !accepted {
-		return errors.Join(err, fmt.Errorf("%s did not take its new password", role))
+	if conn, err = r.database.Connect(ctx, role, next); err != nil {
+		return fmt.Errorf("%s did not take its new password: %w", role, err)
 	}
-	return nil
+	return conn.Close(ctx)
 }
 
 func alterRole(ctx context.Context, conn *pgconn.PgConn, role, password string, confirm func() error) error {

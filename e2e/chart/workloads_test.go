@@ -159,7 +159,12 @@ func TestThePolicyLimitsTheAccountToTheRestartOfARollout(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t, harness.New(t))
 	asAdmin(t, r.Fixture, "kubectl", "apply", "-f", "-").Input(rolloutKind).Run().Expect(0)
-	asAdmin(t, r.Fixture, "kubectl", "wait", "--for=condition=Established", "crd/rollouts.argoproj.io").Run().Expect(0)
+	harness.Eventually(t, func() error {
+		if result := asAdmin(t, r.Fixture, "kubectl", "get", "rollouts").Run(); result.Code != 0 {
+			return errors.New(result.Output())
+		}
+		return nil
+	})
 	for name, spec := range map[string]string{
 		"asks":   "template: {metadata: {annotations: {secretseed.dev/on-change: restart}}, spec: {containers: [{image: app}]}}",
 		"silent": "template: {metadata: {labels: {app: a}}, spec: {containers: [{image: app}]}}",
