@@ -27,7 +27,9 @@ type checker struct {
 
 	budget
 	rights map[*api.Store]rights
-	read   map[*eso.Secret]bool
+	// withheld is the first Secret that the spec keeps out of the shared store, if there is one.
+	withheld *specs.Secret
+	read     map[*eso.Secret]bool
 	// said has the findings so far. Several entries of one consumer can meet the same fault in their store.
 	said map[report.Finding]bool
 	// wanted has the keys that templates read, and that the spec would have to declare.
@@ -44,7 +46,7 @@ type checker struct {
 
 func newChecker(c *eso.Catalog, s *eso.Stores, objects *api.Objects) *checker {
 	return &checker{
-		Catalog: c, stores: s, objects: objects, namespaces: eso.NewNamespaces(objects.Namespaces),
+		withheld: firstWithheld(c.Spec), Catalog: c, stores: s, objects: objects, namespaces: eso.NewNamespaces(objects.Namespaces),
 		result: &report.Check{Namespace: s.Namespace, Findings: []report.Finding{}, Warnings: []report.Finding{}},
 		budget: budget{found: map[string]bool{}}, parents: map[string]bool{},
 		rights: map[*api.Store]rights{}, read: map[*eso.Secret]bool{}, said: map[report.Finding]bool{}, wanted: wantedKeys{},
@@ -259,33 +261,6 @@ func (k *checker) checkConditions(c *eso.Consumer, store *api.Store, namespaces 
 		case eso.Yes:
 		}
 	}
-}
-
-func (k *checker) checkRights(c *eso.Consumer, ref *eso.Reference) {
-	const findNeedsList = "find needs a store that may list Secrets"
-	var r rights
-	if store := k.stores.Known[ref.Store]; store != nil {
-		if _, ok := k.rights[store]; !ok {
-			k.rights[store] = rightsOf(store, k.objects, &k.budget)
-		}
-		r = k.rights[store]
-	}
-	switch {
-	case ref.Find != nil && !r.known && !k.result.Live:
-		k.warn(c.Object, ref.Place, &problem{Reason: report.ReasonUnproved, Message: findNeedsList + ": the chart's may only with store.allowFind"})
-	case !r.known:
-	case ref.Find != nil && !r.list:
-		message := fmt.Sprintf("%s, and %s may not (the chart's setting is store.allowFind)", findNeedsList, ref.Store)
-		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Message: message})
-	case ref.Find == nil && !r.getAll && !r.get[ref.Remote.Key] && k.exported(ref.Remote.Key):
-		message := fmt.Sprintf("the account of %s may not get %s: has `apply` run with this spec?", ref.Store, ref.Remote.Key)
-		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Secret: ref.Remote.Key, Message: message})
-	}
-}
-
-func (k *checker) exported(name string) bool {
-	declared := k.Spec.Secret(name)
-	return declared != nil && declared.Export
 }
 
 // finish adds what can be said only of all the consumers together.

@@ -155,7 +155,7 @@ func store(kind, name, remote, fields string) string {
 }
 
 func TestTheStoreMustServeTheConsumer(t *testing.T) {
-	spec := loadSpec(t, testSpec)
+	spec := loadSpec(t, strings.Replace(testSpec, "export: false", "export: true", 1))
 	usual := func(fields string) string {
 		return store("ClusterSecretStore", "global-secrets", "global-secrets", fields)
 	}
@@ -201,6 +201,11 @@ func TestTheStoreMustServeTheConsumer(t *testing.T) {
 	} {
 		if got := reasons(Manifests(spec, readManifests(t, c[0]), nil)); got != c[1] {
 			t.Errorf("%s: got %q, want %q", name, got, c[1])
+		}
+	}
+	for text, want := range map[string]string{toFill("find"): "store-forbidden", role("verbs: ['*']"): "unproved?"} {
+		if got := reasons(Manifests(loadSpec(t, testSpec), readManifests(t, text+finder), nil)); got != want {
+			t.Errorf("a find beside a Secret that is kept out: got %q, want %q", got, want)
 		}
 	}
 }

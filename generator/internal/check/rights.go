@@ -2,10 +2,14 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/secretseed/secretseed/generator/internal/delivery/eso"
 	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
+	"github.com/secretseed/secretseed/generator/report"
+	"github.com/secretseed/secretseed/specs"
 )
 
 // rights is what a store's account may do with the Secrets of our namespace.
@@ -13,7 +17,9 @@ type rights struct {
 	// known is false unless the account has a binding, and each of its roles was seen.
 	known        bool
 	list, getAll bool
-	get          map[string]bool
+	// kept is true if `apply` fills one of the roles in.
+	kept bool
+	get  map[string]bool
 }
 
 // rightsOf works out the rights of a store's account from the roles and bindings among the objects.
@@ -38,7 +44,8 @@ func rightsOf(store *api.Store, objects *api.Objects, work *budget) rights {
 		if r.known = role != nil && role.AggregationRule == nil; !r.known {
 			break
 		}
-		if serves, ok := role.Metadata.Labels[kube.ServesLabel]; ok && len(role.Rules) == 0 {
+		serves, kept := role.Metadata.Labels[kube.ServesLabel]
+		if r.kept = r.kept || kept; kept && len(role.Rules) == 0 {
 			r.getAll, r.list = true, r.list || serves == kube.ServesFind
 		}
 		for _, rule := range role.Rules {
@@ -76,5 +83,51 @@ func (r *rights) add(rule kube.Rule) {
 		for _, name := range rule.ResourceNames {
 			r.get[name] = true
 		}
+	}
+}
+
+func (k *checker) checkRights(c *eso.Consumer, ref *eso.Reference) {
+	const findNeedsList = "find needs a store that may list Secrets"
+	var r rights
+	if store := k.stores.Known[ref.Store]; store != nil {
+		if _, ok := k.rights[store]; !ok {
+			k.rights[store] = rightsOf(store, k.objects, &k.budget)
+		}
+		r = k.rights[store]
+	}
+	switch {
+	case ref.Find != nil && !r.known && !k.result.Live:
+		k.warn(c.Object, ref.Place, &problem{Reason: report.ReasonUnproved, Message: findNeedsList + ": the chart's may only with store.allowFind"})
+	case ref.Find != nil && k.withheld != nil && (r.list || !r.known):
+		k.reportWithheld(c, ref, r)
+	case !r.known:
+	case ref.Find != nil && !r.list:
+		message := fmt.Sprintf("%s, and %s may not (the chart's setting is store.allowFind)", findNeedsList, ref.Store)
+		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Message: message})
+	case ref.Find == nil && !r.getAll && !r.get[ref.Remote.Key] && k.exported(ref.Remote.Key):
+		message := fmt.Sprintf("the account of %s may not get %s: has `apply` run with this spec?", ref.Store, ref.Remote.Key)
+		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Secret: ref.Remote.Key, Message: message})
+	}
+}
+
+func (k *checker) exported(name string) bool {
+	declared := k.Spec.Secret(name)
+	return declared != nil && declared.Export
+}
+
+func firstWithheld(spec *specs.Spec) *specs.Secret {
+	if i := slices.IndexFunc(spec.Secrets, func(s *specs.Secret) bool { return !s.Export }); i >= 0 {
+		return spec.Secrets[i]
+	}
+	return nil
+}
+
+// reportWithheld is for a find, which would read every Secret. Only a store whose Role `apply` keeps is sure to refuse it.
+func (k *checker) reportWithheld(c *eso.Consumer, ref *eso.Reference, r rights) {
+	message := fmt.Sprintf("the chart's store serves no find, which could read %s, and that %s: name the Secrets in place of the find", k.withheld.Name, k.withheld.Withheld)
+	if r.kept {
+		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Message: message})
+	} else {
+		k.warn(c.Object, ref.Place, &problem{Reason: report.ReasonUnproved, Message: message})
 	}
 }
