@@ -22,6 +22,9 @@ E2E_TAGS :=
 test-% lint-% soak-%: export GOGC := 400
 test-% lint-% soak-%: export GOMEMLIMIT := 4GiB
 
+# The property tests draw the same cases each time. With 0, or under a plain `go test`, they draw new ones.
+export RAPID_SEED ?= 1
+
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 .PHONY: build demo sandbox sandbox-stop test test-unit test-e2e test-node test-oldest test-all

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
@@ -133,11 +134,21 @@ func asJSON(t rapid.TB, roots []*yaml.Node) []string {
 	return texts
 }
 
+// buildWhole is `kustomize build`, which panics at some objects that have the same name.
+func buildWhole(dir string) (whole resmap.ResMap, err error) {
+	defer func() {
+		if crash := recover(); crash != nil {
+			err = fmt.Errorf("%v", crash)
+		}
+	}()
+	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
+}
+
 func TestBatchesOfAnySizeGiveWhatKustomizeBuilds(t *testing.T) {
 	compared := 0
 	rapid.Check(t, func(r *rapid.T) {
 		dir := anyTree(r).write(r, t.TempDir())
-		whole, refusal := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Join(dir, "top"))
+		whole, refusal := buildWhole(filepath.Join(dir, "top"))
 		objects, err := buildTop(dir, rapid.SampledFrom([]int{1, 3, batchSize}).Draw(r, "size"))
 		if refusal != nil {
 			// Two objects of one name may be in different batches.
