@@ -33,21 +33,16 @@ func (g *Generator) deletedLogins(ctx context.Context, p pass, spec *specs.Spec,
 
 // successors finds the declared Secrets that may take over a login's accounts.
 type successors struct {
-	// byUser has the logins, and byOrigin the Secrets with a key that is moved from there.
-	byUser   map[string][]*specs.Secret
-	byOrigin map[specs.Ref][]*specs.Secret
+	spec *specs.Spec
+	// byUser has its logins.
+	byUser map[string][]*specs.Secret
 }
 
 func findSuccessors(spec *specs.Spec) successors {
-	s := successors{map[string][]*specs.Secret{}, map[specs.Ref][]*specs.Secret{}}
+	s := successors{spec, map[string][]*specs.Secret{}}
 	for _, secret := range spec.Secrets {
 		if login := secret.Provision(); login != nil {
 			s.byUser[login.User] = append(s.byUser[login.User], secret)
-		}
-		for _, key := range secret.Keys {
-			if key.MovedFrom != nil {
-				s.byOrigin[*key.MovedFrom] = append(s.byOrigin[*key.MovedFrom], secret)
-			}
 		}
 	}
 	return s
@@ -56,7 +51,7 @@ func findSuccessors(spec *specs.Spec) successors {
 // of reports whether another Secret has the accounts, or is sure to get them. Otherwise
 // unfinished names a Secret that may be meant to, in a rename that has not come about.
 func (s successors) of(listing *store.Listing, name string, login *state.Login) (taken bool, unfinished string) {
-	moved := s.byOrigin[specs.Ref{Secret: name, Key: specs.LoginPasswordKey}]
+	moved := s.spec.HeirsOfKey(specs.Ref{Secret: name, Key: specs.LoginPasswordKey})
 	for _, other := range moved {
 		if !listing.HasCompanion(other.Name) {
 			unfinished = other.Name
@@ -79,7 +74,7 @@ func (s successors) of(listing *store.Listing, name string, login *state.Login) 
 }
 
 func hasKeysOfALogin(keys []string) bool {
-	return !slices.ContainsFunc([]string{specs.LoginUserKey, "host", "port", "database", "uri"}, func(key string) bool { return !slices.Contains(keys, key) })
+	return !slices.ContainsFunc(specs.LoginKeys(), func(key string) bool { return !slices.Contains(keys, key) })
 }
 
 // withFormerLogin adds to the request the login whose password it prunes, unless another Secret now has its accounts.

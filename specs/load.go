@@ -63,6 +63,7 @@ func Load(options LoadOptions) (*Spec, error) {
 		return nil, l.problems
 	}
 	l.spec.Warnings = l.problems
+	l.spec.indexMoves()
 	return l.spec, nil
 }
 

@@ -43,6 +43,19 @@ const (
 	LoginPasswordKey = "password"
 )
 
+// The keys of a login that say where to connect.
+const (
+	loginHostKey     = "host"
+	loginPortKey     = "port"
+	loginDatabaseKey = "database"
+	loginURIKey      = "uri"
+)
+
+// LoginKeys names the keys that every login has.
+func LoginKeys() []string {
+	return []string{LoginUserKey, LoginPasswordKey, loginHostKey, loginPortKey, loginDatabaseKey, loginURIKey}
+}
+
 var (
 	accesses    = []string{string(AccessOwner), string(AccessWrite), string(AccessRead)}
 	loginFields = []string{"server", "database", "vhost", "access", "user", "adopt"}
@@ -160,15 +173,15 @@ func (m mapping) loginKeys(username *yaml.Node, account *Login, rules *serverRul
 	keys := []*yaml.Node{
 		username,
 		mappingAt(username, "key", LoginPasswordKey),
-		mappingAt(username, "key", "host", "value", account.Hosts[0].Host),
-		mappingAt(username, "key", "port", "value", strconv.Itoa(account.Hosts[0].Port)),
-		mappingAt(username, "key", "database", "value", account.Database),
-		mappingAt(username, "key", "uri", "template", scheme+"{{ .username | urlescape }}:{{ .password | urlescape }}@"+rest),
+		mappingAt(username, "key", loginHostKey, "value", account.Hosts[0].Host),
+		mappingAt(username, "key", loginPortKey, "value", strconv.Itoa(account.Hosts[0].Port)),
+		mappingAt(username, "key", loginDatabaseKey, "value", account.Database),
+		mappingAt(username, "key", loginURIKey, "template", scheme+"{{ .username | urlescape }}:{{ .password | urlescape }}@"+rest),
 	}
 	written, _ := m.list("data")
 	for _, item := range written {
 		name := mapping{node: item}.peek("key")
-		if name == LoginUserKey || name == "database" {
+		if name == LoginUserKey || name == loginDatabaseKey {
 			m.errorf(item, `the key %s comes from "login": remove it here`, quote(name))
 		}
 		keys = slices.DeleteFunc(keys, func(key *yaml.Node) bool { return mapping{node: key}.peek("key") == name })

@@ -28,6 +28,8 @@ type Spec struct {
 
 	byName  map[string]*Secret
 	servers map[string]*Server
+	// movedFrom has the Secrets whose keys are moved from each name.
+	movedFrom map[string][]*Secret
 }
 
 // Secret returns the declared Secret of that name, or nil.

@@ -60,13 +60,8 @@ func (c *Copies) Recover(spec *specs.Spec, secret *specs.Secret, pair *store.Pai
 }
 
 // formerNames are the Secrets that it takes values from, and that have left the spec.
-func formerNames(spec *specs.Spec, secret *specs.Secret) (names []string) {
-	for _, key := range secret.Keys {
-		if from := key.MovedFrom; from != nil && spec.Secret(from.Secret) == nil && !slices.Contains(names, from.Secret) {
-			names = append(names, from.Secret)
-		}
-	}
-	return names
+func formerNames(spec *specs.Spec, secret *specs.Secret) []string {
+	return slices.DeleteFunc(secret.MovedFromSecrets(), func(name string) bool { return spec.Secret(name) != nil })
 }
 
 // guardUnmoved is guardUndeclared for the copies of a former name, which go over to the Secret once that is back.
@@ -74,11 +69,8 @@ func (r *Recovery) guardUnmoved(spec *specs.Spec, secret *specs.Secret, former [
 	for _, c := range former {
 		for _, name := range c.values.Keys() {
 			from, key := specs.Ref{Secret: c.Secret, Key: name}, secret.Key(name)
-			takesIt := func(s *specs.Secret) bool {
-				return slices.ContainsFunc(s.Keys, func(k *specs.Key) bool { return k.MovedFrom != nil && *k.MovedFrom == from })
-			}
 			follows := key != nil && (!plan.Kept(key) || key.Type == specs.TypeAccount)
-			if c.Plain && c.Key == "" && !follows && !slices.ContainsFunc(spec.Secrets, takesIt) {
+			if c.Plain && c.Key == "" && !follows && len(spec.HeirsOfKey(from)) == 0 {
 				why := fmt.Sprintf("is in the copy %s, and no key is moved from it; give one `movedFrom: %s` to bring it back", place(c.Copy), from)
 				r.Problems = append(r.Problems, report.Entry{Key: name, Action: report.Blocked, Why: why})
 			}

@@ -182,22 +182,8 @@ func (k *keeper) mayBeLast(copier *object) bool {
 		return false
 	}
 	// Nothing will bring it back under that name.
-	heirs := k.heirs(name)
+	heirs := k.spec.Heirs(name)
 	return len(heirs) == 0 || slices.ContainsFunc(heirs, func(heir *specs.Secret) bool {
 		return !k.Listed(heir.Name).isSaved() && (k.result.pass == nil || !fitForUse(heir, k.result.pass))
 	})
-}
-
-// heirs are the Secrets that take a value from one of those.
-func (k *keeper) heirs(names ...string) []*specs.Secret {
-	if len(names) == 0 {
-		return nil
-	}
-	named := func(name string) bool { return slices.Contains(names, name) }
-	return slices.DeleteFunc(slices.Clone(k.spec.Secrets), func(s *specs.Secret) bool { return !isMovedFrom(s, named) })
-}
-
-// isMovedFrom reports whether a key of the Secret has a movedFrom that names a matching Secret.
-func isMovedFrom(secret *specs.Secret, matches func(name string) bool) bool {
-	return slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.MovedFrom != nil && matches(key.MovedFrom.Secret) })
 }

@@ -26,7 +26,7 @@ func newSharing() sharing { return sharing{served: map[string]bool{}, withheld: 
 
 // withholds is also true for a Secret that is not served yet, and takes a value from one that is withheld.
 func (s sharing) withholds(secret *specs.Secret) bool {
-	return s.withheld[secret.Name] || !s.served[secret.Name] && isMovedFrom(secret, func(name string) bool { return s.withheld[name] })
+	return s.withheld[secret.Name] || !s.served[secret.Name] && slices.ContainsFunc(secret.MovedFromSecrets(), func(name string) bool { return s.withheld[name] })
 }
 
 func (s sharing) rules() []rbacv1.PolicyRule {

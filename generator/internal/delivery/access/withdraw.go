@@ -50,9 +50,11 @@ func (n *namespace) withdraw(ctx context.Context) error {
 
 // heirsOf returns the Secrets that have values from those under a new name, and that the namespace may not read.
 func (n *namespace) heirsOf(lost []string) (heirs []string) {
-	for _, secret := range n.heirs(lost...) {
-		if !secret.ReadBy(n.name) && !slices.Contains(n.granted(), secret.Name) {
-			heirs = append(heirs, secret.Name)
+	for _, name := range lost {
+		for _, secret := range n.spec.Heirs(name) {
+			if !secret.ReadBy(n.name) && !slices.Contains(n.granted(), secret.Name) {
+				heirs = append(heirs, secret.Name)
+			}
 		}
 	}
 	return heirs
