@@ -44,26 +44,15 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 		secret := &specs.Secret{Name: name}
 		secrets, losses = append(secrets, secret), append(losses, delivery.NewSource(secret, nil, []string{specs.LoginPasswordKey}))
 	}
-	// The readers are seen to after the pass, but go by what it found.
-	found, spared := map[string]delivery.Listed{}, map[string]bool{}
-	for _, secret := range secrets {
-		found[secret.Name], spared[secret.Name] = p.listed(secret.Name), len(secret.Keys) == 0
-	}
-	listed := func(name string) delivery.Listed {
-		if l, ok := found[name]; ok {
-			return l
-		}
-		return p.listed(name)
-	}
-	withdraw := func(dryRun bool, spared map[string]bool) *delivery.Access {
-		return g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: dryRun, Prune: true, Force: options.Force, Names: options.Names, Spared: spared, Listed: listed})
-	}
+	listed := p.listed(slices.Concat(spec.Secrets, secrets))
+	access := g.consumers.PruneAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Force: options.Force, Names: options.Names, Listed: listed})
 	if len(losses) == 0 {
 		r := p.Report()
-		withdraw(!options.Yes, nil).AddTo(r)
+		access.Finish(ctx, nil).AddTo(r)
 		return r, nil
 	}
-	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses, withdraw(true, nil).Removed...)
+	readers, err := g.consumers.Readers(ctx, spec.Namespace, losses, access.Leaving(ctx)...)
+	spared := map[string]bool{}
 	var warnings []string
 	declared := findSuccessors(spec)
 	for i, secret := range secrets {
@@ -78,6 +67,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 			}
 			request.Objections = nil
 		}
+		spared[secret.Name] = len(secret.Keys) == 0
 		p.Add(secret, request, nil)
 	}
 	r, err := p.Run(ctx)
@@ -86,7 +76,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 			delete(spared, secret.Name)
 		}
 	}
-	withdraw(!options.Yes, spared).AddTo(r)
+	access.Finish(ctx, spared).AddTo(r)
 	r.Warnings = append(warnings, r.Warnings...)
 	return r, err
 }

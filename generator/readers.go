@@ -5,6 +5,7 @@ import (
 
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/store"
 	"github.com/secretseed/secretseed/specs"
 )
 
@@ -15,20 +16,43 @@ func (g *Generator) startWithReaders(ctx context.Context, spec *specs.Spec, m mo
 		return pass{}, nil, err
 	}
 	// A pass can wait only for the copies that have been asked for.
-	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, Listed: p.listed})
+	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, Listed: p.listed(spec.Secrets)})
 	if access.WroteSecrets {
 		p, err = g.startPass(ctx, spec, m)
 	}
 	return p, access, err
 }
 
-// listed says what the pass found of a Secret.
-func (p pass) listed(name string) delivery.Listed {
+// listed says what the pass found of a Secret, even after it has run. It is given the Secrets
+// that will get a task, since that drops their companions from the listing.
+func (p pass) listed(tasks []*specs.Secret) func(name string) delivery.Listed {
 	listing := p.Listing()
-	found, known := listing.Known(name)
-	l := delivery.Listed{Absent: known && found == nil, HasCompanion: listing.HasCompanion(name), Lost: listing.Roster.Of(name) == state.Lost}
-	if listing.Owned[name] != nil {
-		l.Published, l.Type = true, found.Type
+	hadCompanion, notTaken := make(map[string]bool, len(tasks)), map[string][]string{}
+	for _, secret := range tasks {
+		if hadCompanion[secret.Name] = listing.HasCompanion(secret.Name); secret.MovedFromSecrets() != nil {
+			notTaken[secret.Name] = notTakenFrom(secret, listing.Pair(secret.Name))
+		}
 	}
-	return l
+	return func(name string) delivery.Listed {
+		found, known := listing.Known(name)
+		l := delivery.Listed{
+			Absent: known && found == nil, HasCompanion: hadCompanion[name] || listing.HasCompanion(name),
+			Lost: listing.Roster.Of(name) == state.Lost, NotTakenFrom: notTaken[name],
+		}
+		if listing.Owned[name] != nil {
+			l.Published, l.Type = true, found.Type
+		}
+		return l
+	}
+}
+
+// notTakenFrom looks for keys that still have their first value, which was generated before they had a movedFrom.
+func notTakenFrom(secret *specs.Secret, pair *store.Pair) (origins []string) {
+	for _, key := range secret.Keys {
+		saved := pair.Key(key.Name).SavedRecord
+		if key.MovedFrom != nil && saved.Origin == state.Generated && saved.Since == 0 && saved.MovedFrom == "" && saved.AwaitsMove == "" {
+			origins = append(origins, key.MovedFrom.Secret)
+		}
+	}
+	return origins
 }

@@ -407,6 +407,27 @@ func TestALostSecretComesBackUnderANewNameAndWithFewerReaders(t *testing.T) {
 	harness.Equal(t, "what is left", w.kept("roles,clustersecretstores,clusterexternalsecrets"), "")
 }
 
+func TestAReaderWithNoCopyIsOwedARotationWhateverEndsItsAccess(t *testing.T) {
+	t.Parallel()
+	w := readersWorld(t)
+	if w == nil {
+		return
+	}
+	const secret = "- {name: owed, rotation: {}, data: [{key: password}], readers: [%s]}\n"
+	w.declare(fmt.Sprintf(secret, "NAMESPACE-a, NAMESPACE-b"))
+	w.run("apply").Expect(0)
+	w.kubectl("delete", "roles,rolebindings,serviceaccounts", "--namespace", w.Namespace, "--selector", "secretseed.dev/reader")
+	w.declare(fmt.Sprintf(secret, "NAMESPACE-b"))
+	w.run("apply").Expect(0).Says(w.apps[0]+" loses access", "rotated")
+
+	t.Log("the chart's bound no longer has the reader, so the policy refuses any write of its store")
+	_, _, err := w.operator.Install(t.Context(), eso.Release{Namespace: w.Namespace, SpecFile: w.SpecFile, Serves: w.apps[:1]})
+	harness.Must(t, err)
+	w.declare(fmt.Sprintf(secret, ""))
+	w.run("apply").Expect(0).Says(w.apps[1]+" loses access", "rotated")
+	harness.Equal(t, "what is left", w.kept("roles,clustersecretstores"), "")
+}
+
 func TestTheLoopFinishesWhatAReaderWaitsFor(t *testing.T) {
 	t.Parallel()
 	w := readersWorld(t)

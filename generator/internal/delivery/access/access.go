@@ -27,17 +27,13 @@ const parallel = 16
 type Options struct {
 	// DryRun only reports.
 	DryRun bool
-	// Prune only takes access away, and does so even while a pod uses the copy. Names, if any, limits that to those Secrets.
-	Prune bool
+	// Names, if any, limits a [Pruning] to those Secrets, and Force lets it remove a copy that may be the last.
 	Names []string
-	// Force lets Prune remove a copy that may be the last.
 	Force bool
-	// Spared are the Secrets that Prune could not remove, and whose readers stay with them.
-	Spared map[string]bool
-	// Postpone leaves the copies of Secrets that do not exist yet to [Result.Finish].
+	// Postpone leaves the copies of Secrets that do not exist yet to [Keeping.Finish].
 	// Made earlier, each would fail its first sync and need a refresh.
 	Postpone bool
-	// Listed says what the pass's listing has of a Secret.
+	// Listed says what the listing had of a Secret before the pass.
 	Listed func(name string) Listed
 }
 
@@ -49,6 +45,8 @@ type Listed struct {
 	Lost bool
 	// Type is set if it is Published.
 	Type string
+	// NotTakenFrom names the Secrets that its keys are said to be moved from, although they had their values before that was said.
+	NotTakenFrom []string
 }
 
 func (l Listed) isSaved() bool { return l.HasCompanion && !l.Lost }
@@ -56,79 +54,76 @@ func (l Listed) isSaved() bool { return l.HasCompanion && !l.Lost }
 // keeper is one pass over the readers of a spec.
 type keeper struct {
 	Options
+	// prune is true for a [Pruning], and spared has the Secrets that it could not remove.
+	prune  bool
+	spared map[string]bool
 	client *kube.Client
-	// eachPod and now are the client's.
-	eachPod func(ctx context.Context, namespace string, seen func(*kube.Pod)) error
-	now     func() time.Time
-	spec    *specs.Spec
-	result  *Result
+	// eachPod, getSecret and now are the client's.
+	getSecret func(ctx context.Context, namespace, name string) (*kube.Secret, error)
+	eachPod   func(ctx context.Context, namespace string, seen func(*kube.Pod)) error
+	now       func() time.Time
+	spec      *specs.Spec
+	result    *Result
 	// operator and settings are nil if the cluster has none.
 	operator *api.Operator
 	settings *settings
 	// foreign has the Secrets of other owners, and consumers every ExternalSecret. Each is nil until it is needed.
 	foreign   map[string]bool
 	consumers []*externalSecret
-
-	writingSecret sync.Mutex
+	// namespaces are those that read Secrets, or have.
+	namespaces map[string]*namespace
+	// pass is nil until it has ended.
+	pass *report.Pass
 }
 
-// Keep makes the cluster's grants, stores and copies match the spec's readers and exports.
-func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options Options) *Result {
-	k := &keeper{Options: options, client: operators.Client, eachPod: operators.Client.EachPod, now: operators.Client.ServerTime, spec: spec, result: &Result{}}
+func newKeeper(operators *api.Finder, spec *specs.Spec, options Options) *keeper {
+	c := operators.Client
+	return &keeper{Options: options, client: c, eachPod: c.EachPod, getSecret: c.Get, now: c.ServerTime, spec: spec, result: &Result{}}
+}
+
+// start leaves the keeper with no namespace if the cluster cannot be read.
+func (k *keeper) start(ctx context.Context, operators *api.Finder) {
 	namespaces, err := k.survey(ctx, operators)
 	if err != nil {
 		k.reportUnkept(err)
-		namespaces = nil
+		return
 	}
-	if !k.Prune {
-		var withReaders []string
-		for _, n := range namespaces {
-			withReaders = append(withReaders, n.granted()...)
-		}
-		k.keepShared(ctx, withReaders)
+	for _, n := range namespaces {
+		n.dropRefusedGrants()
 	}
-	inParallel(namespaces, func(n *namespace) { n.keep(ctx) })
-	k.result.postponed = maps.Clone(namespaces)
-	maps.DeleteFunc(k.result.postponed, func(_ string, n *namespace) bool { return len(n.postponed) == 0 })
-	if !k.DryRun {
-		k.result.clock = k.client
-	}
-	return k.result
+	k.namespaces = namespaces
 }
 
-// Finish makes the copies that were postponed. A copy goes over to another Secret only if the pass has left that fit for use.
-func (r *Result) Finish(ctx context.Context, pass *report.Pass) {
-	if len(r.postponed) > 0 && r.clock != nil {
+// Keeping is the work of [Keep], of which some is left for after the pass.
+type Keeping struct {
+	*Result
+	keeper *keeper
+}
+
+// Keep makes the cluster's grants, stores and copies match the spec's readers and exports.
+func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options Options) *Keeping {
+	k := newKeeper(operators, spec, options)
+	k.start(ctx, operators)
+	var withReaders []string
+	for _, n := range k.namespaces {
+		withReaders = append(withReaders, n.withReader()...)
+	}
+	k.keepShared(ctx, withReaders)
+	inParallel(k.namespaces, func(n *namespace) { n.keep(ctx) })
+	maps.DeleteFunc(k.namespaces, func(_ string, n *namespace) bool { return len(n.postponed) == 0 && !n.awaitsRotation })
+	return &Keeping{k.result, k}
+}
+
+// Finish makes the copies that were postponed, and lets go of the former readers whose values the pass has rotated.
+func (keeping *Keeping) Finish(ctx context.Context, pass *report.Pass) {
+	k := keeping.keeper
+	postpones := func(n *namespace) bool { return len(n.postponed) > 0 }
+	if !k.DryRun && slices.ContainsFunc(slices.Collect(maps.Values(k.namespaces)), postpones) {
 		// Times are in whole seconds, so a sync in the second of its Secret's creation could not be told from a stale one.
-		_ = r.clock.AwaitSecondAfter(ctx, r.clock.ServerTime()) // If ctx has ended, the writes say so.
+		_ = k.client.AwaitSecondAfter(ctx, k.now()) // If ctx has ended, the writes say so.
 	}
-	r.pass = pass
-	inParallel(r.postponed, func(n *namespace) {
-		for _, g := range n.postponed {
-			if from := n.switchesFrom(g); from != "" && !fitForUse(g.secret, pass) {
-				n.result.add(g.secret.Name, report.Waiting, "the copy %s/%s is made from %s until this Secret is ready", n.name, g.As, from)
-			} else if err := n.settle(ctx, func() error { return n.putCopier(ctx, g) }); err != nil {
-				n.fail(g.secret.Name, err)
-			}
-		}
-	})
-}
-
-// fitForUse reports whether the pass has published the Secret, or would, with no sign that its values do not work.
-func fitForUse(secret *specs.Secret, pass *report.Pass) bool {
-	at := slices.IndexFunc(pass.Secrets, func(s report.Secret) bool { return s.Name == secret.Name })
-	if at < 0 {
-		return false
-	}
-	switch found := pass.Secrets[at]; found.State {
-	case report.StateReady, report.StateOverlapping, report.StateDue, report.StateOutdated, report.StateMissing:
-		return true
-	case report.StateWaiting:
-		// It lacks a key that another system issues, unless it is the server that is awaited.
-		return secret.Target() == nil && !found.Changed.IsZero()
-	default:
-		return false
-	}
+	k.pass = pass
+	inParallel(k.namespaces, func(n *namespace) { n.finish(ctx) })
 }
 
 func inParallel(namespaces map[string]*namespace, work func(*namespace)) {
@@ -155,7 +150,7 @@ func (k *keeper) reportUnkept(err error) {
 		case len(secret.Readers) == 0:
 		case !absent:
 			k.result.add(secret.Name, report.Failed, "its readers cannot be seen to: %v", err)
-		case !k.Prune:
+		case !k.prune:
 			k.result.add(secret.Name, report.Waiting, "its readers have no access yet: %v", err)
 		}
 	}
@@ -166,24 +161,3 @@ func (k *keeper) hasReaders() bool {
 }
 
 func (k *keeper) isPublished(name string) bool { return k.Listed(name).Published }
-
-// mayBeLast reports whether a copy may have values that are nowhere else. Its ClusterExternalSecret is then left exactly as it is:
-// removing that deletes the copy, and after an edit its last sync no longer counts as a trace.
-func (k *keeper) mayBeLast(copier *object) bool {
-	name := copier.copied()
-	listed := k.Listed(name)
-	switch {
-	case k.Force:
-		return false
-	case k.spec.Secret(name) != nil:
-		// A deleted Secret is waited for if the pass brings it back from its companion.
-		return !listed.isSaved() || listed.Absent && !k.Prune
-	case listed.isSaved():
-		return false
-	}
-	// Nothing will bring it back under that name.
-	heirs := k.spec.Heirs(name)
-	return len(heirs) == 0 || slices.ContainsFunc(heirs, func(heir *specs.Secret) bool {
-		return !k.Listed(heir.Name).isSaved() && (k.result.pass == nil || !fitForUse(heir, k.result.pass))
-	})
-}

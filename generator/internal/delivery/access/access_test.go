@@ -41,8 +41,11 @@ func dryKeeper(t *testing.T, stored string, entries ...string) *keeper {
 		}
 		return Listed{Published: true, HasCompanion: true, Lost: setOf(stored)[name+"-"], Type: "Opaque"}
 	}
+	getSecret := func(_ context.Context, _, name string) (*kube.Secret, error) {
+		return &kube.Secret{Name: name, Annotations: map[string]string{state.RecordAnnotation: `{"version": 3}`}}, nil
+	}
 	return &keeper{
-		Options: Options{DryRun: true, Listed: listed}, spec: spec, result: &Result{},
+		Options: Options{DryRun: true, Listed: listed}, spec: spec, result: &Result{}, getSecret: getSecret,
 		eachPod: func(context.Context, string, func(*kube.Pod)) error { return nil }, now: time.Now,
 		settings: &settings{Store: "store", Namespaces: []string{"shop"}}, foreign: map[string]bool{"theirs": true},
 	}
@@ -113,6 +116,16 @@ func TestNoRoleGetsARuleWithoutNames(t *testing.T) {
 	}
 }
 
+func TestAStoreDoesWithoutALedgerThatWouldNotFit(t *testing.T) {
+	n, seen := &namespace{keeper: dryKeeper(t, ""), name: "shop"}, ledger{}
+	for i := range 2000 {
+		seen[fmt.Sprintf("%0200d", i)] = sighting{}
+	}
+	if len(n.store(seen).Metadata.Annotations) > 0 || len(n.role(seen.names(), seen).Metadata.Annotations) > 0 {
+		t.Error("the API server would refuse it")
+	}
+}
+
 // shopAfter keeps the namespace shop, whose objects are as the earlier entry would have left them.
 func shopAfter(t *testing.T, earlier string, k *keeper) *namespace {
 	t.Helper()
@@ -126,6 +139,7 @@ func keepShop(t *testing.T, k *keeper, found map[objectID]*object) *namespace {
 			n.grants = append(n.grants, grant{reader, secret})
 		}
 	}
+	n.dropRefusedGrants()
 	n.keep(t.Context())
 	return n
 }
@@ -136,8 +150,8 @@ func finish(t *testing.T, n *namespace, state report.State) {
 	for _, secret := range n.spec.Secrets {
 		pass.Secrets = append(pass.Secrets, report.Secret{Name: secret.Name, State: state})
 	}
-	n.result.postponed = map[string]*namespace{"shop": n}
-	n.result.Finish(t.Context(), &pass)
+	n.pass = &pass
+	n.finish(t.Context())
 }
 
 // withPod gives the dry run a pod that reads the Secret db.
@@ -192,7 +206,7 @@ func TestAccessLastsWhileAPodUsesTheReadersOwnCopy(t *testing.T) {
 		n := keepShop(t, dryKeeper(t, "a", "a, readers: [shop]"), map[objectID]*object{})
 		own := &externalSecret{Spec: externalSecretSpec{Store: reference{Name: c.store}, DataFrom: []source{{Extract: reference{Key: "a"}}}}}
 		n.keeper, n.grants, n.children = withPod(t, dryKeeper(t, "a", "a, readers: []"), time.Now()), nil, map[string]*externalSecret{c.copyName: own}
-		n.Prune = c.prune
+		n.prune = c.prune
 		if n.keep(t.Context()); slices.Contains(n.granted(), "a") != c.kept {
 			t.Errorf("%+v: shop may read %q", c, n.granted())
 		}
@@ -225,7 +239,7 @@ func TestACopyIsRemovedOnlyWhileItsSecretHasTheValues(t *testing.T) {
 			delete(n.found, role)
 		}
 		k := dryKeeper(t, c.stored, c.spec...)
-		k.Prune, k.Force = c.prune, c.force
+		k.prune, k.Force = c.prune, c.force
 		n = keepShop(t, k, n.found)
 		// The next run finds a namespace's objects by its Role.
 		if (n.found[copier] != nil) != c.has || (n.found[role] != nil) != c.has || strings.Join(n.granted(), " ") != c.granted {
@@ -261,8 +275,8 @@ func TestTheRotationForAFormerReaderWaitsForADeletedSecret(t *testing.T) {
 			t.Errorf("while the Secret is deleted, shop may read %q, and the report has %s", n.granted(), said)
 		}
 		n = keepShop(t, dryKeeper(t, "a", c.spec), n.found)
-		if said := fmt.Sprint(n.result.entries["a"]); strings.Contains(said, "rotation due") != c.rotates || len(n.withdrawn()) > 0 {
-			t.Errorf("%s: once the Secret is back, the report has %s, and the Role still owes %q", c.spec, said, n.withdrawn())
+		if said := fmt.Sprint(n.result.entries["a"]); strings.Contains(said, "rotation due") != c.rotates {
+			t.Errorf("%s: once the Secret is back, the report has %s", c.spec, said)
 		}
 	}
 }
@@ -284,7 +298,7 @@ func TestWhatAReaderKeeps(t *testing.T) {
 		{name: "a deleted Secret's type", earlier: typed, spec: []string{"b, readers: [{namespace: shop, as: db}]"}, granted: "b", objects: 5},
 		{name: "another type", earlier: copies, spec: []string{copies + ", type: example.com/login"}, granted: "a", objects: 5, says: "cannot change"},
 		{name: "the last grant goes", earlier: reads, spec: []string{"a, readers: []"}, says: "stay valid"},
-		{name: "with a rotation", earlier: reads, spec: []string{"a, readers: [], rotation: {}"}, says: "makes a rotation due"},
+		{name: "with a rotation", earlier: reads, spec: []string{"a, readers: [], rotation: {}"}, objects: 4, says: "makes a rotation due"},
 		{name: "one grant for another", earlier: reads, spec: []string{"a, readers: []", "b, readers: [shop]"}, granted: "b", objects: 4, says: "loses access"},
 		{name: "the line is deleted", earlier: copies, spec: []string{"a"}, granted: "a", objects: 5, says: `"readers: []"`},
 		{name: "the Secret leaves the spec", earlier: copies, granted: "a", objects: 5, says: "until the Secret is pruned"},
@@ -293,7 +307,7 @@ func TestWhatAReaderKeeps(t *testing.T) {
 		{name: "another owner's", earlier: "a", spec: []string{"theirs, readers: [shop]"}},
 	} {
 		k := dryKeeper(t, "a", c.spec...)
-		k.Prune = c.prune
+		k.prune = c.prune
 		n := shopAfter(t, c.earlier, k)
 		said := fmt.Sprint(k.result.entries)
 		if got := strings.Join(n.granted(), " "); got != c.granted || len(n.found) != c.objects {
@@ -424,48 +438,10 @@ func TestTheCopyOfALostSecretGoesOverOnceItsHeirsHaveTheValues(t *testing.T) {
 		{"b", "a", []string{"b, readers: [{namespace: shop, as: db}]"}},
 	} {
 		n := shopAfter(t, "a, readers: [{namespace: shop, as: db}]", dryKeeper(t, c.stored, c.spec...))
-		n.result.postponed = map[string]*namespace{"shop": n}
-		n.result.Finish(t.Context(), &report.Pass{Secrets: []report.Secret{{Name: "b", State: report.StateReady}}})
+		n.pass = &report.Pass{Secrets: []report.Secret{{Name: "b", State: report.StateReady}}}
+		n.finish(t.Context())
 		if got := n.copierOf(n.grants[0]).copied(); got != c.want {
 			t.Errorf("%+v: the copy is made from %s", c, got)
-		}
-	}
-}
-
-func TestAReaderThatLeavesWhileItsRoleIsLostIsOwedARotation(t *testing.T) {
-	const gone = "a, readers: [], rotation: {}"
-	for _, reader := range []string{"shop", "{namespace: shop, as: db}"} {
-		n := keepShop(t, dryKeeper(t, "a", "a, readers: ["+reader+"]"), map[objectID]*object{})
-		delete(n.found, objectID{kindRole, n.accountName()})
-		own := &externalSecret{Spec: externalSecretSpec{Store: reference{Name: "store-shop"}, DataFrom: []source{{Extract: reference{Key: "a"}}}}}
-		own.Status.RefreshTime = time.Now()
-		n.keeper, n.grants = dryKeeper(t, "", gone), nil
-		if reader == "shop" {
-			n.children = map[string]*externalSecret{"own": own}
-		}
-		if n.keep(t.Context()); reader != "shop" {
-			n = keepShop(t, withPod(t, dryKeeper(t, "a", gone), time.Now()), n.found)
-			if said := fmt.Sprint(n.result.entries); strings.Contains(said, "rotation due") || strings.Contains(said, "keeps its access") {
-				t.Errorf("while a pod uses the copy, the report has %s", said)
-			}
-		}
-		n = keepShop(t, dryKeeper(t, "a", gone), n.found)
-		if said := fmt.Sprint(n.result.entries); !strings.Contains(said, "rotation due") || len(n.found) > 0 {
-			t.Errorf("%s: the report has %s, and %d objects are left", reader, said, len(n.found))
-		}
-	}
-}
-
-// The Secret may be deleted before the next apply, and a request that is only there would go with it.
-func TestTheRotationThatPruneAsksForStaysOwedUntilAnApply(t *testing.T) {
-	const gone = "a, readers: [], rotation: {}"
-	n := keepShop(t, dryKeeper(t, "a", "a, readers: [shop]"), map[objectID]*object{})
-	for i, step := range []struct{ prune, asks bool }{{true, true}, {true, false}, {false, true}, {false, false}} {
-		k := dryKeeper(t, "a", gone)
-		k.Prune = step.prune
-		n = keepShop(t, k, n.found)
-		if said := fmt.Sprint(k.result.entries); strings.Contains(said, "rotation due") != step.asks || len(n.granted()) > 0 {
-			t.Errorf("run %d: the report has %s, and shop may read %q", i, said, n.granted())
 		}
 	}
 }

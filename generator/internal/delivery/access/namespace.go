@@ -1,15 +1,10 @@
 package access
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/secretseed/secretseed/generator/internal/delivery/eso/api"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 	"github.com/secretseed/secretseed/specs"
@@ -32,9 +27,14 @@ type namespace struct {
 	// found are our objects for it, and children all of its ExternalSecrets.
 	found    map[objectID]*object
 	children map[string]*externalSecret
+	// pods is nil until it is needed.
+	pods *podUses
+	// awaitsRotation is true if a Secret has been asked for one on its account.
+	awaitsRotation bool
 }
 
-func (n *namespace) keep(ctx context.Context) {
+// dropRefusedGrants leaves out what the spec cannot give.
+func (n *namespace) dropRefusedGrants() {
 	if !n.settings.admits(n.name, n.stored) {
 		for _, g := range n.grants {
 			n.result.add(g.secret.Name, report.Blocked, "%s: the reader %s is outside the chart's store.namespaces and store.namespaceSelector", g.Position, n.name)
@@ -42,15 +42,37 @@ func (n *namespace) keep(ctx context.Context) {
 		n.grants = nil
 	}
 	n.grants = slices.DeleteFunc(n.grants, func(g grant) bool { return n.foreign[g.secret.Name] })
-	concerned := slices.Concat(n.declared(), n.granted(), n.withdrawn())
-	err := n.settle(ctx, func() error {
+}
+
+func (n *namespace) keep(ctx context.Context) {
+	n.try(ctx, func() error {
 		n.postponed = nil
-		if err := n.withdraw(ctx); err != nil || n.Prune {
+		if err := n.withdraw(ctx); err != nil || n.prune {
 			return err
 		}
 		return n.grant(ctx)
 	})
-	if err != nil {
+}
+
+// finish follows the pass. A copy goes over to another Secret only if the pass has left that fit for use.
+func (n *namespace) finish(ctx context.Context) {
+	n.pods = nil
+	for _, g := range n.postponed {
+		if from := n.switchesFrom(g); from != "" && !fitForUse(g.secret, n.pass) {
+			n.result.add(g.secret.Name, report.Waiting, "the copy %s/%s is made from %s until this Secret is ready", n.name, g.As, from)
+		} else if err := n.settle(ctx, func() error { return n.putCopier(ctx, g) }); err != nil {
+			n.fail(g.secret.Name, err)
+		}
+	}
+	if n.awaitsRotation {
+		n.try(ctx, func() error { return n.collect(ctx) })
+	}
+}
+
+// try reports a failure on each Secret that the namespace has to do with.
+func (n *namespace) try(ctx context.Context, work func() error) {
+	concerned := slices.Concat(n.declared(), n.ledger().open())
+	if err := n.settle(ctx, work); err != nil {
 		for _, secret := range concerned {
 			n.fail(secret, err)
 		}
@@ -72,10 +94,16 @@ func (n *namespace) declared() []string {
 
 // granted are the Secrets that its Role names.
 func (n *namespace) granted() []string {
-	return set(n.found[objectID{kindRole, n.accountName()}].grantedNames())
+	return set(n.foundRole().grantedNames())
 }
 
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// has looks in what set returns.
+func has(set []string, name string) bool {
+	_, found := slices.BinarySearch(set, name)
+	return found
+}
 
 // grant makes what is missing and mends what was edited, each object before those that rely on it.
 func (n *namespace) grant(ctx context.Context) error {
@@ -84,8 +112,14 @@ func (n *namespace) grant(ctx context.Context) error {
 	if len(secrets) == 0 {
 		return nil
 	}
+	seen := n.ledger().enter(n.spec, secrets)
+	objects := []*object{n.role(secrets, seen), n.account(), n.binding(), n.store(seen)}
+	if n.foundStore() != nil {
+		// The Role would give access at once, so the store's ledger must have the Secret by then.
+		objects = slices.Concat(objects[3:], objects[:3])
+	}
 	var mended []string
-	for _, o := range []*object{n.role(secrets, n.withdrawn()), n.account(), n.binding(), n.store()} {
+	for _, o := range objects {
 		wrote, err := n.put(ctx, o)
 		if err != nil {
 			return err
@@ -107,135 +141,4 @@ func (n *namespace) grant(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// deliver keeps a reader's copy, if it has one, and says what stands in its way.
-func (n *namespace) deliver(ctx context.Context, g grant) error {
-	n.result.addReader(g.secret.Name, report.Reader{Namespace: n.name, Store: n.storeName(), Copy: g.As})
-	if n.stored == nil {
-		n.result.add(g.secret.Name, report.Waiting, "the reader %s does not exist yet", n.name)
-	}
-	if g.As == "" {
-		return nil
-	}
-	if action, why := n.obstacle(g.As); why != "" {
-		n.result.add(g.secret.Name, action, "%s", why)
-	}
-	if n.Postpone && !n.isPublished(g.secret.Name) && n.copierOf(g) == nil || n.switchesFrom(g) != "" {
-		n.postponed = append(n.postponed, g)
-		return nil
-	}
-	return n.putCopier(ctx, g)
-}
-
-// copierOf is nil if the grant has no copy yet.
-func (n *namespace) copierOf(g grant) *object {
-	return n.found[objectID{api.KindClusterExternalSecret, n.copierName(g.As)}]
-}
-
-// switchesFrom names the other Secret that the grant's copy is made from so far, if there is one.
-func (n *namespace) switchesFrom(g grant) string {
-	if made := n.copierOf(g); made != nil && made.copied() != g.secret.Name {
-		return made.copied()
-	}
-	return ""
-}
-
-func (n *namespace) putCopier(ctx context.Context, g grant) error {
-	secretType, err := n.typeOf(ctx, g.secret)
-	if err != nil {
-		return err
-	}
-	var madeAs string
-	made := n.copierOf(g)
-	if made != nil {
-		madeAs = made.Spec.Child.Target.Template.Type
-	}
-	copier := n.copier(g, cmp.Or(secretType, madeAs))
-	if wanted := copier.Spec.Child.Target.Template.Type; madeAs != "" && wanted != madeAs {
-		n.result.add(g.secret.Name, report.Blocked, `%s: the copy %s/%s has the type %s, which Kubernetes cannot change to %s: choose another "as", `+
-			"or delete the ClusterExternalSecret %s and the copy with it", g.Position, n.name, g.As, madeAs, wanted, copier.Metadata.Name)
-		return nil
-	}
-	if made != nil && n.mayBeLast(made) && !sameJSON(made.Spec.Child, copier.Spec.Child) {
-		n.result.add(g.secret.Name, report.Waiting, "the copy %s/%s stays as it is until %s has its values, since it may be their last copy: "+
-			"to give it up, delete the ClusterExternalSecret %s", n.name, g.As, made.copied(), made.Metadata.Name)
-		return nil
-	}
-	if use := n.useOfDropped(ctx, g, made); use != "" {
-		n.result.add(g.secret.Name, report.Waiting, `the copy %s/%s stays as it is, since it would lose a key %s: for fewer keys, choose another "as"`, n.name, g.As, use)
-		return nil
-	}
-	if from := n.switchesFrom(g); from != "" {
-		copier.Metadata.Annotations = map[string]string{formerlyAnnotation: from + " " + n.now().Format(time.RFC3339)}
-	}
-	wrote, err := n.put(ctx, copier)
-	if wrote {
-		n.result.add(g.secret.Name, report.Updated, "%s gets the copy %s", n.name, g.As)
-	}
-	return err
-}
-
-// useOfDropped says why a key that the grant takes out of its copy may be in use. A rotation would no longer find such a pod.
-func (n *namespace) useOfDropped(ctx context.Context, g grant, made *object) string {
-	if made == nil || g.Keys == nil {
-		return ""
-	}
-	var had []string
-	for _, s := range made.Spec.Child.Data {
-		had = append(had, s.SecretKey)
-	}
-	if had == nil {
-		for _, key := range g.secret.Keys {
-			had = append(had, key.Name)
-		}
-	}
-	dropped := slices.DeleteFunc(had, func(key string) bool { return slices.Contains(g.Keys, key) })
-	if len(dropped) == 0 {
-		return ""
-	}
-	return n.useOf(ctx, g.As, time.Time{}, dropped...)
-}
-
-// typeOf is empty for a Secret that does not exist and declares no type. One that is about to be adopted keeps its own.
-func (k *keeper) typeOf(ctx context.Context, secret *specs.Secret) (string, error) {
-	if listed := k.Listed(secret.Name); secret.Type != "" || listed.Published || listed.Absent {
-		return cmp.Or(secret.Type, listed.Type), nil
-	}
-	stored, err := k.client.Get(ctx, k.spec.Namespace, secret.Name)
-	if stored == nil {
-		return "", err
-	}
-	return stored.Type, nil
-}
-
-// obstacle says what keeps the operator from making a copy, if anything is known to.
-func (n *namespace) obstacle(as string) (action report.Action, why string) {
-	child := n.children[childName(as)]
-	ours := child != nil && child.Metadata.Controller() == kube.TypedName{Kind: api.KindClusterExternalSecret, Name: n.copierName(as)}
-	if ours && child.Status.Conditions.Ready().True() {
-		return "", ""
-	}
-	for _, name := range slices.Sorted(maps.Keys(n.children)) {
-		if e := n.children[name]; (e != child || !ours) && cmp.Or(e.Spec.Target.Name, name) == as {
-			return report.Waiting, fmt.Sprintf(`the copy %s/%s is not made while the ExternalSecret %s writes that Secret: delete it, or choose another "as"`, n.name, as, name)
-		}
-	}
-	giveUp := fmt.Sprintf("to give its values up, run `kubectl delete secret %s --namespace %s`", as, n.name)
-	switch {
-	case !ours:
-	case len(child.Status.Conditions) == 0:
-		// The operator's first step is to label an existing Secret. When the chart's policy refuses that, it writes no status.
-		return report.Waiting, fmt.Sprintf("the copy %[1]s/%[2]s is not made yet. If a Secret has that name, it is left alone: %[3]s; to keep them, "+
-			"`set` them here, and run `kubectl label secret %[2]s --namespace %[1]s %[4]s=true`", n.name, as, giveUp, managedLabel)
-	case child.Status.RefreshTime.IsZero() && child.refusedByItsTarget():
-		return report.Blocked, fmt.Sprintf("%s/%s exists with other values or another owner, and is left alone: %s; to keep them, `set` them here", n.name, as, giveUp)
-	}
-	return "", ""
-}
-
-// refusedByItsTarget reports whether the operator has read the values, and could not write them.
-func (e *externalSecret) refusedByItsTarget() bool {
-	ready := e.Status.Conditions.Ready()
-	return !ready.True() && (strings.HasPrefix(ready.Message, "could not update secret") || strings.HasPrefix(ready.Message, "target is owned by another"))
 }

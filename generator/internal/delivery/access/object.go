@@ -31,10 +31,10 @@ const (
 	managedLabel = "reconcile.external-secrets.io/managed"
 )
 
-// withdrawnAnnotation lists the Secrets that a Role no longer grants, until their rotation has been asked for.
-const withdrawnAnnotation = "secretseed.dev/withdrawn"
+// ledgerAnnotation has a namespace's [ledger], on its Role and its store.
+const ledgerAnnotation = "secretseed.dev/seen"
 
-// formerlyAnnotation is on a ClusterExternalSecret that has gone over to another Secret. It has the one before, and until when.
+// formerlyAnnotation is on a ClusterExternalSecret that has gone over to another Secret. It has those before, and until when.
 const formerlyAnnotation = "secretseed.dev/formerly"
 
 // object is one of any kind that is kept. It has the fields that decide who gets what, so that the server's defaults do not count as edits.
@@ -72,11 +72,13 @@ func (o *object) grantedNames() (names []string) {
 // copied is the Secret that a ClusterExternalSecret of ours copies.
 func (o *object) copied() string { return cmp.Or(o.Spec.Child.secrets()...) }
 
-// formerly is the Secret that it copied before, if any, and until when.
-func (o *object) formerly() (secret string, until time.Time) {
-	secret, stamp, _ := strings.Cut(o.Metadata.Annotations[formerlyAnnotation], " ")
-	until, _ = time.Parse(time.RFC3339, stamp) // If that was edited, any pod counts.
-	return secret, until
+// formerly has the Secrets that it copied before, and until when.
+func (o *object) formerly() map[string]time.Time {
+	until := map[string]time.Time{}
+	for words := strings.Fields(o.Metadata.Annotations[formerlyAnnotation]); len(words) > 1; words = words[2:] {
+		until[words[0]], _ = time.Parse(time.RFC3339, words[1]) // If that was edited, any pod counts.
+	}
+	return until
 }
 
 // operatorSpec is that of a ClusterSecretStore, or of a ClusterExternalSecret.

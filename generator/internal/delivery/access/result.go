@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/report"
 )
 
@@ -17,15 +16,6 @@ type Result struct {
 	WroteSecrets bool
 	// Waits is true if a later pass may get further, though no Secret has changed by then.
 	Waits bool
-	// Removed names the ClusterExternalSecrets that were deleted.
-	Removed []string
-
-	// postponed are the namespaces that have copies left to make.
-	postponed map[string]*namespace
-	// pass is nil until it has ended.
-	pass *report.Pass
-	// clock tells the API server's time. It is nil in a dry run.
-	clock *kube.Client
 
 	mu       sync.Mutex
 	entries  map[string][]report.Entry
@@ -70,12 +60,6 @@ func (r *Result) noteWait() {
 	r.Waits = true
 }
 
-func (r *Result) noteRemoval(copier string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.Removed = append(r.Removed, copier)
-}
-
 // AddTo puts the result in a pass's report.
 func (r *Result) AddTo(pass *report.Pass) {
 	pass.Warnings = append(pass.Warnings, r.warnings...)
@@ -88,7 +72,7 @@ func (r *Result) AddTo(pass *report.Pass) {
 	for _, name := range slices.Sorted(maps.Keys(r.entries)) {
 		i, reported := index[name]
 		if !reported {
-			i, pass.Secrets = len(pass.Secrets), append(pass.Secrets, report.Secret{Name: name, State: report.StateReady})
+			i, pass.Secrets = len(pass.Secrets), append(pass.Secrets, report.Secret{Name: name, State: stateOfUnreported(r.entries[name])})
 		}
 		secret := &pass.Secrets[i]
 		slices.SortFunc(r.entries[name], func(a, b report.Entry) int { return cmp.Compare(a.Why, b.Why) })
@@ -101,6 +85,14 @@ func (r *Result) AddTo(pass *report.Pass) {
 		slices.SortStableFunc(readers, func(a, b report.Reader) int { return cmp.Compare(a.Namespace, b.Namespace) })
 		pass.Secrets[i].Readers = readers
 	}
+}
+
+// stateOfUnreported is for a Secret that the pass has said nothing about.
+func stateOfUnreported(entries []report.Entry) report.State {
+	if slices.ContainsFunc(entries, func(e report.Entry) bool { return e.Action != report.Undeclared }) {
+		return report.StateReady
+	}
+	return report.StateUndeclared
 }
 
 // stateAfter leaves alone a state that already tells of something to do about the values.

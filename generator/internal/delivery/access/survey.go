@@ -124,7 +124,7 @@ func (k *keeper) listConsumers(ctx context.Context) (err error) {
 
 // findForeign looks for Secrets of other owners, which declaring them must not give anyone. The pass itself reports them.
 func (k *keeper) findForeign(ctx context.Context) (err error) {
-	if k.foreign == nil && !k.Prune && slices.ContainsFunc(k.spec.Secrets, func(s *specs.Secret) bool { return !k.isPublished(s.Name) }) {
+	if k.foreign == nil && !k.prune && slices.ContainsFunc(k.spec.Secrets, func(s *specs.Secret) bool { return !k.isPublished(s.Name) }) {
 		others := state.OwnerLabel + "," + state.OwnerLabel + "!=" + k.spec.Owner
 		k.foreign, err = k.client.Names(ctx, kube.Query{Namespace: k.spec.Namespace, Selector: others, PageSize: kube.PageSize})
 	}

@@ -34,14 +34,12 @@ func (n *namespace) account() *object {
 }
 
 // role has no rule if there is no Secret, since a rule with no names would grant them all.
-func (n *namespace) role(secrets, withdrawn []string) *object {
+func (n *namespace) role(secrets []string, seen ledger) *object {
 	o := n.newObject(kindRole, n.accountName())
 	if len(secrets) > 0 {
 		o.Rules = []rbacv1.PolicyRule{secretsRule("get", secrets)}
 	}
-	if len(withdrawn) > 0 {
-		o.Metadata.Annotations = map[string]string{withdrawnAnnotation: strings.Join(withdrawn, " ")}
-	}
+	o.Metadata.Annotations = seen.beyond(secrets).annotation()
 	return o
 }
 
@@ -56,8 +54,14 @@ func (n *namespace) binding() *object {
 	return o
 }
 
-func (n *namespace) store() *object {
+// maxStoreLedger keeps within the API server's 256 KiB for annotations. A store does without a longer ledger, so that it can still be made.
+const maxStoreLedger = 250 << 10
+
+func (n *namespace) store(seen ledger) *object {
 	o := n.newObject(api.KindClusterSecretStore, n.storeName())
+	if copied := seen.reopened().annotation(); len(copied[ledgerAnnotation]) <= maxStoreLedger {
+		o.Metadata.Annotations = copied
+	}
 	o.Spec.Conditions = []condition{n.settings.condition(n.name)}
 	provider := &o.Spec.Provider.Kubernetes
 	provider.RemoteNamespace, provider.Server = n.spec.Namespace, n.settings.Server

@@ -32,19 +32,19 @@ func (n *namespace) settle(ctx context.Context, work func() error) error {
 	}
 }
 
-// put writes an object unless the cluster has it so already, and reports whether it had to.
-func (n *namespace) put(ctx context.Context, want *object) (bool, error) {
-	if have := n.found[want.id()]; have != nil {
+// put writes an object unless the cluster has it so already, and reports whether more than the ledger had to change.
+func (n *namespace) put(ctx context.Context, want *object) (changed bool, err error) {
+	have := n.found[want.id()]
+	if changed = have == nil; !changed {
 		if asked, ok := have.Spec.ChildMetadata.Annotations[api.RefreshAnnotation]; ok {
 			want.Spec.ChildMetadata.Annotations = map[string]string{api.RefreshAnnotation: asked}
 		}
-		withdrawn := want.Metadata.Annotations[withdrawnAnnotation]
-		if sameJSON(want.content, have.content) && withdrawn == have.Metadata.Annotations[withdrawnAnnotation] {
+		if changed = !sameJSON(want.content, have.content); !changed && sameLedger(have, want) {
 			return false, nil
 		}
 		annotations := map[string]string{}
 		maps.Copy(annotations, have.Metadata.Annotations)
-		delete(annotations, withdrawnAnnotation)
+		delete(annotations, ledgerAnnotation)
 		maps.Copy(annotations, want.Metadata.Annotations)
 		want.Metadata = have.Metadata
 		want.Metadata.Annotations = annotations
@@ -60,7 +60,7 @@ func (n *namespace) put(ctx context.Context, want *object) (bool, error) {
 		}
 	}
 	n.found[want.id()] = want
-	return true, nil
+	return changed, nil
 }
 
 // remove deletes an object, if the cluster has it.
