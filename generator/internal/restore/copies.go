@@ -7,6 +7,7 @@ import (
 	"github.com/secretseed/secretseed/generator/internal/delivery"
 	"github.com/secretseed/secretseed/generator/internal/kube"
 	"github.com/secretseed/secretseed/generator/internal/state"
+	"github.com/secretseed/secretseed/generator/internal/store"
 )
 
 // Copies reads the Secrets that ESO has made of ours, with the caller's own rights. It is safe for concurrent use.
@@ -14,11 +15,16 @@ type Copies struct {
 	bySecret map[string][]delivery.Copy
 	// read gets each copy once, by its place.
 	read map[string]func() (*kube.Secret, error)
+	// original gets one of our own Secrets.
+	original func(namespace, name string) (*store.Pair, error)
 }
 
 // NewCopies makes no request yet. The later ones end with ctx.
 func NewCopies(ctx context.Context, client *kube.Client, all []delivery.Copy) *Copies {
 	copies := &Copies{bySecret: map[string][]delivery.Copy{}, read: map[string]func() (*kube.Secret, error){}}
+	copies.original = func(namespace, name string) (*store.Pair, error) {
+		return store.Cluster{Client: client, Namespace: namespace}.Read(ctx, name)
+	}
 	for _, c := range all {
 		copies.bySecret[c.Secret] = append(copies.bySecret[c.Secret], c)
 		copies.read[place(c)] = sync.OnceValues(func() (*kube.Secret, error) { return client.Get(ctx, c.Namespace, c.Name) })

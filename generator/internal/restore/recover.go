@@ -40,7 +40,7 @@ func (c *Copies) Recover(spec *specs.Spec, secret *specs.Secret, pair *store.Pai
 			r.take(key.Name, key.Name, copies, pair)
 			r.Problems = problems
 		case r.take(key.Name, key.Name, copies, pair):
-		case key.MovedFrom != nil && r.take(key.Name, key.MovedFrom.Key, c.of(key.MovedFrom.Secret), pair):
+		case key.MovedFrom != nil && r.takeMoved(c, spec.Namespace, key, pair):
 		case key.Type == specs.TypeExternal && slices.ContainsFunc(copies, func(c copied) bool { return c.Plain && c.Key == "" }):
 			r.Unissued = append(r.Unissued, key.Name)
 		}
@@ -119,6 +119,22 @@ func (r *Recovery) take(key, name string, copies []copied, pair *store.Pair) boo
 		r.At = first.LastSync
 	}
 	return true
+}
+
+// takeMoved is take for a key's former name. If that still has a value it is left for `apply` to move, since a copy may be older.
+func (r *Recovery) takeMoved(c *Copies, namespace string, key *specs.Key, pair *store.Pair) bool {
+	from := key.MovedFrom
+	copies := c.of(from.Secret)
+	if len(copies) == 0 {
+		return false
+	}
+	source, err := c.original(namespace, from.Secret)
+	if err != nil {
+		why := fmt.Sprintf("is moved from %s, which cannot be read and may be newer than its copies: %v", from, err)
+		r.Problems = append(r.Problems, report.Entry{Key: key.Name, Action: report.Blocked, Why: why})
+		return true
+	}
+	return !source.Key(from.Key).Own().Empty() || r.take(key.Name, from.Key, copies, pair)
 }
 
 // takeAccount goes only by a copy that has the password too, since another may be from before the last rotation.
