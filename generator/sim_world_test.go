@@ -31,6 +31,8 @@ type world struct {
 	// accounts, if not nil, is the service in its place, and downstream is nil in a cluster with no ESO.
 	accounts   *accounts
 	downstream *downstream
+	// cluster, if not nil, is in the place of downstream, and has the readers' objects.
+	cluster *cluster
 	// server, if not nil, has the accounts, and can also create them.
 	server *loginServer
 	// startedWith names the Secrets that a pod of our own namespace has started with.
@@ -170,6 +172,9 @@ func (r *simRun) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (r *simRun) askDownstream(req *http.Request) (*http.Response, error) {
+	if c := r.world.cluster; c != nil {
+		return c.roundTrip(r, req)
+	}
 	d, parsed := r.world.downstream, parseDownstream(req)
 	switch {
 	case parsed.resource == "pods" && parsed.namespace == simNamespace:
