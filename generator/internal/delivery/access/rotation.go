@@ -45,14 +45,16 @@ func (k *keeper) leavesOut(name string, s sighting) bool {
 	return k.skips(name) && !slices.ContainsFunc(s.Via, func(origin string) bool { return !k.skips(origin) })
 }
 
-// mayComeBack reports whether a Secret that has left the spec could be declared again, and have the same values. Prune gives that up.
+// mayComeBack reports whether a Secret that has left the spec could be declared again, and have the same values.
+// Prune gives that up, except for a lost Secret whose rename is unfinished.
 func (n *namespace) mayComeBack(name string) bool {
-	listed := n.Listed(name)
-	if n.hasCopyOf(name) || !n.prune && listed.Published {
+	switch listed := n.Listed(name); {
+	case n.hasCopyOf(name), listed.Published && !n.prune:
 		return true
-	}
-	if n.prune || !listed.HasCompanion && n.isHandedOn(name) {
+	case !listed.HasCompanion && n.isHandedOn(name):
 		return false
+	case n.prune:
+		return !listed.HasCompanion && len(n.spec.Heirs(name)) > 0
 	}
 	n.result.add(name, report.Undeclared, "%s has no access, and stays on record as a former reader until `prune`", n.name)
 	return true
