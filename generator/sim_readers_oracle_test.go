@@ -56,7 +56,7 @@ func newReadersOracle(w *world) *readersOracle {
 
 func (o *readersOracle) declare(text string) {
 	o.logf("the spec is %s", text)
-	o.spec = loadSpec(text)
+	o.spec, o.holding = loadSpec(text), o.all(pods)
 }
 
 func (o *readersOracle) sync() {
@@ -79,6 +79,9 @@ func (o *readersOracle) loseNamespace() {
 			v := o.saved(secret.Name, key.Name)
 			if v == "" && key.MovedFrom != nil {
 				v = o.saved(key.MovedFrom.Secret, key.Name)
+			} else if key.MovedFrom != nil {
+				// Once it is restored, nothing says that the heir was seeded anew.
+				maps.DeleteFunc(o.lost, func(old string, _ bool) bool { return slices.Contains(o.had[key.MovedFrom.Secret], old) })
 			}
 			// A copy whose ExternalSecret was edited is no trace of a value until it has synced again.
 			if current[v] = true; o.inACopy(v, (*api.ExternalSecret).SyncedThisSpec) {
@@ -318,9 +321,18 @@ func (o *readersOracle) hasPods(namespace string) bool {
 	return slices.ContainsFunc(o.all(pods), func(at address) bool { return at.namespace == namespace })
 }
 
-// checkFormerReader lets the rotation wait for the namespace's pods, and for prune if a former name still has the value.
+// awaitsASecret reports whether one of the namespace's copies is to go over to a Secret that does not exist.
+func (o *readersOracle) awaitsASecret(namespace string) bool {
+	return slices.ContainsFunc(o.spec.Secrets, func(s *specs.Secret) bool {
+		return o.store.secrets[s.Name] == nil && slices.ContainsFunc(s.Readers, func(r specs.Reader) bool {
+			return r.Namespace == namespace && cmp.Or(o.sourceOfCopy(namespace, r.As), s.Name) != s.Name
+		})
+	})
+}
+
+// checkFormerReader lets the rotation wait for the namespace's pods and copies, and for prune if a former name still has the value.
 func (o *readersOracle) checkFormerReader(name, namespace string) {
-	if slices.ContainsFunc(o.holding, func(pod address) bool { return pod.namespace == namespace }) {
+	if slices.ContainsFunc(o.holding, func(pod address) bool { return pod.namespace == namespace }) || o.awaitsASecret(namespace) {
 		return
 	}
 	for _, key := range simKeys {

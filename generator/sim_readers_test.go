@@ -81,6 +81,8 @@ type readership struct {
 	// drafts ends with the present one.
 	drafts  []draft
 	restore command
+	// recovered is true from a restore from copies until the next edit.
+	recovered bool
 }
 
 func simulateReaders(w *world, rng *rand.Rand) {
@@ -147,6 +149,11 @@ func (h *readership) run(verb string, do command) {
 }
 
 func (h *readership) edit() {
+	if h.recovered {
+		// That moves values without seeing to the readers, so a movedFrom that no apply has seen would be forgotten.
+		h.do("apply", applying(h.spec))
+		h.recovered = false
+	}
 	d, i := h.drafts[len(h.drafts)-1], h.IntN(2)
 	switch e := &d[i]; h.IntN(14) {
 	case 0, 1, 2:
@@ -202,6 +209,7 @@ func (h *readership) bringBack() {
 	if h.restore != nil && h.chance(50) {
 		h.run("restore", h.restore)
 	} else {
+		h.recovered = true
 		h.run("restore from copies", calling((*Generator).RestoreFromConsumers, h.spec, RestoreFromConsumersOptions{}))
 	}
 }
