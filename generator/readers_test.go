@@ -146,6 +146,15 @@ var readerStories = map[string]func(*readersOracle){
 		o.quiesce()
 		o.expect("b", "password", o.store.value("a", "password"))
 	},
+	"the namespace is lost before a copy that went over has synced": func(o *readersOracle) {
+		o.adopt(readSecret("a", notRenamed, shopsCopy))
+		o.declare(readSecret("b", "a", shopsCopy))
+		o.must("apply", applying(o.spec))
+		password := o.store.value("b", "password")
+		o.loseNamespace()
+		o.lost[password] = true
+		o.quiesce()
+	},
 	"prune takes a key and a reader at once": func(o *readersOracle) {
 		o.adopt(readSecret("a", notRenamed, shopsCopy), readSecret("b", notRenamed, noReader))
 		o.startShopsPod()

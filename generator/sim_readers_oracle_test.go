@@ -83,8 +83,12 @@ func (o *readersOracle) loseNamespace() {
 				// Once it is restored, nothing says that the heir was seeded anew.
 				maps.DeleteFunc(o.lost, func(old string, _ bool) bool { return slices.Contains(o.had[key.MovedFrom.Secret], old) })
 			}
-			// A copy whose ExternalSecret was edited is no trace of a value until it has synced again.
-			if current[v] = true; o.inACopy(v, (*api.ExternalSecret).SyncedThisSpec) {
+			// A copy that has just gone over to another Secret no longer leads to this one.
+			isTrace := func(e *api.ExternalSecret) bool {
+				source, _ := sourceOf(e.Spec)
+				return e.SyncedThisSpec() || e.Parent() != "" && source == secret.Name
+			}
+			if current[v] = true; o.inACopy(v, isTrace) {
 				o.lost[v] = true
 			}
 		}

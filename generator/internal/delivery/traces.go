@@ -33,6 +33,12 @@ func (s *Session) Traces(ctx context.Context) ([]Trace, error) {
 		err = fmt.Errorf("%w; grant the right to list ExternalSecrets and their stores (the chart's consumers.enabled)", err)
 	}
 	var traces []Trace
+	for _, c := range unconfirmed {
+		if c.Written {
+			// Its keys may be new, so it stands only for the whole Secret.
+			copies = append(copies, Copy{Secret: c.Secret, Namespace: c.Namespace, Name: c.Name})
+		}
+	}
 	for _, c := range copies {
 		traces = append(traces, Trace{Secret: c.Secret, Key: c.Key, What: fmt.Sprintf("the Secret %s/%s has a copy", c.Namespace, c.Name), Ours: true})
 	}

@@ -10,7 +10,7 @@ import (
 // This file says where a Secret's values are safe, and so whether a copy may be changed. It makes no request.
 
 // mayBeLast reports whether a copy may have values that are nowhere else. Its ClusterExternalSecret is then left exactly as it is:
-// removing that deletes the copy, and after an edit its last sync no longer counts as a trace.
+// removing that deletes the copy, and after an edit `restore --from-consumers` cannot tell what the copy has.
 func (k *keeper) mayBeLast(copier *object) bool {
 	name := copier.copied()
 	listed := k.Listed(name)

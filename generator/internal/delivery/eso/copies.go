@@ -24,6 +24,8 @@ type Copy struct {
 	KeyInCopy string
 	// LastSync is when the consumer last read it, in whole seconds.
 	LastSync time.Time
+	// Written is true for an unconfirmed copy of a reader's that has synced before. We point such a copy only at a Secret that exists.
+	Written bool
 	// Sync is set for a copy that is held against a change. The copies of one consumer share it.
 	Sync *Sync
 }
@@ -82,7 +84,11 @@ func Copies(ctx context.Context, finder *api.Finder, namespace string, spec *spe
 		case e.Status.Binding.Name != "" && e.SyncedThisSpec():
 			copies = append(copies, c.copies(of, e.Status.Binding.Name, e.Status.RefreshTime)...)
 		default:
-			unconfirmed = append(unconfirmed, c.unconfirmedCopies(of)...)
+			store := report.Object{Kind: api.KindClusterSecretStore, Name: e.Spec.SecretStoreRef.Name}
+			for _, one := range c.unconfirmedCopies(of) {
+				one.Written = e.Status.Binding.Name != "" && e.Parent() != "" && stores.ReaderOf(store) != ""
+				unconfirmed = append(unconfirmed, one)
+			}
 		}
 	}
 	return copies, unconfirmed, nil
