@@ -44,8 +44,7 @@ func (g *Generator) Prune(ctx context.Context, spec *specs.Spec, options PruneOp
 		secret := &specs.Secret{Name: name}
 		secrets, losses = append(secrets, secret), append(losses, delivery.NewSource(secret, nil, []string{specs.LoginPasswordKey}))
 	}
-	listed := p.listed(slices.Concat(spec.Secrets, secrets))
-	access := g.consumers.PruneAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Force: options.Force, Names: options.Names, Listed: listed})
+	access := g.consumers.PruneAccess(ctx, spec, delivery.AccessOptions{DryRun: !options.Yes, Force: options.Force, Names: options.Names, Listed: p.listed(spec)})
 	if len(losses) == 0 {
 		r := p.Report()
 		access.Finish(ctx, nil).AddTo(r)

@@ -16,27 +16,26 @@ func (g *Generator) startWithReaders(ctx context.Context, spec *specs.Spec, m mo
 		return pass{}, nil, err
 	}
 	// A pass can wait only for the copies that have been asked for.
-	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, Listed: p.listed(spec.Secrets)})
+	access := g.consumers.KeepAccess(ctx, spec, delivery.AccessOptions{DryRun: m.dryRun, Postpone: !m.wait, Listed: p.listed(spec)})
 	if access.WroteSecrets {
 		p, err = g.startPass(ctx, spec, m)
 	}
 	return p, access, err
 }
 
-// listed says what the pass found of a Secret, even after it has run. It is given the Secrets
-// that will get a task, since that drops their companions from the listing.
-func (p pass) listed(tasks []*specs.Secret) func(name string) delivery.Listed {
-	listing := p.Listing()
-	hadCompanion, notTaken := make(map[string]bool, len(tasks)), map[string][]string{}
-	for _, secret := range tasks {
-		if hadCompanion[secret.Name] = listing.HasCompanion(secret.Name); secret.MovedFromSecrets() != nil {
+// listed says what the pass found of a Secret, even after it has run.
+func (p pass) listed(spec *specs.Spec) func(name string) delivery.Listed {
+	// This reads the companions, which the pass drops.
+	listing, notTaken := p.Listing(), map[string][]string{}
+	for _, secret := range spec.Secrets {
+		if secret.MovedFromSecrets() != nil {
 			notTaken[secret.Name] = notTakenFrom(secret, listing.Pair(secret.Name))
 		}
 	}
 	return func(name string) delivery.Listed {
 		found, known := listing.Known(name)
 		l := delivery.Listed{
-			Absent: known && found == nil, HasCompanion: hadCompanion[name] || listing.HasCompanion(name),
+			Absent: known && found == nil, HasCompanion: listing.HasCompanion(name),
 			Lost: listing.Roster.Of(name) == state.Lost, NotTakenFrom: notTaken[name],
 		}
 		if listing.Owned[name] != nil {

@@ -29,7 +29,7 @@ type Listing struct {
 	Roster       *state.Roster
 	RosterObject *kube.Secret
 
-	// mutex guards companions, since each task drops its own.
+	// mutex guards companions, since each task drops its own. One that was dropped is nil.
 	mutex      sync.Mutex
 	companions map[string]*kube.Packed
 
@@ -95,14 +95,23 @@ func (l *Listing) companion(name string) *kube.Packed {
 	return l.companions[name]
 }
 
-// HasCompanion is true if the list has that of the Secret.
-func (l *Listing) HasCompanion(name string) bool { return l.companion(name) != nil }
+// HasCompanion is true if the list had that of the Secret, even if it has been dropped since.
+func (l *Listing) HasCompanion(name string) bool {
+	name = state.CompanionName(name)
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	_, listed := l.companions[name]
+	return listed
+}
 
 // DropCompanion frees a Secret's companion, once nothing will ask the list for it again.
 func (l *Listing) DropCompanion(name string) {
+	name = state.CompanionName(name)
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	delete(l.companions, state.CompanionName(name))
+	if l.companions[name] != nil {
+		l.companions[name] = nil
+	}
 }
 
 // Pair parses a Secret and its companion as the list has them. To act on them, use [Listing.Open].
@@ -144,7 +153,7 @@ func (l *Listing) Open(ctx context.Context, name string) (*Pair, error) {
 // Companions yields each companion, with the name of its Secret, declared or not. No task may be running.
 func (l *Listing) Companions(yield func(string, *kube.Secret) bool) {
 	for _, packed := range l.companions {
-		if object := packed.Unpack(); !yield(object.Annotations[state.CompanionAnnotation], object) {
+		if object := packed.Unpack(); object != nil && !yield(object.Annotations[state.CompanionAnnotation], object) {
 			return
 		}
 	}
