@@ -1,6 +1,9 @@
 package specs
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // MovedFromSecrets names the other Secrets that its keys are moved from.
 func (s *Secret) MovedFromSecrets() (names []string) {
@@ -10,6 +13,14 @@ func (s *Secret) MovedFromSecrets() (names []string) {
 		}
 	}
 	return names
+}
+
+// MoveOrigins names, in order, the Secrets that the spec's keys are moved from. The spec may be nil.
+func (s *Spec) MoveOrigins() []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.movedFrom))
 }
 
 // Heirs returns the other Secrets that have a key which is moved from that Secret. It need not be declared.

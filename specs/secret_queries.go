@@ -22,6 +22,11 @@ func (s *Secret) Targets(key string) bool {
 // Overlaps reports whether the Secret's old values are to stay valid after a change.
 func (s *Secret) Overlaps() bool { return s.Rotation != nil && s.Rotation.Overlap > 0 }
 
+// Rotates reports whether a rotation of the Secret would change any key.
+func (s *Secret) Rotates() bool {
+	return slices.ContainsFunc(s.Keys, func(k *Key) bool { return k.Rotate })
+}
+
 // Roots names the Secret's root certificates whose private keys are among those.
 func (s *Secret) Roots(keys []string) []string {
 	var roots []string

@@ -61,7 +61,7 @@ func (s *Session) newPodSearch(unconfirmed []Copy) *podSearch {
 			search.ours[secret.Name] = true
 		}
 	}
-	for _, name := range eso.MoveOrigins(s.scope.Spec) {
+	for _, name := range s.scope.Spec.MoveOrigins() {
 		search.ours[name] = true
 	}
 	for _, c := range unconfirmed {

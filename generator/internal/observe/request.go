@@ -9,7 +9,7 @@ import (
 // observeRequests works out which requests for a rotation count as answered.
 func observeRequests(o *Observation) {
 	o.record.Handled = handled(o)
-	if o.subject.Request.Verb == plan.Apply && !plan.Rotates(o.subject.Spec) {
+	if o.subject.Request.Verb == plan.Apply && !o.subject.Spec.Rotates() {
 		// Left standing, a request would rotate whichever key is declared next.
 		before := o.record.Handled
 		o.record.Answer(standingRequests(o))

@@ -30,21 +30,13 @@ type Traces struct {
 // NewTraces starts with the traces that the owner's own Secrets are.
 func (s *Scope) NewTraces(listing *store.Listing) *Traces {
 	t := &Traces{scope: s, listing: listing, found: map[specs.Ref]string{}, existed: map[string]bool{}, renamed: map[string]specs.Ref{}}
-	moved := map[specs.Ref]bool{}
-	for _, secret := range s.spec.Secrets {
-		for _, key := range secret.Keys {
-			if key.MovedFrom != nil {
-				moved[*key.MovedFrom] = true
-			}
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(listing.Owned)) {
 		pair := store.NewPair(name, listing.Owned[name].Unpack(), nil)
 		// This one has been put back by hand.
 		t.Emptied = t.Emptied || pair.Seq() > 0 && !listing.HasCompanion(name)
 		for _, key := range pair.Published().Keys() {
 			ref, record := specs.Ref{Secret: name, Key: key}, pair.Key(key).Record
-			if record.Irreplaceable && s.declared(ref) == nil && !moved[ref] {
+			if record.Irreplaceable && s.declared(ref) == nil && len(s.spec.HeirsOfKey(ref)) == 0 {
 				t.renamed[key] = ref
 			}
 			for _, input := range s.derivedFrom(pair, ref) {

@@ -86,11 +86,6 @@ func Keep(secret *specs.Secret) int {
 	return secret.Rotation.Keep
 }
 
-// Rotates reports whether a rotation of the Secret would change any key.
-func Rotates(secret *specs.Secret) bool {
-	return slices.ContainsFunc(secret.Keys, func(k *specs.Key) bool { return k.Rotate })
-}
-
 // Names returns the names of those Secrets.
 func Names(secrets []*specs.Secret) []string {
 	names := make([]string, len(secrets))

@@ -15,7 +15,7 @@ func ClockAhead(clock, now, written time.Time) bool {
 
 // ScheduleText is empty unless a key rotates on a schedule. Until one does, no clock runs.
 func ScheduleText(secret *specs.Secret) string {
-	if secret.Rotation == nil || secret.Rotation.Schedule == nil || !Rotates(secret) {
+	if secret.Rotation == nil || secret.Rotation.Schedule == nil || !secret.Rotates() {
 		return ""
 	}
 	return secret.Rotation.Schedule.String()

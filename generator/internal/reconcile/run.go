@@ -107,12 +107,8 @@ func (p *Pass) prepare() {
 
 func formerSecrets(spec *specs.Spec, listing *store.Listing) map[string]*store.Pair {
 	former := map[string]*store.Pair{}
-	for _, secret := range spec.Secrets {
-		for _, key := range secret.Keys {
-			if from := key.MovedFrom; from != nil && former[from.Secret] == nil {
-				former[from.Secret] = listing.Pair(from.Secret)
-			}
-		}
+	for _, name := range spec.MoveOrigins() {
+		former[name] = listing.Pair(name)
 	}
 	return former
 }

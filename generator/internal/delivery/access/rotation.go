@@ -15,7 +15,7 @@ import (
 // This file ends the values that a former reader knows.
 
 func rotates(secret *specs.Secret) bool {
-	return secret != nil && secret.Rotation != nil && slices.ContainsFunc(secret.Keys, func(key *specs.Key) bool { return key.Rotate })
+	return secret != nil && secret.Rotation != nil && secret.Rotates()
 }
 
 // review decides what is owed for a Secret that the namespace can no longer read: a rotation, nothing, or neither so far.

@@ -62,7 +62,7 @@ func Copies(ctx context.Context, finder *api.Finder, namespace string, spec *spe
 		return nil, nil, err
 	}
 	c := NewCatalog(spec, nil)
-	for _, name := range slices.Concat(MoveOrigins(spec), names) {
+	for _, name := range slices.Concat(spec.MoveOrigins(), names) {
 		if c.Secrets[name] == nil {
 			c.Secrets[name] = &Secret{Name: name}
 		}
@@ -127,22 +127,6 @@ func (c *Catalog) unconfirmedCopies(of *Consumer) []Copy {
 
 func (c *Consumer) newCopy(r Reading, key, keyInCopy string) Copy {
 	return Copy{Secret: r.Secret.Name, Key: key, Consumer: c.Object, Namespace: c.Object.Namespace, Name: c.CopyName(), KeyInCopy: keyInCopy}
-}
-
-// MoveOrigins names the Secrets that the spec's keys are moved from. The spec may be nil.
-func MoveOrigins(spec *specs.Spec) []string {
-	if spec == nil {
-		return nil
-	}
-	var names []string
-	for _, declared := range spec.Secrets {
-		for _, key := range declared.Keys {
-			if key.MovedFrom != nil {
-				names = append(names, key.MovedFrom.Secret)
-			}
-		}
-	}
-	return names
 }
 
 // namedBy reports whether an entry of the spec names a Secret of the catalog, in whichever store.
