@@ -13,7 +13,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -134,23 +133,22 @@ var ErrMemory = errors.New("building it is over the limit of 256 MiB of memory")
 // error, which is a [*Problem] or [ErrMemory], the objects before that are to be dropped.
 func (o *Overlay) Build() iter.Seq2[*Object, error] { return o.build(batchSize) }
 
-// Texts yields the objects, patches and values that the overlay is made from, even if it cannot be built.
-func (o *Overlay) Texts() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		reached := map[*folder]bool{}
-		o.folder.reach(reached)
-		for f := range reached {
-			if !f.yieldTexts(yield) {
-				return
-			}
+// Texts returns the objects, patches and values that the overlay is made from, even if it cannot be built.
+func (o *Overlay) Texts() (texts []string) {
+	reached := map[*folder]bool{}
+	o.folder.reach(reached)
+	for f := range reached {
+		for _, d := range f.documents {
+			texts = append(texts, d.text)
+		}
+		for _, p := range f.patches {
+			texts = append(texts, p.Patch.Patch)
+		}
+		for _, text := range f.values {
+			texts = append(texts, string(text))
 		}
 	}
-}
-
-func (f *folder) yieldTexts(yield func(string) bool) bool {
-	return !slices.ContainsFunc(f.documents, func(d *document) bool { return !yield(d.text) }) &&
-		!slices.ContainsFunc(f.patches, func(p *patch) bool { return !yield(p.Patch.Patch) }) &&
-		!slices.ContainsFunc(f.values, func(text []byte) bool { return !yield(string(text)) })
+	return texts
 }
 
 func kustomizationsIn(dir string) []string {

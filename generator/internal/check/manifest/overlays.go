@@ -54,7 +54,7 @@ func (r *reader) build(overlay *kustomize.Overlay, options Options) error {
 
 func (r *reader) leaveUnbuilt(overlay *kustomize.Overlay, problem *kustomize.Problem) {
 	names := map[string]bool{}
-	for text := range overlay.Texts() {
+	for _, text := range overlay.Texts() {
 		if mentionsConsumer(text) {
 			for _, name := range namesInText(text) {
 				names[name] = true
