@@ -17,9 +17,9 @@ type rights struct {
 	// known is false unless the account has a binding, and each of its roles was seen.
 	known        bool
 	list, getAll bool
-	// kept is true if `apply` fills one of the roles in.
-	kept bool
-	get  map[string]bool
+	// filledByApply is true if `apply` writes the rules of one of the roles.
+	filledByApply bool
+	get           map[string]bool
 }
 
 // rightsOf works out the rights of a store's account from the roles and bindings among the objects.
@@ -44,8 +44,8 @@ func rightsOf(store *api.Store, objects *api.Objects, work *budget) rights {
 		if r.known = role != nil && role.AggregationRule == nil; !r.known {
 			break
 		}
-		serves, kept := role.Metadata.Labels[kube.ServesLabel]
-		if r.kept = r.kept || kept; kept && len(role.Rules) == 0 {
+		serves, filled := role.Metadata.Labels[kube.ServesLabel]
+		if r.filledByApply = r.filledByApply || filled; filled && len(role.Rules) == 0 {
 			r.getAll, r.list = true, r.list || serves == kube.ServesFind
 		}
 		for _, rule := range role.Rules {
@@ -124,8 +124,8 @@ func firstWithheld(spec *specs.Spec) *specs.Secret {
 
 // reportWithheld is for a find, which would read every Secret. Only a store whose Role `apply` keeps is sure to refuse it.
 func (k *checker) reportWithheld(c *eso.Consumer, ref *eso.Reference, r rights) {
-	message := fmt.Sprintf("the chart's store serves no find, which could read %s, and that %s: name the Secrets in place of the find", k.withheld.Name, k.withheld.Withheld)
-	if r.kept {
+	message := fmt.Sprintf("a find could read every Secret, so the chart's store refuses it while %s %s: name the Secrets in place of the find", k.withheld.Name, k.withheld.Withheld)
+	if r.filledByApply {
 		k.fail(c.Object, ref.Place, &problem{Reason: report.ReasonStoreForbidden, Message: message})
 	} else {
 		k.warn(c.Object, ref.Place, &problem{Reason: report.ReasonUnproved, Message: message})

@@ -106,7 +106,7 @@ func Keep(ctx context.Context, operators *api.Finder, spec *specs.Spec, options 
 	k.start(ctx, operators)
 	var withReaders []string
 	for _, n := range k.namespaces {
-		withReaders = append(withReaders, n.withReader()...)
+		withReaders = append(withReaders, n.secretsRead()...)
 	}
 	k.keepShared(ctx, withReaders)
 	inParallel(k.namespaces, func(n *namespace) { n.keep(ctx) })

@@ -47,8 +47,8 @@ func sameLedger(one, other *object) bool {
 	return one.Metadata.Annotations[ledgerAnnotation] == other.Metadata.Annotations[ledgerAnnotation]
 }
 
-// withReader names the Secrets that the namespace reads, or has read and is not done with.
-func (n *namespace) withReader() []string {
+// secretsRead names the Secrets that the namespace reads, or has read and is not done with.
+func (n *namespace) secretsRead() []string {
 	seen := n.ledger()
 	return slices.DeleteFunc(seen.open(), func(name string) bool { return seen[name].Indirect })
 }

@@ -24,7 +24,8 @@ type Copy struct {
 	KeyInCopy string
 	// LastSync is when the consumer last read it, in whole seconds.
 	LastSync time.Time
-	// Written is true for an unconfirmed copy of a reader's that has synced before. We point such a copy only at a Secret that exists.
+	// Written is true for a reader's copy that has synced before, though not since its spec changed.
+	// It shows that the Secret has existed, since secretseed points such a copy at no other.
 	Written bool
 	// Sync is set for a copy that is held against a change. The copies of one consumer share it.
 	Sync *Sync
